@@ -1,0 +1,5 @@
+import argparse
+
+
+def add_commands(commands: "argparse._SubParsersAction") -> None:
+    pass
