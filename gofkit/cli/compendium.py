@@ -1,5 +1,120 @@
+"""`gofkit init`, `reproduce`, `data` and `run`."""
+
 import argparse
+import os
+import shlex
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from gofkit.compendium.runner import Run
 
 
 def add_commands(commands: "argparse._SubParsersAction") -> None:
-    pass
+    command = commands.add_parser("init", help="copy the notebooks and their data into a folder")
+    command.add_argument("folder", type=Path, metavar="DIR", help="files already there are left alone")
+    command.set_defaults(handler=init)
+
+    rerun = commands.add_parser("reproduce", help="rerun every notebook, and compare with the papers")
+    rerun.set_defaults(handler=reproduce)
+
+    command = commands.add_parser("data", help="download Verlander's 2017 fastballs from Baseball Savant")
+    command.add_argument("file", nargs="?", type=Path, metavar="FILE", help="a Savant export to read instead")
+    command.add_argument("--pitcher", type=int, metavar="ID", help="another pitcher's MLB id")
+    command.add_argument("--season", type=int, metavar="YEAR", help="another season")
+    command.add_argument("--url", help="another address for Savant's CSV search")
+    command.add_argument("--timeout", type=float, default=120, metavar="SECONDS", help="default: 120")
+    command.set_defaults(handler=data)
+
+    command = commands.add_parser("run", help="run one notebook with other parameters, into results/")
+    command.add_argument("notebook", nargs="?", help="a name such as housefly, or a path; omit to list them")
+    command.add_argument(
+        "-p", "--parameter", action="append", default=[], metavar="NAME=VALUE", help="set a parameter"
+    )
+    command.add_argument(
+        "-s", "--sweep", action="append", default=[], metavar="NAME=A,B,C", help="one run for each value"
+    )
+    command.add_argument("--list", action="store_true", help="list the parameters, and run nothing")
+    command.add_argument("--out", type=Path, metavar="DIR", help="a new folder for the results")
+    command.set_defaults(handler=run)
+
+    for each in (rerun, command):
+        each.add_argument("-j", "--jobs", type=int, metavar="N", help="runs at once (default: one a core)")
+
+
+def init(args: argparse.Namespace) -> None:
+    from gofkit.compendium import project
+
+    written, kept = project.init(args.folder)
+    for path in kept:
+        print(f"Left alone: {path}")
+    print(f"Wrote {len(written)} files. Next: cd {shlex.quote(str(args.folder))} && gofkit reproduce")
+
+
+def reproduce(args: argparse.Namespace) -> int:
+    from gofkit.compendium import project, runner
+
+    runs = runner.reproduce(args.jobs)
+    failed = _follow(runs, len(project.notebooks()))
+
+    from gofkit.compendium import ledger
+
+    table = ledger.ledger()
+    print(f"\n{table.to_string()}\n\n{ledger.summary(table)}")
+    if broken := ledger.broken(table):
+        print(f"gofkit: should reproduce, and did not: {'; '.join(broken)}", file=sys.stderr)
+    return int(bool(failed or broken))
+
+
+def data(args: argparse.Namespace) -> None:
+    from gofkit.compendium import savant
+
+    if args.file:
+        pitches = savant.fastballs(args.file.read_bytes(), args.pitcher, args.season)
+    else:
+        wanted = args.pitcher or savant.VERLANDER, args.season or savant.PAPER_SEASON
+        reply = savant.download(*wanted, url=args.url or savant.URL, timeout=args.timeout)
+        pitches = savant.fastballs(reply, *wanted)
+    path = savant.save(pitches)
+    shown = shlex.quote(os.path.relpath(path))
+    print(f"Saved {len(pitches):,} four-seam fastballs in {shown}.")
+    if path == savant.download_path():
+        print("The paper has 2,432. Next: gofkit reproduce")
+    else:
+        print(f"These are not the paper's pitches. Next: gofkit run start_speed -p file={shown}")
+
+
+def run(args: argparse.Namespace) -> int:
+    from gofkit.compendium import parameters, project
+
+    if args.notebook is None:
+        print("Name one of these notebooks:", *project.notebooks(), sep="\n  ")
+        return 0
+    notebook = project.find_notebook(args.notebook)
+    if args.list:
+        for each in parameters.declared(notebook).values():
+            print(f"{each.name}: {each.kind} = {each.default!r}\n    {each.meaning}")
+        return 0
+    settings = parameters.settings(notebook, args.parameter, args.sweep)
+
+    from gofkit.compendium import experiments
+
+    folder = experiments.new_folder(notebook, args.out)
+    failed = _follow(experiments.experiment(notebook, settings, folder, args.jobs), len(settings))
+    print(f"Results are in {os.path.relpath(folder)}, with the key numbers in summary.csv.")
+    return int(bool(failed))
+
+
+def _follow(runs: Iterable["Run"], total: int) -> int:
+    """Print a line as each run ends, and count the failures."""
+    print(f"Running {total} notebook{'s' * (total > 1)}", flush=True)
+    failed = 0
+    for done, each in enumerate(runs, 1):
+        label = " ".join([each.notebook.stem, *(f"{name}={value}" for name, value in each.changed.items())])
+        if each.error:
+            failed += 1
+            label += f" FAILED: {' '.join(each.error.split())} (see {os.path.relpath(each.folder)})"
+        print(f"[{done}/{total}] {label}", file=sys.stderr if each.error else sys.stdout, flush=True)
+    return failed

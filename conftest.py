@@ -1,0 +1,31 @@
+"""Make nbval run each notebook as `gofkit reproduce` did, on the pitches that its stored outputs came from."""
+
+import os
+import re
+import tempfile
+from unittest.mock import patch
+
+import pytest
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_setup(item):
+    if item.path.suffix != ".ipynb":
+        return (yield)
+    from gofkit.compendium import datasets, savant
+
+    stored = re.search(r"\(checksum ([0-9a-f]{8})\)", item.path.read_text(encoding="utf-8"))
+    download = savant.download_path()
+    if stored and not (download.exists() and datasets.checksum(download) == stored[1]):
+        item.options["check"] = False  # those pitches are gone, so the cells can be run but not compared
+    if not hasattr(item.parent, "scratch"):
+        item.parent.scratch = tempfile.TemporaryDirectory()
+        item.config.add_cleanup(item.parent.scratch.cleanup)
+    kernel = {
+        "GOFKIT_OUTPUT": item.parent.scratch.name,
+        "GOFKIT_STAND_IN": "" if stored else "1",
+        "LOKY_MAX_CPU_COUNT": "1",
+        "OMP_NUM_THREADS": "1",
+    }
+    with patch.dict(os.environ, kernel):
+        return (yield)

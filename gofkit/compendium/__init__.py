@@ -1,0 +1,1 @@
+"""Everything around the notebooks: their data, the papers' numbers, and running them."""

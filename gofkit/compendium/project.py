@@ -1,0 +1,77 @@
+"""A project is a folder with `notebooks/` and `data/`: the checkout, or a copy made by `gofkit init`."""
+
+import difflib
+import re
+from collections.abc import Collection
+from pathlib import Path
+
+from gofkit.locations import shipped_notebooks
+
+SHIPPED = shipped_notebooks().parent
+
+
+def is_project(folder: Path) -> bool:
+    return (folder / "notebooks").is_dir() and (folder / "data" / "published.csv").is_file()
+
+
+def root() -> Path:
+    """The project that holds the working directory, or else the working directory."""
+    here = Path.cwd()
+    return next(filter(is_project, (here, *here.parents)), here)
+
+
+def inputs() -> Path:
+    """Where notebooks and data are read from: the project, or outside one the installed copy."""
+    return root() if is_project(root()) else SHIPPED
+
+
+def notebooks() -> dict[str, Path]:
+    """The notebooks in reading order, by their name without its number."""
+    paths = sorted((inputs() / "notebooks").glob("*.ipynb"))
+    found: dict[str, Path] = {}
+    for path in paths:
+        name = re.sub(r"^\d+_", "", path.stem)
+        found[path.name if name in found else name] = path
+    return found
+
+
+def find_notebook(name: str) -> Path:
+    """The notebook with this short name, file name or path."""
+    if name.endswith(".ipynb") and Path(name).is_file():
+        return Path(name).resolve()
+    known = notebooks()
+    for short, path in known.items():
+        if name in (short, short.replace("_", "-"), path.stem, path.name):
+            return path
+    raise unknown("notebook", name, known)
+
+
+def unknown(kind: str, name: str, known: Collection[str]) -> ValueError:
+    nearest = difflib.get_close_matches(name.lower(), known, n=1, cutoff=0.4)
+    guess = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    return ValueError(f"There is no {kind} {name!r}.{guess} The {kind}s are: {', '.join(known) or 'none'}.")
+
+
+def init(folder: Path) -> tuple[list[Path], list[Path]]:
+    """Copy the notebooks and their data into `folder`. Returns the files written and those left alone."""
+    shipped = [*SHIPPED.glob("notebooks/*.ipynb"), *SHIPPED.glob("data/*.csv"), SHIPPED / "data/README.md"]
+    contents = {folder / path.relative_to(SHIPPED): path.read_bytes() for path in sorted(shipped)}
+    contents[folder / ".gitignore"] = b".ipynb_checkpoints/\n/data/downloads/\n/results/\n"
+    written, kept = [], []
+    for path, content in contents.items():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with path.open("xb") as file:
+                file.write(content)
+            written.append(path)
+        except FileExistsError:
+            kept.append(path)
+    return written, kept
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """Leave the old file or the new one, never half of one."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.partial")
+    partial.write_bytes(content)
+    partial.replace(path)

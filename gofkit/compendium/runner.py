@@ -1,0 +1,125 @@
+"""Execute notebooks through papermill, in parallel, each into a folder of its own."""
+
+import json
+import logging
+import os
+import platform
+import shutil
+import tempfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+import joblib
+import nbformat
+import papermill
+
+from gofkit.compendium import project
+from gofkit.compendium.parameters import declared
+
+PACKAGES = ("gofkit", "matplotlib", "numba", "numpy", "pandas", "papermill", "scipy")
+
+
+@dataclass
+class Run:
+    notebook: Path
+    folder: Path
+    cwd: Path
+    changed: dict[str, Any] = field(default_factory=dict)
+    numbers: dict[str, Any] = field(default_factory=dict)
+    error: str | None = None
+
+
+def execute_all(runs: Sequence[Run], jobs: int | None = None) -> Iterator[Run]:
+    """Start the runs, and yield each as it ends. One that fails holds its `error`, and the others go on."""
+    if jobs is not None and jobs < 1:
+        raise ValueError(f"--jobs must be at least 1, not {jobs}.")
+    workers = min(jobs or joblib.cpu_count(), len(runs))
+    cores = max(1, joblib.cpu_count() // workers)
+    parallel = joblib.Parallel(workers, return_as="generator_unordered", batch_size=1)
+    return parallel(joblib.delayed(execute)(run, cores) for run in runs)
+
+
+def execute(run: Run, cores: int) -> Run:
+    """Fill the run's folder with the executed notebook, its figures and `run.json`."""
+    run.folder.mkdir(parents=True, exist_ok=True)
+    parameters = run.changed
+    try:
+        parameters = {name: each.default for name, each in declared(run.notebook).items()} | run.changed
+        _papermill(run, cores)
+    except papermill.PapermillExecutionError as error:
+        run.error = f"{error.ename}: {error.evalue}"
+    except (RuntimeError, ValueError) as error:  # the kernel died, or the notebook is unreadable
+        run.error = f"{type(error).__name__}: {error}"
+    if (numbers := run.folder / "numbers.json").exists():
+        run.numbers = json.loads(numbers.read_bytes())
+        numbers.unlink()
+    record = {
+        "notebook": run.notebook.name,
+        "parameters": parameters,
+        "seed": parameters.get("seed"),
+        "versions": {"python": platform.python_version()} | {name: version(name) for name in PACKAGES},
+        "numbers": run.numbers,
+        "error": run.error,
+    }
+    (run.folder / "run.json").write_text(json.dumps(record, indent=2, default=repr) + "\n")
+    return run
+
+
+def _papermill(run: Run, cores: int) -> None:
+    environment = {
+        "GOFKIT_OUTPUT": str(run.folder.resolve()),
+        "JUPYTER_PREFER_ENV_PATH": "1",  # this Python's kernel, whatever others the user has installed
+        "LOKY_MAX_CPU_COUNT": str(cores),
+        "OMP_NUM_THREADS": str(cores),
+    }
+    logging.getLogger("papermill").setLevel(logging.ERROR)  # it misreads annotated parameters, and warns
+    with tempfile.TemporaryDirectory() as scratch, patch.dict(os.environ, environment):
+        executed = Path(scratch) / "executed.ipynb"
+        try:
+            papermill.execute_notebook(
+                nbformat.read(run.notebook, as_version=4),
+                executed,
+                run.changed,
+                kernel_name="python3",
+                cwd=run.cwd,
+                progress_bar=False,
+                request_save_on_cell_execute=False,
+            )
+        finally:
+            if executed.exists():
+                nbformat.write(_tidy(nbformat.read(executed, as_version=4)), run.folder / run.notebook.name)
+
+
+def _tidy(notebook: nbformat.NotebookNode) -> nbformat.NotebookNode:
+    """Drop the times, paths and versions that would make two runs differ."""
+    notebook.metadata.pop("papermill", None)
+    notebook.metadata.get("language_info", {}).pop("version", None)
+    for cell in notebook.cells:
+        for key in ("papermill", "execution", *(() if cell.metadata.get("tags") else ("tags",))):
+            cell.metadata.pop(key, None)
+    return notebook
+
+
+def reproduce(jobs: int | None = None) -> Iterator[Run]:
+    """Rerun every notebook. Each that succeeds replaces its stored copy and its files in `figures/`."""
+    root = project.root()
+    if not project.is_project(root):
+        raise ValueError("There is no gofkit project here. Make one with `gofkit init DIR`, and go into DIR.")
+    scratch = root / "results" / "reproduce"
+    shutil.rmtree(scratch, ignore_errors=True)
+    # The studies come last in reading order and take longest, so they start first.
+    paths = reversed(project.notebooks().values())
+    runs = [Run(path, scratch / path.stem, path.parent) for path in paths]
+    return (_publish(run, root / "figures") for run in execute_all(runs, jobs))
+
+
+def _publish(run: Run, figures: Path) -> Run:
+    if run.error is None:
+        project.write_atomically(run.notebook, (run.folder / run.notebook.name).read_bytes())
+        for figure in run.folder.glob("figures/*"):
+            project.write_atomically(figures / figure.name, figure.read_bytes())
+    return run
