@@ -1,0 +1,102 @@
+"""Where the table is in a file's first rows: its separator, its names and its first row of data."""
+
+import csv
+import re
+from collections.abc import Iterable
+from itertools import islice
+
+from gofkit.tables.cells import UNIT, is_number, is_value, is_word
+
+Rows = list[list[str]]
+
+SNIFFED_ROWS = 200
+NO_SEPARATOR = "\x1f"
+_TITLE = re.compile(r"#.+|sep=.?|.*:.*")
+_UNITS = re.compile(rf"|-|[(\[].*[)\]]|{UNIT}")
+
+
+def split(lines: Iterable[str], sep: str, count: int = SNIFFED_ROWS) -> Rows:
+    rows = islice(csv.reader(lines, delimiter=sep, skipinitialspace=True), count)
+    return [[cell.strip() for cell in row] for row in rows]
+
+
+def separator(lines: list[str], decimal: str | None) -> str:
+    lines = [line for line in lines if line.strip()]
+    numbers = {}
+    for sep in "\t;|,":
+        rows = split(lines, sep)
+        if 2 * sum(len(row) > 1 for row in rows) > len(rows):
+            numbers[sep] = sum(is_number(cell) for row in rows for cell in row)
+    best = "\t" if "\t" in numbers else max(numbers, key=numbers.__getitem__, default=NO_SEPARATOR)
+    if best in "\t;|":
+        return best
+
+    whole = [row[0] for row in split(lines, NO_SEPARATOR)]
+    body = [cell for cell in whole if not is_word(cell)]
+    if 2 * len(body) <= len(whole):
+        spaced = [row for row in split(lines, " ") if sum(map(is_number, row)) and len(row) > 1]
+        return " " if best != "," and 2 * len(spaced) > len(lines) else best
+    # Each line reads as one number, but 1,5 may also be two.
+    above = lines[whole.index(body[0]) - 1].strip() if whole[0] != body[0] else ""
+    names = split([above], ",")[0]
+    if best == "," and len(names) > 1 and ", " not in above:
+        return best
+    if best == "," and len(names) != 1 and not decimal and all("," in c for c in body if is_number(c)):
+        raise ValueError(
+            f"{body[0]!r} could be one number or two: give --decimal , for one, or --sep , for two "
+            "(decimal= or sep= in Python)"
+        )
+    return NO_SEPARATOR
+
+
+def numeric_columns(rows: Rows) -> list[int]:
+    """Judged on the later rows, which titles do not reach."""
+    filled = [row for row in rows if any(row)]
+    body = filled[len(filled) // 2 :]
+    found = []
+    for i in range(max(map(len, body), default=0)):
+        cells = [row[i] for row in body if i < len(row)]
+        if sum(map(is_value, cells)) >= max(1, sum(map(is_word, cells))):
+            found.append(i)
+    return found
+
+
+def find_header(rows: Rows, numeric: list[int]) -> int:
+    """The number of the row of names, counting from 1, or 0 if there is none."""
+    if not numeric:
+        return 1 + max(range(len(rows)), key=lambda i: sum(map(bool, rows[i])))
+    cells = [[row[i] for i in numeric if i < len(row)] for row in rows]
+    counts = [sum(map(is_value, row)) for row in cells]
+    first = next((i for i, count in enumerate(counts) if 2 * count > len(numeric)), counts.index(max(counts)))
+    words = [sum(map(is_word, row)) for row in cells[:first]]
+    for i in range(first):
+        if sum(map(bool, rows[i])) == 1 < sum(map(bool, rows[first])) and not any(rows[i + 1]):
+            words[i] = 0  # a lone title, set apart
+    if 2 * max(words, default=0) < len(numeric):
+        _refuse_numeric_names(cells[first], cells[first + 1 :], first + 1)
+        return 0
+    best = max(range(first), key=lambda i: (words[i], i))
+    # Of two rows of words the upper holds the names, unless it reads as a title. The lower is then reported.
+    while best and words[best - 1] == words[best] and not _is_title(rows[best - 1], rows[best]):
+        best -= 1
+    return best + 1
+
+
+def is_units(row: list[str]) -> bool:
+    return any(map(is_word, row)) and all(_UNITS.fullmatch(cell) for cell in row)
+
+
+def _is_title(row: list[str], below: list[str]) -> bool:
+    filled = [cell for cell in row if cell]
+    sentence = len(filled) == 1 and len(re.findall(r"(?:^| )\w", filled[0])) > 2 and not is_units(below)
+    return sentence or len(filled) < sum(map(bool, below)) or bool(_TITLE.fullmatch(filled[0]))
+
+
+def _refuse_numeric_names(row: list[str], below: Rows, number: int) -> None:
+    counting = row in ([str(i + start) for i in range(len(row))] for start in (0, 1))
+    years = all(re.fullmatch(r"(19|20)\d\d", cell) for cell in row) and row == sorted(set(row))
+    if (counting or years) and (len(row) > 1 or not any(cell.isdigit() for r in below for cell in r)):
+        raise ValueError(
+            f"row {number} ({', '.join(row[:4])}) could be names or data: give --header {number} for names, "
+            "or --header 0 for data (header= in Python)"
+        )
