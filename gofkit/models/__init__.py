@@ -1,0 +1,1 @@
+"""Models: fit, draw, cdf."""

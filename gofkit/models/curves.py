@@ -1,0 +1,52 @@
+"""A fitted model and its data, reduced to the few hundred points that a figure needs."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from gofkit.models.model import Model
+
+
+def plotted_ranks(n: int, points: int) -> np.ndarray:
+    """All of a small sample's ranks, else about `points` that are evenly spaced on a normal Q-Q plot."""
+    if n <= points:
+        return np.arange(1, n + 1)
+    reach = special.ndtri(1 / (n + 1))
+    return np.unique(np.rint(special.ndtr(np.linspace(reach, -reach, points)) * (n + 1)).astype(int))
+
+
+def density(model: Model, low: float, high: float) -> tuple[np.ndarray, np.ndarray]:
+    """The mean density over short steps, which stays finite at a pole; for counts, over each whole number."""
+    body = model.ppf(np.linspace(0.001, 0.999, 200))
+    edges = np.unique(np.r_[np.linspace(low, high, 300), body[(low < body) & (body < high)]])
+    if model.grid and model.family.discrete:
+        x = np.unique(model.grid.snap(edges).clip(*model.support()))
+        return x, model.mass(*model.grid.cell(x))
+    return (edges[1:] + edges[:-1]) / 2, model.mass(edges[:-1], edges[1:]) / np.diff(edges)
+
+
+def bars(
+    model: Model, values: np.ndarray, edges: np.ndarray, counts: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """A histogram's bounds, with the open outer bins closed at the data's ends, and its heights."""
+    if model.grid:
+        low, high = model.grid.cell(values[0])[0], model.grid.cell(values[-1])[1]
+    else:  # A bin of one value is drawn as wide on its open side as on the other.
+        low, high = (
+            values[0] - (edges[0] - values[0]) / counts[0],
+            values[-1] + (values[-1] - edges[-1]) / counts[-1],
+        )
+    bounds = np.r_[low, edges, high]
+    return bounds, counts / len(values) / np.diff(bounds)
+
+
+def pointwise_band(ppf: Callable[[np.ndarray], np.ndarray], values: np.ndarray) -> pd.DataFrame:
+    """Each order statistic's own 95% range. It ignores the fit, the rounding and the number of points."""
+    n = len(values)
+    ranks = plotted_ranks(n, 600)
+    low, high = (ppf(special.betaincinv(ranks, n + 1 - ranks, p)) for p in (0.025, 0.975))
+    return pd.DataFrame(
+        {"quantile": ppf((ranks - 0.5) / n), "value": values[ranks - 1], "low": low, "high": high}
+    )
