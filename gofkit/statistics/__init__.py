@@ -1,0 +1,1 @@
+"""Statistics, each vectorised over a batch of samples."""
