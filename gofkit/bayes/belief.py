@@ -1,0 +1,109 @@
+"""The relative belief ratio for the law of the squared radii."""
+
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from gofkit.bayes.dirichlet import distance_draws
+from gofkit.montecarlo import Seed, resolve_seed, stream
+from gofkit.results import Result
+from gofkit.samples import as_table, whole_number
+from gofkit.statistics.multivariate import radii_law, whiten
+
+CELLS = 20
+MAX_DRAWS = 200_000
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class RelativeBeliefResult(Result):
+    """The evidence about the radii. It is no verdict on normality, which `assess` gives."""
+
+    ratio: float  #: Above 1 is evidence that the radii follow their Beta law, below 1 that they don't.
+    strength: float  #: The posterior mass of the distances with no more support than the smallest.
+    concentration: float
+    prior: np.ndarray  #: Draws of the distance.
+    posterior: np.ndarray  #: Draws of the distance.
+    radii: np.ndarray  #: Each complete row's squared radius.
+    dimension: int
+
+    @property
+    def resolvable_distance(self) -> float:
+        """Where the first cell ends: a smaller distance counts as none."""
+        return float(np.quantile(self.prior, 1 / CELLS))
+
+    def _summary(self) -> list[str]:
+        side = "for" if self.ratio > 1 else "against" if self.ratio < 1 else "neither for nor against"
+        return [
+            "Relative belief that the squared radii follow their Beta law",
+            f"{self.dimension} column{'s' * (self.dimension > 1)}, {self._sample_line()}",
+            f"ratio = {self.ratio:.3g} (evidence {side}), strength = {self.strength:.3g}",
+            f"a = {self.concentration:g} resolves distances above {self.resolvable_distance:.2g}; "
+            f"the posterior's median is {np.median(self.posterior):.2g}",
+            "The radii are a necessary condition only: gofkit.assess tests the whole model.",
+        ]
+
+
+def squared_radii(X: Any) -> np.ndarray:
+    """n * Mahalanobis² / (n - 1)² for each complete row: Beta(m/2, (n - m - 1)/2) under normality."""
+    return _radii(as_table(X).values)
+
+
+def _radii(values: np.ndarray) -> np.ndarray:
+    return ((whiten(values)[0] ** 2).sum(axis=1) / (len(values) - 1)).clip(0, 1)
+
+
+def relative_belief(prior: np.ndarray, posterior: np.ndarray) -> tuple[float, float]:
+    """The ratio of the first of 20 cells of equal prior mass, and its strength."""
+    edges = np.quantile(prior, np.arange(1, CELLS) / CELLS)
+    counts = np.bincount(np.searchsorted(edges, posterior), minlength=CELLS)
+    return float(CELLS * counts[0] / len(posterior)), float(
+        counts[counts <= counts[0]].sum() / len(posterior)
+    )
+
+
+def relative_belief_test(
+    X: Any, *, concentration: float | None = None, draws: int = 2000, rng: Seed = None
+) -> RelativeBeliefResult:
+    """Weigh the evidence that the rows' squared radii follow the Beta law that normality implies.
+
+    Args:
+        X: A table of rows. Rows with a missing value are left out and counted.
+        concentration: The Dirichlet process's a; n/2 by default.
+        draws: Of the prior distance, and of the posterior.
+        rng: As in `assess`.
+
+    A small `concentration` can't resolve a real departure, and reports it as strong support:
+
+    >>> import numpy as np, gofkit as gk
+    >>> skewed = np.random.default_rng(0).exponential(size=(500, 2))  # synthetic
+    >>> gk.relative_belief_test(skewed, rng=1).ratio < 1
+    True
+    >>> gk.relative_belief_test(skewed, concentration=1, rng=1).ratio > 10
+    True
+    """
+    draws = whole_number("draws", draws, CELLS, MAX_DRAWS)
+    table, seed = as_table(X), resolve_seed(rng)
+    n, dimension = table.values.shape
+    a = n / 2 if concentration is None else concentration
+    if not isinstance(a, Real) or not 1e-3 <= float(a) <= 1e12:
+        raise ValueError(f"concentration must be a positive number from 0.001 to 1e12, got {a!r}")
+    radii = _radii(table.values)
+    prior = distance_draws(a, draws, stream(seed, "prior"))
+    observed = special.betainc(*radii_law(n, dimension), radii)
+    posterior = distance_draws(a, draws, stream(seed, "posterior"), observed)
+    ratio, strength = relative_belief(prior, posterior)
+    return RelativeBeliefResult(
+        n=n,
+        n_missing=table.n_missing,
+        seed=seed,
+        ratio=ratio,
+        strength=strength,
+        concentration=float(a),
+        prior=prior,
+        posterior=posterior,
+        radii=radii,
+        dimension=dimension,
+    )
