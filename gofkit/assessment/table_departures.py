@@ -1,0 +1,147 @@
+"""Saying what departs from multivariate normality, and which rows or columns are behind it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from gofkit.assessment.battery import LEVEL, Verdict
+from gofkit.assessment.result import TableFinding, seen_and_expected
+from gofkit.rounding import format_values
+from gofkit.samples import Table, as_table
+from gofkit.statistics.multivariate import Rows, radii_law, whiten
+from gofkit.statistics.scan import surprise
+
+NAMED = 3
+CENTRES = 200
+
+
+class TableDepartures:
+    def __init__(self, table: Table, whitened: np.ndarray, verdict: Verdict) -> None:
+        self.table, self.y, self.verdict = table, whitened, verdict
+        self.n, self.dimension = whitened.shape
+        self.z = (table.values - table.values.mean(axis=0)) / table.values.std(axis=0)
+        radii = ((whitened**2).sum(axis=1) / (self.n - 1)).clip(0, 1)
+        self.farthest = np.argsort(-radii, kind="stable")
+        self.radii = radii[self.farthest]
+        self.expected_beyond = self.n * special.betaincc(*radii_law(self.n, self.dimension), self.radii)
+
+    def describe(self) -> list[TableFinding]:
+        findings = self._all()
+        outliers = [finding for finding in findings if finding.kind == "outlier"]
+        if not outliers or outliers[0].observed > NAMED:
+            return findings
+        # A few wild rows trip most tests. Keep only what still holds without them.
+        kept = np.sort(self.farthest[int(outliers[0].observed) :])
+        try:
+            rest = as_table(pd.DataFrame(self.table.values[kept], self.table.rows[kept], self.table.columns))
+        except ValueError:
+            return outliers
+        y = whiten(rest.values)[0]
+        verdict = replace(self.verdict, observed=self.verdict.battery.score(Rows(y.T[None]))[0])
+        return outliers + [
+            replace(finding, pvalue=max(finding.pvalue, outliers[0].pvalue))
+            for finding in TableDepartures(rest, y, verdict)._all()
+            if finding.kind != "outlier"
+        ]
+
+    def _all(self) -> list[TableFinding]:
+        specific = {"radii": self._outliers, "mardia_skewness": self._skew, "mardia_kurtosis": self._tails}
+        adjusted = dict(zip(self.verdict.battery, self.verdict.calibration.adjusted, strict=True))
+        general = min((p for name, p in adjusted.items() if name not in specific), default=1)
+        findings = [specific[name](p) for name, p in adjusted.items() if name in specific and p <= LEVEL]
+        return findings + [self._crowding(general)] if general <= LEVEL else findings
+
+    def _outliers(self, pvalue: float) -> TableFinding:
+        count = int((self.verdict.further_pvalues("radii", self.radii, pvalue) <= LEVEL).sum())
+        rows = self.table.rows[self.farthest[: count + 1]].tolist()
+        worst = self.farthest[0]
+        # How much of the worst row's distance would go if each column were left out.
+        inverse = np.linalg.pinv(np.linalg.qr(self.z, mode="r"))
+        blame = (inverse @ (self.z[worst] @ inverse)) ** 2 / (inverse**2).sum(axis=1)
+        columns = self._columns(blame, blame.max() / 2)
+        subject = f"row {rows[0]} lies" if count == 1 else f"{count:,} rows ({_listed(rows[:-1])}) lie"
+        text = f"{subject} far from the rest, most of all in {_listed([*map(_column, columns)])}; the next farthest is row {rows[-1]}"
+        evidence = -special.ndtri(min(self.expected_beyond[0], 0.5))
+        return self._finding(
+            "outlier", count, self.expected_beyond[count - 1], pvalue, text, evidence, rows, columns
+        )
+
+    def _skew(self, pvalue: float) -> TableFinding:
+        skewness = (self.z**3).mean(axis=0)
+        columns = self._columns(np.abs(skewness) / np.sqrt(6 / self.n), self._noticeable)
+        if columns:
+            sides = dict(zip(self.table.columns, np.where(skewness > 0, "right", "left"), strict=True))
+            text = f"skewed, most of all in {_listed([f'{_column(name)} (to the {sides[name]})' for name in columns])}"
+        else:
+            coskewness = np.abs((self.z**2).T @ self.z)
+            pair = np.unravel_index((coskewness - np.diag(np.diag(coskewness))).argmax(), coskewness.shape)
+            columns = [self.table.columns[j] for j in pair]
+            text = f"skewed in how the columns combine, not in any one: most of all {' with '.join(map(_column, columns))}"
+        evidence = np.sqrt(2 * abs(self.verdict.deviation("mardia_skewness")))
+        return self._finding("skew", np.nan, np.nan, pvalue, text, evidence, [], columns)
+
+    def _tails(self, pvalue: float) -> TableFinding:
+        deviation = self.verdict.deviation("mardia_kurtosis")
+        sign = 1 if deviation > 0 else -1
+        beyond = np.arange(self.n // 2) + (sign > 0)
+        at = (sign * surprise(beyond, self.expected_beyond[: len(beyond)], self.n)).argmax()
+        counts = beyond[at], self.expected_beyond[at]
+        columns = self._columns(
+            sign * ((self.z**4).mean(axis=0) - 3) / np.sqrt(24 / self.n), self._noticeable - 0.5
+        )
+        weight, amount = ("heavy", "many") if sign > 0 else ("light", "few")
+        text = f"{weight} tails, " + (
+            f"most of all in {_listed([*map(_column, columns)])}" if columns else "in no one column"
+        )
+        text += f", with too {amount} rows far from the centre: {seen_and_expected(*counts)}"
+        rows = self.table.rows[self.farthest[: beyond[at] * (sign > 0)]].tolist()
+        columns = columns or self.table.columns
+        return self._finding(f"{weight}_tails", *counts, pvalue, text, abs(deviation), rows, columns)
+
+    def _crowding(self, pvalue: float) -> TableFinding:
+        """The ball, around the mean or one of the rows, whose count is the most surprising."""
+        chosen = self.y[self.farthest[:: -(-self.n // CENTRES)]]
+        sizes = np.unique(np.geomspace(min(4, self.n // 2), self.n // 2, 20).astype(int))
+        balls = []
+        for centre in np.vstack([np.zeros(self.dimension), chosen]):
+            reach = np.sort(((self.y - centre) ** 2).sum(axis=1))[sizes]
+            expected = self.n * special.chndtr(reach, self.dimension, centre @ centre)
+            z = surprise(sizes, expected, self.n)
+            strength = np.abs(z) - np.sqrt(2 * np.log(np.e * self.n / sizes))  # Small balls are many.
+            i = strength.argmax()
+            balls.append((strength[i], z[i] > 0, sizes[i], expected[i], centre))
+        strength, crowded, size, expected, centre = max(balls, key=lambda ball: ball[0])
+        inside = np.argsort(((self.y - centre) ** 2).sum(axis=1), kind="stable")[:size]
+        values = self.table.values
+        point = values.mean(axis=0) + centre @ (self.y.T @ (values - values.mean(axis=0))) / self.n
+        place = [
+            f"{_column(name)} = {format_values(np.array([x, x + spread]), None)[0]}"
+            for name, x, spread in zip(self.table.columns, point, values.std(axis=0), strict=True)
+        ]
+        text = f"too {'many' if crowded else 'few'} rows near {_listed(place, 6)}: {seen_and_expected(size, expected)}"
+        rows = self.table.rows[inside].tolist() if crowded else []
+        kind = "hump" if crowded else "gap"
+        return self._finding(kind, size, expected, pvalue, text, strength + 1, rows, self.table.columns)
+
+    @property
+    def _noticeable(self) -> float:
+        return -special.ndtri(LEVEL / (2 * self.dimension))
+
+    def _columns(self, blame: np.ndarray, threshold: float) -> list[Any]:
+        return [self.table.columns[j] for j in np.argsort(-blame, kind="stable") if blame[j] >= threshold]
+
+    @staticmethod
+    def _finding(kind: str, *rest: Any) -> TableFinding:
+        return TableFinding(kind, np.nan, np.nan, *rest)
+
+
+def _listed(names: Sequence[Any], most: int = NAMED) -> str:
+    return ", ".join(map(str, names[:most])) + ", …" * (len(names) > most)
+
+
+def _column(name: Any) -> str:
+    return name if isinstance(name, str) else f"column {name}"
