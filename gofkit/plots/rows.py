@@ -1,0 +1,64 @@
+"""Figures of several variables: the radii, the rows, and the Bayesian test's distances."""
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from gofkit.assessment.table import TableAssessment
+from gofkit.bayes import RelativeBeliefResult
+from gofkit.plots import style
+from gofkit.statistics.multivariate import radii_band, radii_law
+
+MOST_POINTS = 3_000
+
+
+def radii(result: RelativeBeliefResult | TableAssessment, *, ax: Axes | None = None) -> Axes:
+    """A Q-Q plot of the squared radii against their Beta law."""
+    ax, band = style.axes(ax), radii_band(np.asarray(result.radii), result.dimension)
+    x, law = band["quantile"], "Beta({:g}, {:g})".format(*radii_law(result.n, result.dimension))
+    ax.fill_between(x, band.low, band.high, color=style.PALE, linewidth=0, label="pointwise 95% band")
+    ax.plot(x, x, color=style.VERMILION, linewidth=1, label=law)
+    ax.plot(x, band.value, "o", color=style.BLUE, markersize=2.5, label="rows")
+    if isinstance(result, TableAssessment):
+        for row, at, value in zip(result.radii.index[:2], x[::-1], band.value[::-1], strict=False):
+            text = style.literal(f"row {row}")
+            ax.annotate(text, (at, value), (-4, 2), textcoords="offset points", ha="right", fontsize="small")
+    ax.set(xlabel="squared radius, Beta quantile", ylabel="squared radius, observed")
+    style.legend(ax, headroom=0.1)
+    return ax
+
+
+def distances(result: RelativeBeliefResult, *, ax: Axes | None = None) -> Axes:
+    """The prior and posterior draws of the distance, and the first cell, whose masses give the ratio."""
+    ax, both = style.axes(ax), np.r_[result.prior, result.posterior]
+    edges = np.geomspace(both.min(), both.max(), 60)
+    prior, posterior = (
+        np.histogram(draws, edges)[0] / len(draws) for draws in (result.prior, result.posterior)
+    )
+    ax.stairs(prior, edges, fill=True, color=style.PALE, label=f"prior, a = {result.concentration:g}")
+    ax.stairs(posterior, edges, color=style.BLUE, linewidth=1.5, label="posterior")
+    text = f"end of the first cell: ratio = {result.ratio:.3g}"
+    ax.axvline(result.resolvable_distance, ymax=0.74, color=style.VERMILION, linestyle="--", label=text)
+    ax.set(xscale="log", xlabel="Anderson-Darling distance to the Beta law", ylabel="share of draws")
+    style.legend(ax, headroom=0.33)
+    return ax
+
+
+def scatter(result: TableAssessment, *, ax: Axes | None = None) -> Axes:
+    """The two columns behind the main finding, with its rows marked."""
+    ax, table = style.axes(ax), result.table
+    top = next(result.findings.itertuples(), None)
+    first, second = list(dict.fromkeys([*map(table.columns.index, top.columns if top else []), 0, 1]))[:2]
+    x, y = table.values[:, first], table.values[:, second]
+    every = -(-result.n // MOST_POINTS)
+    name = "rows" if every == 1 else f"one row in {every:,}"
+    ax.plot(x[::every], y[::every], "o", color=style.BLUE, markersize=2.5, alpha=0.6, label=name)
+    if top and top.rows:
+        marked = table.rows.isin(top.rows[:MOST_POINTS])
+        look = {"color": style.VERMILION, "markerfacecolor": "none", "markersize": 6}
+        ax.plot(
+            x[marked], y[marked], "s", label=f"behind the main finding ({top.kind.replace('_', ' ')})", **look
+        )
+    names = [name if isinstance(name := table.columns[j], str) else f"column {name}" for j in (first, second)]
+    ax.set(xlabel=style.literal(names[0]), ylabel=style.literal(names[1]))
+    style.legend(ax, headroom=0.18)
+    return ax
