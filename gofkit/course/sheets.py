@@ -1,0 +1,29 @@
+"""CSV files that pass through spreadsheets. Every cell is text, so that an id keeps its leading zeros."""
+
+import csv
+import io
+from collections.abc import Iterable
+from pathlib import Path
+
+
+def read_sheet(path: Path) -> tuple[list[list[str]], str]:
+    """The rows that hold anything, and the delimiter."""
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+        delimiter = max(",;\t", key=text.lstrip().partition("\n")[0].count)
+        rows = [[cell.strip() for cell in row] for row in csv.reader(io.StringIO(text), delimiter=delimiter)]
+    except (UnicodeDecodeError, csv.Error):
+        raise ValueError(f"{path} is not a CSV file in UTF-8: save it as 'CSV UTF-8'") from None
+    return [row for row in rows if any(row)], delimiter
+
+
+def sheet_text(rows: Iterable[Iterable[object]], delimiter: str = ",") -> str:
+    text = io.StringIO()
+    csv.writer(text, delimiter=delimiter).writerows([_cell(value) for value in row] for row in rows)
+    return text.getvalue()
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")):
+        return "'" + value  # or a spreadsheet would run it as a formula
+    return f"{value:g}" if isinstance(value, float) else value
