@@ -42,7 +42,7 @@ class TableDepartures:
             return outliers
         y = whiten(rest.values)[0]
         verdict = replace(self.verdict, observed=self.verdict.battery.score(Rows(y.T[None]))[0])
-        return outliers + [
+        return [replace(outliers[0], evidence=np.inf)] + [
             replace(finding, pvalue=max(finding.pvalue, outliers[0].pvalue))
             for finding in TableDepartures(rest, y, verdict)._all()
             if finding.kind != "outlier"

@@ -11,7 +11,7 @@ from scipy import special
 from gofkit.assessment.battery import Battery, Verdict
 from gofkit.assessment.departures import find_departures
 from gofkit.assessment.result import Assessment, outcome
-from gofkit.models.curves import plotted_ranks
+from gofkit.models.curves import plotted_ranks, smooth_ppf
 from gofkit.models.fitting import fit_model
 from gofkit.models.model import Model
 from gofkit.models.ranks import Ranks
@@ -48,16 +48,16 @@ class VariableAssessment(Assessment):
         s, model, at = self.scores, self.model, _curve_points(self.scores.ranks)
         share, u, value = s.ranks.ranks[at] / (self.n + 1), s.u[0, at], s.x[0, at]
         if model.grid:
-            value = np.clip(model.ppf(u), *model.grid.cell(value)) if model.rounding else value
+            value = np.clip(smooth_ppf(model, u), *model.grid.cell(value))
         low = high = np.full(len(at), np.nan)
         if len(self.curves):
             low, high = map(special.ndtr, simultaneous_band(normal_scores(self.curves, 1 - self.curves)))
         return pd.DataFrame(
             {
-                "quantile": model.ppf(share),
+                "quantile": smooth_ppf(model, share),
                 "value": value,
-                "low": model.ppf(low),
-                "high": model.ppf(high),
+                "low": smooth_ppf(model, low),
+                "high": smooth_ppf(model, high),
                 "difference": share - u,
                 "difference_low": share - high,
                 "difference_high": share - low,

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from gofkit.models.model import Model
+from gofkit.models.model import TINY, Model
 
 
 def plotted_ranks(n: int, points: int) -> np.ndarray:
@@ -15,6 +15,14 @@ def plotted_ranks(n: int, points: int) -> np.ndarray:
         return np.arange(1, n + 1)
     reach = special.ndtri(1 / (n + 1))
     return np.unique(np.rint(special.ndtr(np.linspace(reach, -reach, points)) * (n + 1)).astype(int))
+
+
+def smooth_ppf(model: Model, u: np.ndarray) -> np.ndarray:
+    """The quantiles, with each count's probability spread over the unit interval around it."""
+    x = model.ppf(u)
+    if not model.family.discrete:
+        return x
+    return x - 0.5 + ((u - model.tails(x - 0.5)[0]) / model.mass(x - 0.5, x + 0.5).clip(TINY)).clip(0, 1)
 
 
 def density(model: Model, low: float, high: float) -> tuple[np.ndarray, np.ndarray]:

@@ -20,11 +20,11 @@ def axes(ax: Axes | None = None) -> Axes:
     return ax
 
 
-def legend(ax: Axes, loc: Any = "upper left", *, headroom: float = 0.0) -> None:
+def legend(ax: Axes, loc: Any = "upper left", *, headroom: float = 0.0, columns: int = 1) -> None:
     """At a fixed corner, since searching for the best one is slow. `headroom` raises the top to make room."""
     low, high = ax.get_ylim()
     ax.set_ylim(low, high + headroom * (high - low))
-    ax.legend(loc=loc, frameon=False, fontsize="small")
+    ax.legend(loc=loc, frameon=False, fontsize="small", ncols=columns, columnspacing=1)
 
 
 def literal(text: object) -> str:

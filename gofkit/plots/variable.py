@@ -22,13 +22,13 @@ def histogram(result: Fitted, *, ax: Axes | None = None, label: str | None = Non
     """The data's density on CEDA's bins with the fitted one, and an assessment's findings shaded."""
     ax = _bars(result, style.axes(ax), label)
     assert result.model
+    if isinstance(result, VariableAssessment):
+        _shade(result, ax)
     x, density = curves.density(result.model, *ax.get_xlim())
     marks = {"marker": "o", "markersize": 3} if result.model.family.discrete and len(x) < 60 else {}
     ax.plot(x, density, color=style.VERMILION, label=f"{result.model.family.title} model", **marks)
-    if isinstance(result, VariableAssessment):
-        _shade(result, ax)
     ax.set_ylim(0, max(ax.get_ylim()[1], min(1.05 * density.max(), 2 * ax.get_ylim()[1])))
-    style.legend(ax, "upper right", headroom=0.3)
+    style.legend(ax, "upper right", headroom=0.2, columns=2)
     return ax
 
 
@@ -57,7 +57,7 @@ def qq(result: Fitted, *, ax: Axes | None = None, label: str | None = None) -> A
     assert result.model and result.values is not None
     if isinstance(result, VariableAssessment):
         band, name = result.band, "simultaneous 95% band"
-        points = "data (ties spread over their cell)" if result.model.rounding else "data"
+        points = "data (ties spread over their cell)" if result.model.grid else "data"
     else:
         band, name, points = (
             curves.pointwise_band(result.model.ppf, result.values),
@@ -79,13 +79,12 @@ def qq(result: Fitted, *, ax: Axes | None = None, label: str | None = None) -> A
 def ecdf_difference(result: VariableAssessment, *, ax: Axes | None = None, label: str | None = None) -> Axes:
     """The data's cumulative share less the model's, with its simultaneous band."""
     ax, band = style.axes(ax), result.band
-    x = band["quantile"]
     if band.low.notna().any():
-        limits = 100 * band.difference_low, 100 * band.difference_high
-        ax.fill_between(x, *limits, color=style.PALE, linewidth=0, label="simultaneous 95% band")
-    ax.plot(x, 100 * band.difference, color=style.BLUE, label="data")
+        outline = np.r_[band.low, band.high[::-1]], 100 * np.r_[band.difference_high, band.difference_low[::-1]]
+        ax.fill(*outline, color=style.PALE, linewidth=0, label="simultaneous 95% band")
+    ax.plot(band.value, 100 * band.difference, color=style.BLUE, label="data")
     style.legend(ax, headroom=0.2)
-    return _difference_axes(ax, f"{axis_label(result, label)}, model quantile")
+    return _difference_axes(ax, axis_label(result, label))
 
 
 def _difference_axes(ax: Axes, xlabel: str) -> Axes:
@@ -112,7 +111,7 @@ def _bars(result: Fitted, ax: Axes, label: str | None) -> Axes:
 def _shade(result: VariableAssessment, ax: Axes) -> None:
     """A wash of colour for each of the strongest findings, hatched so that it survives grey print."""
     left, right = ax.get_xlim()
-    least = (right - left) / 200
+    least = (right - left) / 80
     named = set()
     for finding in result.findings.head(4).itertuples():
         name, colour, hatch = (
@@ -120,14 +119,14 @@ def _shade(result: VariableAssessment, ax: Axes) -> None:
         )
         look = {
             "facecolor": (colour, 0.12),
-            "edgecolor": (colour, 0.55),
+            "edgecolor": (colour, 0.7),
             "hatch": hatch,
             "linewidth": 0,
-            "zorder": 0,
+            "zorder": 1.5,
         }
         middle = (finding.low + finding.high) / 2
         span = min(finding.low, middle - least), max(finding.high, middle + least)
-        ax.axvspan(*span, ymax=0.76, label=None if name in named else name, **look)
+        ax.axvspan(*span, ymax=0.84, label=None if name in named else name, **look)
         named.add(name)
         margin = (right - left) / 10
         ax.set_xlim(min(ax.get_xlim()[0], finding.high - margin), max(ax.get_xlim()[1], finding.low + margin))
