@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import partial
-from numbers import Integral
 from pathlib import Path
 from statistics import NormalDist
 from typing import Any
@@ -19,14 +18,19 @@ import pandas as pd
 from joblib import Parallel, delayed
 from tqdm.auto import tqdm
 
-import gofkit as gk
+from gofkit.alternatives import ALTERNATIVES
+from gofkit.assessment import assess
+from gofkit.bayes import relative_belief_test
+from gofkit.ceda import ceda_test
 from gofkit.fingerprints import fingerprint
+from gofkit.montecarlo import MAX_SIMULATIONS, Seed, resolve_seed, stream
+from gofkit.samples import MAX_VALUES, whole_number
+from gofkit.statistics.catalogue import MULTIVARIATE, UNIVARIATE
 
 MAX_REPLICATIONS = 1_000_000
 BLOCK = 25  # replications sent to a worker, and saved, at a time
 GRID = ["test", "alternative", "n"]
 
-Rng = int | np.random.Generator | None
 Rows = list[dict[str, Any]]
 
 
@@ -39,34 +43,26 @@ def power(
     level: float = 0.05,
     dist: Any = "norm",
     simulations: int = 999,
-    rng: Rng = None,
+    rng: Seed = None,
     jobs: int = -1,
     checkpoint: str | Path | None = None,
     progress: bool | None = None,
 ) -> pd.DataFrame:
     """How often each test rejects samples from each alternative. Every test sees the same samples.
 
-    Parameters
-    ----------
-    tests : a test, a list of them, or a dict from label to test
-        "assess" (the default battery), any test name of `assess`, "ceda", "tree_pvalue", "relative_belief"
-        (which rejects when its ratio is below 1), or a function. A function gets the sample, and `rng` if it
-        takes one. It returns a p-value, a result with `.pvalue`, or True to reject.
-    level : float
-        A p-value of at most `level` rejects.
-    dist, simulations
-        The model that the named tests fit, and the simulations behind each of their p-values.
-    alternatives, sizes, replications, rng, jobs, checkpoint, progress
-        As for `replicate`.
+    Args:
+        tests: A test, a list of them, or a dict from label to test. A test is "assess" (the default
+            battery), any test name of `assess`, "ceda", "tree_pvalue", "relative_belief" (which rejects when
+            its ratio is below 1), or a function. A function gets the sample, and `rng` if it takes one. It
+            returns a p-value, a result with `.pvalue`, or True to reject.
+        level: A p-value of at most this rejects.
+        dist, simulations: The model that the named tests fit, and the simulations behind each p-value.
+        alternatives, sizes, replications, rng, jobs, checkpoint, progress: As in `replicate`.
 
-    Returns
-    -------
-    DataFrame
+    Returns:
         A row for each test, alternative and n: `power`, its 95% Wilson interval `low` to `high`,
         `rejections`, `replications` (those that gave an answer) and `failed` (those that did not).
 
-    Examples
-    --------
     >>> table = power("shapiro_wilk", {"cubed": lambda rng, n: rng.normal(size=n) ** 3}, 100,
     ...               replications=20, rng=0, jobs=1)
     >>> table[["test", "alternative", "n", "power"]]
@@ -114,41 +110,34 @@ def replicate(
     sizes: int | Iterable[int],
     *,
     replications: int = 1000,
-    rng: Rng = None,
+    rng: Seed = None,
     jobs: int = -1,
     checkpoint: str | Path | None = None,
     progress: bool | None = None,
 ) -> pd.DataFrame:
     """Apply functions to repeated samples, and keep every number that they return.
 
-    Parameters
-    ----------
-    tests : a function, a list of them, or a dict from label to function
-        Each gets the sample, and `rng` if it takes one. It returns a dict of numbers, or one number.
-    alternatives : an alternative, a list of them, or a dict from label to alternative
-        A name in `gofkit.alternatives.ALTERNATIVES`, a sampler `(rng, n)` or a frozen SciPy distribution.
-    rng : int, Generator or None
-        A sample depends only on the seed, its alternative's label, n and the replication's number.
-    jobs : int
-        Worker processes, -1 for all cores. `joblib.parallel_config` chooses the backend.
-    checkpoint : path
-        A folder that keeps finished work, so that the same call resumes.
-    progress : bool
-        Whether to show a bar. By default it is shown in a terminal.
+    Args:
+        tests: A function, a list of them, or a dict from label to function. Each gets the sample, and `rng`
+            if it takes one. It returns a dict of numbers, or one number.
+        alternatives: One, a list, or a dict by label, of: a name in `gofkit.alternatives.ALTERNATIVES`, a
+            sampler `(rng, n)` or a frozen SciPy distribution.
+        rng: A sample depends only on this seed, its alternative's label, n and the replication's number.
+        jobs: Worker processes, -1 for all cores. `joblib.parallel_config` chooses the backend.
+        checkpoint: A folder that keeps finished work, so that the same call resumes.
+        progress: Whether to show a bar. By default it is shown in a terminal.
 
-    Returns
-    -------
-    DataFrame
+    Returns:
         A row for each `test`, `alternative`, `n` and `replication`, with a column for each number (`value`
         for a bare one), and `error` where the function raised. The seed is in `.attrs["seed"]`.
     """
     functions = _labelled(tests, "tests")
     samplers = {label: _sampler(given) for label, given in _labelled(alternatives, "alternatives").items()}
-    sizes = list(dict.fromkeys(sizes if isinstance(sizes, Iterable) else [sizes]))
-    if not sizes or not all(isinstance(n, Integral) and n > 0 for n in sizes):
-        raise ValueError(f"sizes must be positive whole numbers, not {sizes}")
-    if not isinstance(replications, Integral) or not 1 <= replications <= MAX_REPLICATIONS:
-        raise ValueError(f"replications must be a whole number from 1 to {MAX_REPLICATIONS:,}")
+    given = sizes if isinstance(sizes, Iterable) else [sizes]
+    sizes = list(dict.fromkeys(whole_number("each size", n, 1, MAX_VALUES) for n in given))
+    if not sizes:
+        raise ValueError("no sizes were given")
+    replications = whole_number("replications", replications, 1, MAX_REPLICATIONS)
     for label, sampler in samplers.items():
         first, second = (np.asarray(sampler(np.random.default_rng(0), min(sizes))) for _ in range(2))
         if not pd.Series(first.ravel()).equals(pd.Series(second.ravel())):
@@ -159,11 +148,11 @@ def replicate(
     keys = {f: _key(label, f) for label, f in [*functions.items(), *samplers.items()]} if folder else {}
     blocks = []
     for (test, function), (name, sampler), n in itertools.product(functions.items(), samplers.items(), sizes):
-        cell = folder and folder / fingerprint([keys[function], keys[sampler], name, int(n), seed])
+        cell = folder and folder / fingerprint([keys[function], keys[sampler], name, n, seed])
         for start in range(0, replications, BLOCK):
             stop = min(start + BLOCK, replications)
             file = cell and cell / f"{start}-{stop}.json"
-            blocks.append(_Block(test, function, name, sampler, int(n), range(start, stop), seed, file))
+            blocks.append(_Block(test, function, name, sampler, n, range(start, stop), seed, file))
 
     table = pd.DataFrame(_run_all(blocks, jobs, progress))
     table["error"] = table.pop("error")
@@ -192,11 +181,10 @@ class _Block:
             os.environ["OMP_NUM_THREADS"] = "1"  # the workers already fill the cores
         rows: Rows = []
         for replication in self.replications:
-            place = (self.n, replication, *self.alternative.encode())
-            streams = np.random.SeedSequence(self.seed, spawn_key=place).spawn(2)
-            sample = self.sampler(np.random.default_rng(streams[0]), self.n)
+            cell = f"{self.alternative}, n = {self.n}"
+            sample = self.sampler(stream(self.seed, f"sample of {cell}", replication), self.n)
             try:
-                result = _call(self.function, sample, np.random.default_rng(streams[1]))
+                result = _call(self.function, sample, stream(self.seed, f"test of {cell}", replication))
                 numbers = result if isinstance(result, Mapping) else {"value": result}
                 rows.append({name: float(value) for name, value in numbers.items()} | {"error": None})
             except MemoryError:
@@ -230,9 +218,9 @@ def _save(file: Path, content: object) -> None:
     unfinished.replace(file)
 
 
-def _study_seed(rng: Rng, folder: Path | None) -> int:
+def _study_seed(rng: Seed, folder: Path | None) -> int:
     """An unseeded study keeps its seed with its checkpoint: with a new one it could never resume."""
-    seed = int(rng) if isinstance(rng, Integral) else int(np.random.default_rng(rng).integers(2**32))
+    seed = resolve_seed(rng)
     if rng is not None or folder is None:
         return seed
     if not (folder / "seed.json").exists():
@@ -271,8 +259,6 @@ def _look_up(name: str, table: Mapping[str, Callable], what: str) -> Callable:
 
 def _sampler(given: Any) -> Callable:
     if isinstance(given, str):
-        from gofkit.alternatives import ALTERNATIVES
-
         return _look_up(given, ALTERNATIVES, "alternative")
     if hasattr(given, "rvs"):
         return lambda rng, n: given.rvs(size=n, random_state=rng)
@@ -280,13 +266,14 @@ def _sampler(given: Any) -> Callable:
 
 
 def _named_test(name: str, dist: Any, simulations: int) -> Callable:
-    battery = partial(gk.assess, dist=dist, simulations=simulations)
+    whole_number("simulations", simulations, 1, MAX_SIMULATIONS)
+    battery = partial(assess, dist=dist, simulations=simulations)
     tests: dict[str, Callable] = {
-        name: partial(battery, tests=[name]),
+        **{single: partial(battery, tests=[single]) for single in UNIVARIATE | MULTIVARIATE},
         "assess": battery,
-        "ceda": partial(gk.ceda_test, dist=dist, simulations=simulations),
-        "tree_pvalue": lambda x, rng: gk.ceda_test(x, dist=dist, simulations=0, rng=rng).tree_pvalue,
-        "relative_belief": lambda x, rng: gk.relative_belief_test(x, rng=rng),
+        "ceda": partial(ceda_test, dist=dist, simulations=simulations),
+        "tree_pvalue": lambda x, rng: ceda_test(x, dist=dist, simulations=0, rng=rng).tree_pvalue,
+        "relative_belief": relative_belief_test,
     }
     return _look_up(name, tests, "test")
 

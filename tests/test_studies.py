@@ -5,6 +5,7 @@ import threading
 from functools import partial
 
 import joblib
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,6 +13,7 @@ from scipy import stats
 
 import gofkit as gk
 from gofkit.fingerprints import fingerprint
+from gofkit.plots.power import plot_power
 from gofkit.studies import BLOCK, replicate
 
 
@@ -46,6 +48,27 @@ def test_a_pvalue_a_result_and_a_bool_agree_on_the_same_samples():
     table = quick([t_test, lambda x: t_test(x).pvalue, lambda x: t_test(x).pvalue <= 0.05], stats.norm(0.5))
     assert table["test"].is_unique and len(table) == 3
     assert table["rejections"].nunique() == 1 and 0 < table["power"][0] < 1
+
+
+def test_named_tests_reject_a_gross_departure_and_seldom_the_model():
+    options = {"replications": 20, "simulations": 99}
+    single = quick(["assess", "anderson_darling", "ceda"], ["normal", "exponential"], 150, **options)
+    joint = quick(["henze_zirkler", "relative_belief"], ["mv_normal", "mv_exponential"], 400, **options)
+    table = pd.concat([single, joint])
+    null = table["alternative"].str.endswith("normal")
+    assert table["power"][null].max() <= 0.25 and table["power"][~null].min() >= 0.9
+    assert quick("tree_pvalue", "normal", 50, **options)["failed"][0] == 0
+    assert quick("assess", "exponential", 150, dist="expon", **options)["power"][0] <= 0.25
+
+
+@pytest.mark.parametrize(("sizes", "axis"), [([10], 0), ([10, 20], 1)])
+def test_the_plot_shows_every_power(sizes, axis):
+    table = quick({"z": z_test, "$ or $^": stats.shapiro}, [normal, shifted], sizes)
+    figure = plot_power(table)
+    figure.canvas.draw()
+    drawn = [value for ax in figure.axes for bars in ax.containers for value in bars[0].get_data()[axis]]
+    plt.close(figure)
+    assert sorted(drawn) == sorted(table["power"])
 
 
 def test_a_sample_does_not_depend_on_the_rest_of_the_grid():
@@ -176,7 +199,9 @@ def test_a_function_that_cannot_be_compared_is_not_checkpointed(tmp_path):
     ("settings", "message"),
     [
         ({"alternatives": lambda rng, n: np.random.default_rng().random(n)}, "only from the rng"),
-        ({"sizes": [10.5]}, "whole numbers"),
+        ({"sizes": [10.5]}, "whole number"),
+        ({"tests": "shapiro"}, "did you mean 'shapiro_wilk'"),
+        ({"alternatives": "laplase"}, "did you mean 'laplace'"),
         ({"replications": 10**9}, "1,000,000"),
         ({"level": 5}, "between 0 and 1"),
         ({"tests": []}, "no tests"),
