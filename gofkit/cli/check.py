@@ -1,5 +1,88 @@
+"""`gofkit check`: assess the columns of a file."""
+
 import argparse
+import json
+import shlex
+import sys
+import warnings
+from collections import Counter
+from pathlib import Path
+
+READING = ("sheet", "header", "sep", "decimal", "encoding", "missing")
+ASSESSING = ("by", "dist", "joint", "resolution", "simulations", "seed")
 
 
 def add_commands(commands: "argparse._SubParsersAction") -> None:
-    pass
+    parser = commands.add_parser(
+        "check",
+        help="assess the columns of your own file",
+        description="Test whether each numeric column of a file fits a model, and say where it doesn't.",
+    )
+    parser.set_defaults(handler=run)
+    add = parser.add_argument
+    add("file", type=Path, metavar="FILE", help="CSV, TSV, a bare column of numbers, or xlsx")
+    add("--column", action="append", metavar="NAME", help="assess only this column; may be repeated")
+    add("--by", action="append", metavar="NAME", help="assess each group of this column; may be repeated")
+    add("--dist", metavar="NAME", help="the model, by its SciPy name: norm (default), lognorm, poisson, ...")
+    add("--joint", action="store_true", help="test the columns together, Bayesian test included")
+    add("--seed", type=int, metavar="N", help="of the simulations (default 0)")
+    add("--json", action="store_true", help="print a list with one object for each assessment")
+    add("--report", type=Path, metavar="OUT.html", help="also write one self-contained page")
+    add("--known", action="append", metavar="NAME=VALUE", help="fix a parameter; may be repeated")
+    add("--resolution", type=float, metavar="STEP", help="the rounding step, or 0 (default: detected)")
+    add("--simulations", type=int, metavar="N", help="behind each p-value (default 999)")
+    add = parser.add_argument_group("when the file is ambiguous").add_argument
+    add("--sheet", metavar="NAME", help="a workbook's sheet (default: the first with a table)")
+    add("--header", type=int, metavar="ROW", help="the row of names, counting from 1, or 0 for none")
+    add("--sep", metavar="CHAR", help="the separator: a character, tab or space")
+    add("--decimal", metavar="CHAR", help="the decimal mark: a point or a comma")
+    add("--encoding", metavar="NAME", help="such as cp1252 or utf-16 (default UTF-8)")
+    add("--missing", action="append", metavar="WORD", help="also means a missing value; may be repeated")
+
+
+def run(args: argparse.Namespace) -> None:
+    from gofkit.checking import check
+    from gofkit.tables import StrayCellWarning, read_table
+
+    if args.report and args.report.suffix.lower() not in (".html", ".htm"):
+        raise ValueError(f"the report is a web page, so its name must end in .html, not {args.report.name!r}")
+    known = dict(map(_parameter, args.known)) if args.known else None
+    with warnings.catch_warnings(action="ignore", category=StrayCellWarning):  # `check` reports them
+        table = read_table(args.file, row_numbers=True, **_given(args, READING))
+    checked = check(table, columns=args.column, known=known, **_given(args, ASSESSING))
+    failed = [entry for entry in checked.entries if entry.error]
+    if len(failed) == len(checked.entries):
+        raise ValueError(Counter(entry.error for entry in failed).most_common(1)[0][0])
+    remarks = checked.remarks if args.json else []
+    if args.report:
+        from gofkit.checking.report import write_report
+
+        args.report.parent.mkdir(parents=True, exist_ok=True)
+        write_report(checked, args.report, title=args.file.name, command=_command(args))
+        remarks.append(f"Wrote {args.report}")
+    print(json.dumps([e.record() for e in checked.entries], indent=2) if args.json else checked, flush=True)
+    sys.stderr.writelines(f"{remark}\n" for remark in remarks)
+    if failed:
+        more = f" (nor were {len(failed) - 1} more)" * (len(failed) > 1)
+        raise ValueError(f"{failed[0].title} was not assessed{more}: {failed[0].error}")
+
+
+def _given(args: argparse.Namespace, names: tuple[str, ...]) -> dict:
+    return {name: value for name in names if (value := getattr(args, name)) is not None}
+
+
+def _parameter(text: str) -> tuple[str, float]:
+    name, _, value = text.partition("=")
+    try:
+        return name.strip(), float(value)
+    except ValueError:
+        raise ValueError(f"--known takes a name and a number, such as loc=0, not {text!r}") from None
+
+
+def _command(args: argparse.Namespace) -> str:
+    """The analysis as a colleague would repeat it, without this machine's folders."""
+    words = ["gofkit", "check", args.file.name, *["--joint"] * args.joint]
+    for name, value in _given(args, ("column", "known", *ASSESSING, *READING)).items():
+        if name != "joint":
+            words += [f"--{name}={each}" for each in (value if isinstance(value, list) else [value])]
+    return shlex.join(words)

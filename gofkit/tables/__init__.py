@@ -35,22 +35,14 @@ def read_table(
 ) -> pd.DataFrame:
     """Read CSV, TSV, a bare column of numbers or xlsx. An ambiguous file raises ValueError.
 
-    Parameters
-    ----------
-    sep, decimal : str
-        The field separator and the decimal mark, where the file does not show them.
-    header : int
-        The row that holds the names, counting from 1, or 0 for none.
-    sheet : str
-        A workbook's sheet. By default, the first that holds a table of numbers.
-    missing : str or list of str
-        More spellings of a missing value, such as "lost" or "-999".
-    row_numbers : bool
-        Index the rows as a spreadsheet numbers them in the file, so that results name those rows.
+    Args:
+        sep, decimal: The field separator and the decimal mark, where the file does not show them.
+        header: The row that holds the names, counting from 1, or 0 for none.
+        sheet: A workbook's sheet. By default, the first that holds a table of numbers.
+        missing: More spellings of a missing value, such as "lost" or "-999".
+        row_numbers: Index the rows as a spreadsheet numbers them, so that results name the file's rows.
 
-    Returns
-    -------
-    DataFrame
+    Returns:
         `.attrs["notes"]` says what was left out, such as titles or a row of totals. A word in a column of
         numbers stays where it is, and is reported in a warning and in `.attrs["strays"]`.
     """
@@ -59,6 +51,8 @@ def read_table(
     sep = {"tab": "\t", r"\t": "\t", "space": " "}.get(sep or "", sep)
     if decimal not in (None, ".", ",") or (sep and len(sep) > 1) or (header or 0) < 0:
         raise ValueError("decimal must be '.' or ',', sep one character, and header a row number or 0")
+    if not path.exists():
+        raise FileNotFoundError(f"there is no file {path}")
     try:
         if path.stat().st_size > MAX_BYTES:
             raise ValueError("the file is past the limit of 1 GB")

@@ -1,0 +1,6 @@
+"""Assessing a table's columns and groups, for `gofkit check` and its template notebook."""
+
+from gofkit.checking.procedure import check
+from gofkit.checking.result import Check, Entry
+
+__all__ = ["Check", "Entry", "check"]

@@ -1,0 +1,56 @@
+"""A check as one HTML page, with its figures inside it and no script."""
+
+import base64
+import io
+from collections.abc import Callable
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from matplotlib.figure import Figure
+
+from gofkit import plots
+from gofkit.checking.result import Check, Entry
+
+MAX_ILLUSTRATED = 30
+
+
+def write_report(checked: Check, path: str | Path, *, title: str, command: str | None = None) -> None:
+    """`title` names the data, and `command` is shown as the way to repeat the analysis."""
+    assessed = sorted(
+        (entry for entry in checked.entries if entry.result), key=lambda e: e.adjusted_pvalue or 1
+    )
+    loader = jinja2.PackageLoader("gofkit.checking", "")
+    environment = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined)
+    page = environment.get_template("report.html").render(
+        checked=checked,
+        figures={entry: _figures(entry) for entry in assessed[:MAX_ILLUSTRATED]},
+        assessed=len(assessed),
+        title=title,
+        command=command,
+        version=version("gofkit"),
+    )
+    Path(path).write_text(page, encoding="utf-8")
+
+
+def _figures(entry: Entry) -> dict[str, str]:
+    """Separate images by caption, so that they sit side by side on a desk and one by one on a phone."""
+    if entry.belief:
+        return {
+            "The rows, in two dimensions": _png(plots.scatter, entry.result),
+            "Each row's distance from the centre, against the model": _png(plots.radii, entry.result),
+            "Relative belief: the distance from the model": _png(plots.distances, entry.belief),
+        }
+    return {
+        "The data and the fitted model": _png(plots.histogram, entry.result),
+        "Quantiles: a fit follows the line": _png(plots.qq, entry.result),
+        "Data minus model: a fit stays in the band": _png(plots.ecdf_difference, entry.result),
+    }
+
+
+def _png(draw: Callable[..., Any], result: Any) -> str:
+    figure, image = Figure(figsize=(4.2, 3.5)), io.BytesIO()
+    draw(result, ax=figure.add_axes((0.2, 0.15, 0.77, 0.8)))
+    figure.savefig(image, format="png", dpi=150, metadata={"Software": None})
+    return base64.b64encode(image.getvalue()).decode()

@@ -1,0 +1,148 @@
+"""What `check` returns, as text, as a table and as plain data."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from gofkit.assessment import Assessment
+from gofkit.assessment.battery import LEVEL
+from gofkit.bayes import RelativeBeliefResult
+
+DEPARTS = "departs"
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """One column, or the joint columns, in one group. It has a `result` or an `error`."""
+
+    group: dict[str, str]
+    data: pd.DataFrame
+    result: Assessment | None = None
+    belief: RelativeBeliefResult | None = None
+    adjusted_pvalue: float | None = None
+    error: str | None = None
+
+    @property
+    def column(self) -> str:
+        return ", ".join(self.data.columns)
+
+    @property
+    def title(self) -> str:
+        group = ", ".join(f"{key} = {label}" for key, label in self.group.items())
+        return f"{self.column} [{group}]" if group else self.column
+
+    @property
+    def verdict(self) -> str:
+        if self.result is None or self.adjusted_pvalue is None:
+            return "not assessed"
+        if self.adjusted_pvalue <= LEVEL:
+            return DEPARTS
+        return "no departure found" if self.result.findings.empty else "could be chance"
+
+    @property
+    def outlier_rows(self) -> list[Any]:
+        """The index labels of the rows that the findings call outliers."""
+        found = self.result.findings.query("kind == 'outlier'") if self.result else pd.DataFrame()
+        if "rows" in found:
+            return [row for each in found.itertuples() for row in each.rows[: int(each.observed)]]
+        values, rows = self.data.iloc[:, 0], []
+        for each in found.itertuples():
+            away = (values - values.clip(each.low, each.high)).abs()
+            rows += away.nsmallest(int(each.observed)).index.tolist()
+        return rows
+
+    @property
+    def lines(self) -> list[str]:
+        if self.result is None:
+            return [f"Not assessed: {self.error}"]
+        lines = repr(self.result).splitlines()
+        if self.data.shape[1] == 1 and (rows := self.outlier_rows):
+            listed = ", ".join(map(str, rows[:10])) + ", …" * (len(rows) > 10)
+            lines.append(f"Outlying row{'s' * (len(rows) > 1)}: {listed}.")
+        return lines + (repr(self.belief).splitlines() if self.belief else [])
+
+    def record(self) -> dict[str, Any]:
+        result, belief, n = self.result, self.belief, len(self.data.dropna())
+        record = {
+            "column": self.column,
+            "columns": list(self.data.columns),
+            "group": self.group,
+            "n": n,
+            "n_missing": len(self.data) - n,
+            "pvalue": result.pvalue if result else None,
+            "adjusted_pvalue": self.adjusted_pvalue,
+            "verdict": self.verdict,
+            "findings": _plain(result.findings) if result else [],
+            "error": self.error,
+        }
+        if result:
+            record |= {
+                "outlier_rows": self.outlier_rows,
+                "model": self.lines[0].removeprefix("Fit to "),
+                "resolution": getattr(result, "resolution", None),
+                "tests": _plain(result.tests.reset_index()),
+                **{name: getattr(result, name) for name in ("distance", "simulations", "failed", "seed")},
+            }
+        if belief:
+            record["relative_belief"] = {
+                n: getattr(belief, n) for n in ("ratio", "strength", "concentration")
+            }
+        return record
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Check:
+    entries: list[Entry]
+    skipped: dict[str, str]  #: Why each column was left out.
+    notes: list[str]
+    seed: int
+
+    @property
+    def summary(self) -> pd.DataFrame:
+        """A row for each entry."""
+        fields = ["column", "group", "n", "n_missing", "pvalue", "adjusted_pvalue", "verdict"]
+        table = pd.DataFrame([entry.record() for entry in self.entries])
+        table["group"] = [", ".join(group.values()) for group in table["group"]]
+        kinds = [dict.fromkeys(finding["kind"] for finding in found) for found in table["findings"]]
+        table = table[fields].assign(findings=[", ".join(each).replace("_", " ") for each in kinds])
+        return table if self.entries[0].group else table.drop(columns="group")
+
+    @property
+    def conclusion(self) -> str:
+        verdicts = [entry.verdict for entry in self.entries if entry.result]
+        count, failed = verdicts.count(DEPARTS), len(self.entries) - len(verdicts)
+        if not verdicts:
+            return "Nothing could be assessed."
+        if len(verdicts) == 1:
+            text = "The data depart from the model" if count else "No departure from the model was found"
+            text += " at the 5% level."
+        else:
+            text = (
+                f"{count or 'None'} of {len(verdicts)} assessments find{'s' * (count < 2)} a departure "
+                "from the model at the 5% level, after Holm's adjustment for their number."
+            )
+        return text + f" {failed} more could not be made." * bool(failed)
+
+    @property
+    def remarks(self) -> list[str]:
+        """What was left out of the file, and which columns were skipped."""
+        names: dict[str, list[str]] = {}
+        for name, reason in self.skipped.items():
+            names.setdefault(reason, []).append(name)
+        return self.notes + [f"Skipped ({reason}): {', '.join(each)}." for reason, each in names.items()]
+
+    def __repr__(self) -> str:
+        blocks = ["\n  ".join([entry.title, *entry.lines]) for entry in self.entries]
+        if len(self.entries) > 1:
+            summary = self.summary.astype({"pvalue": float, "adjusted_pvalue": float})
+            blocks += [summary.to_string(index=False, na_rep="", float_format="{:.3g}".format)]
+            blocks += [self.conclusion]
+        return "\n\n".join(filter(None, [*blocks, "\n".join(self.remarks)]))
+
+
+def _plain(table: pd.DataFrame) -> list[dict[str, Any]]:
+    """Rows as JSON has them, with null for a missing number."""
+    text = json.dumps(table.to_dict("records"), default=str)
+    return json.loads(text, parse_constant=lambda _: None)
