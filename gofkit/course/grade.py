@@ -93,9 +93,9 @@ def plan(exercise: Exercise, work: dict[str, list[Cell]], values: Values) -> lis
 
 
 def _run_all(course: Course, books: list[Gradebook], sandbox: Sandbox, jobs: int) -> None:
-    waiting = []
+    waiting, samples = [], {}
     for book in books:
-        exercise, checked = book.exercise, False
+        exercise = book.exercise
         files = [(p.name, p.stat().st_mtime) for p in sorted(exercise.files.rglob("*"))]
         for entry in book.entries:
             if entry.work is None:
@@ -107,11 +107,9 @@ def _run_all(course: Course, books: list[Gradebook], sandbox: Sandbox, jobs: int
             path = course.root / "runs" / exercise.name / f"{entry.student.filename}.json"
             if (saved := read_json(path)).get("key") == key:
                 entry.score(exercise, steps, saved["replies"])
-                continue
-            if not checked:
-                _check_solution(exercise, entry, sandbox)
-                checked = True
-            waiting.append((exercise, entry, steps, key, path))
+            else:
+                samples[exercise] = entry
+                waiting.append((exercise, entry, steps, key, path))
 
     def run(exercise: Exercise, entry: Entry, steps: list[Step], key: str, path: Path) -> None:
         replies = sandbox.run(steps, exercise.files)
@@ -120,6 +118,7 @@ def _run_all(course: Course, books: list[Gradebook], sandbox: Sandbox, jobs: int
 
     with ThreadPoolExecutor(jobs) as pool:
         try:
+            list(pool.map(lambda exercise: _check_solution(exercise, samples[exercise], sandbox), samples))
             futures = [pool.submit(run, *job) for job in waiting]
             for future in tqdm(as_completed(futures), "Grading", len(futures), leave=False, disable=None):
                 future.result()

@@ -73,7 +73,8 @@ def batch(shared_room):
         "crash": {"double": "import ctypes\ndef double(v): ctypes.string_at(0)"},
         "edited": {"double": "def double(v): return 2", "doubles": "pass"},
         "noisy": {
-            "double": "%matplotlib inline\nimport warnings\ndef double(v):\n    warnings.warn('!'); return 2 * v"
+            "double": "%matplotlib inline\nimport warnings\n"
+            "def double(v):\n    warnings.warn('!'); return 2 * v"
         },
         "shadow": {"total": "math = 3" + TOTAL + "\nx[:] = 0"},
         "reader": {"total": f"open({str(secret)!r}).read()" + TOTAL},

@@ -53,7 +53,12 @@ def test_a_moodle_zip_tells_namesakes_apart(room):
         "Al Ng_73_assignsubmission_file_sums.ipynb": room.handout("a1@u.org"),
     }
     assert room.grade(zipped(room, files)) == 0
-    assert room.report("upload.csv").split() == "Email address,sums Zo@u.org,5 a1@u.org,0 a2@u.org,5".split()
+    assert room.report("upload.csv").splitlines() == [
+        "Email address,sums",
+        "Zo@u.org,5",
+        "a1@u.org,0",
+        "a2@u.org,5",
+    ]
 
 
 def test_names_stay_text_and_zip_entries_stay_put(room):

@@ -1,0 +1,138 @@
+"""The shipped exercises' hidden tests accept other right methods, and fail the usual mistakes."""
+
+import ast
+import functools
+import subprocess
+import sys
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+import pytest
+
+from gofkit.cli import main
+from gofkit.course.exercise import Exercise
+from gofkit.locations import shipped_notebooks
+
+SOURCES = sorted((shipped_notebooks() / "exercises").glob("*.ipynb"))
+WARD = "clusters = [np.array([value]) for value in np.sort(sample)]"
+
+# The exercise, the test, a piece of the solution, what replaces it, and the points that this earns.
+VARIANTS = [
+    (1, "qq_points", "(np.arange(1, n + 1) - 0.5) / n", "np.arange(1, n + 1) / (n + 1)", 2),
+    (1, "qq_points", "(np.arange(1, n + 1) - 0.5) / n", "np.linspace(0.01, 0.99, n)", 0),
+    (1, "qq_points", "return stats.norm.ppf", "return stats.probplot(sample)[0]  #", 0),
+    (1, "ks_distance", "max(above.max(), below.max())", "abs(above).max()", 1),
+    (1, "ks_distance", "np.std(sample, ddof=1)", "np.std(sample)", 0),
+    (1, "ks_distance", "max(above.max(), below.max())", "stats.kstest(model, 'uniform')[0]", 0),
+    (1, "your_tests", ".cdf).pvalue", ".cdf, method='asymp').pvalue", 2),
+    (1, "your_tests", "stats.norm(x.mean(), x.std(ddof=1)).cdf", "'norm'", 0),
+    (1, "calibration", "rng.normal(size", "np.random.normal(np.mean(sample), np.std(sample), size", 3),
+    (1, "calibration", "ks_distance(rng.normal(size=len(sample)))", "stats.kstwo.isf(0.5, len(sample))", 0),
+    (1, "calibration", "rng.normal(size", "rng.choice(sample, size", 0),
+    (1, "never_zero", "+ 1) / (simulations + 1)", "+ 1) / simulations", 0),
+    (1, "rejection_rate", "step * np.round(", "step * np.floor(", 3),
+    (1, "rejection_rate", "n)) / step)", "n)), 1)", 0),
+    (1, "your_rounding", "len(y), step_in_sds", "len(y), step / 100", 0),
+    (2, "merge_cost", "len(a) * len(b) / (len(a) + len(b))", "0.5", 0),
+    (2, "ward_clusters", "np.concatenate(clusters[i : i + 2])", "[*clusters[i + 1], *clusters[i]]", 4),
+    (2, "ward_clusters", "np.sort(sample)", "sample", 3),
+    (
+        2,
+        "ward_clusters",
+        "merge_cost(clusters[j], clusters[j + 1])",
+        "clusters[j + 1][0] - clusters[j][-1]",
+        0,
+    ),
+    (
+        2,
+        "ward_clusters",
+        WARD,
+        "from gofkit.statistics.ward import merge_costs as c; s = np.sort(sample); "
+        "return np.split(s, np.sort(np.argsort(-c(s, s * 0 + 1))[: k - 1]) + 1)",
+        0,
+    ),
+    (2, "bin_edges", "max(clusters[i])", "np.mean(clusters[i])", 0),
+    (2, "your_bins", "ward_clusters(x, 8)", "np.array_split(np.sort(x), 8)", 0),
+    (2, "bin_probabilities", "edges, mean, sd), 1]", "edges, mean, sd**2), 1]", 0),
+    (
+        2,
+        "mimicries",
+        "rng.multinomial(n, probabilities, size=m)",
+        "rng.binomial(n, probabilities, (m, 3))",
+        0,
+    ),
+    (2, "your_mimicries", "x.std(ddof=1)", "x.std()", 2),
+    (2, "your_mimicries", "mimicries(len(x), probabilities", "mimicries(len(x), counts / len(x)", 1),
+    (3, "podds", "odds[:leaves]", "list(odds[:leaves])", 4),
+    (3, "podds", "odds[:leaves]", "np.exp(gk.ceda.log_podds(tree))", 0),
+    (3, "tree_pvalue", "odds[1:] <", "odds <", 0),
+    (3, "tree_pvalue", "odds[1:] < odds[0] * (1 - 1e-9)", "odds[1:] <= odds[0]", 0),
+    (3, "your_tree", 'proportions, "ward"', "proportions", 0),
+    (3, "repeated_pvalues", "rows / n", "rows", 3),
+    (3, "repeated_pvalues", "(n, probabilities, size", "(n, counts / n, size", 0),
+    (3, "your_mystery", "worst.observed > worst.expected", "worst.observed < worst.expected", 2),
+    (3, "your_mystery", "(worst.low + worst.high) / 2", "2 * mystery.mean() - worst.low", 0),
+    (4, "squared_radii", "table - table.mean(axis=0)", "table", 0),
+    (4, "your_radii", "(n - m - 1) / 2", "(n - m) / 2", 0),
+    (4, "stick_weights", "rng.beta(1, a, size=atoms - 1)", "1 - rng.random(atoms - 1) ** (1 / a)", 3),
+    (4, "stick_weights", "rng.beta(1, a", "rng.beta(a, 1", 0),
+    (4, "ad_distance", "weights[order]", "weights", 2),
+    (4, "your_distance", "d_data = ", "d_data = 60 * ", 0),
+    (4, "prior_distances", "int(20 * (a + 1))", "20", 0),
+    (5, "cell_ratios", "/ len(posterior)", "/ len(prior)", 0),
+    (5, "strength", "ratios[ratios <= ratios[0]]", "[ratios[0], *ratios[ratios < ratios[0]]]", 0),
+    (5, "your_evidence", "cells) / cells)", "cells) / cells, method='lower')", 2),
+    (5, "your_evidence", "(prior, posterior, 20)", "(posterior, prior, 20)", 0),
+    (5, "concentration", "0.27 / distance - 1", "0.25 / distance", 3),
+    (5, "concentration", "0.27", "1", 0),
+    (5, "against_rate", "concentration=a, ", "", 0),
+    (5, "power_study", "(uniform, 100, a,", "(uniform, 100, 50,", 0),
+]
+
+
+@functools.cache
+def exercise(number):
+    return Exercise(SOURCES[number - 1])
+
+
+def run_test(number, test, old, new):
+    """The points and the hint. It runs in this process, for speed."""
+    parts = [part for part in exercise(number).parts if part.is_code]
+    *before, target = parts[: [part.id for part in parts].index(test) + 1]
+    assert any(old in part.source for part in before if part.role == "answer")
+    namespace = {"__name__": "__main__"}
+    for part in before:
+        source = part.source.replace(old, new) if part.role == "answer" else part.released
+        source = part.source if part.role == "data" else source.replace("default_rng()", "default_rng(0)")
+        if part.role != "test" or "def " in source:
+            exec(source, namespace)
+            plt.close("all")
+    *body, last = ast.parse(target.source).body
+    try:
+        exec(ast.unparse(ast.Module(body, [])), namespace)
+        credit = eval(ast.unparse(last), namespace)
+    except AssertionError as error:
+        return 0, str(error)
+    return target.points if credit is None else credit, getattr(credit, "hint", None)
+
+
+@pytest.mark.filterwarnings("ignore:FigureCanvasAgg")
+@pytest.mark.parametrize(("number", "test", "old", "new", "points"), VARIANTS)
+def test_a_variant_earns_its_due_and_a_hint_for_the_rest(number, test, old, new, points):
+    earned, hint = run_test(number, test, old, new)
+    full = next(question.points for question in exercise(number).questions if question.id == test)
+    assert earned == points
+    assert hint is None if points == full else hint in exercise(number).hints[test]
+
+
+def test_solutions_earn_all_untouched_none_and_borrowed_numbers_nothing():
+    script = Path(__file__).parents[2] / "benchmarks" / "course_ids.py"
+    result = subprocess.run([sys.executable, script, "--students=1"], capture_output=True, text=True)
+    assert result.stdout.count("1 of 1 as expected") == 15, result.stdout + result.stderr
+
+
+def test_the_demonstration_class(tmp_path, capsys):
+    assert main(["grade", "--demo", str(tmp_path)]) == 0
+    assert "5 graded, 1 crashed, 1 unreadable, 1 missing" in capsys.readouterr().out
+    upload = next(tmp_path.rglob("upload.csv")).read_text().splitlines()
+    assert [row.rpartition(",")[2] for row in upload[2:6]] == ["20", "14", "11", "0"]
