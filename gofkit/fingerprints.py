@@ -21,6 +21,7 @@ import scipy
 
 _PACKAGE = Path(__file__).parent
 _INSTALLED = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
+_COMPUTE_NOTHING = {"cli", "compendium", "course", "plots"}
 _PLAIN = (type(None), type(...), bool, int, float, complex, str, bytes)
 
 
@@ -31,7 +32,8 @@ def fingerprint(value: object) -> str:
 
 @functools.cache
 def _own_version() -> str:
-    sources = [path.read_bytes() for path in sorted(_PACKAGE.rglob("*.py"))]
+    paths = sorted(_PACKAGE.rglob("*.py"))
+    sources = [path.read_bytes() for path in paths if path.parent.name not in _COMPUTE_NOTHING]
     return joblib.hash([sources, np.__version__, scipy.__version__])
 
 

@@ -145,10 +145,10 @@ def replicate(
 
     folder = None if checkpoint is None else Path(checkpoint).expanduser()
     seed = _study_seed(rng, folder)
-    keys = {f: _key(label, f) for label, f in [*functions.items(), *samplers.items()]} if folder else {}
+    keys = {id(f): _key(name, f) for name, f in [*functions.items(), *samplers.items()]} if folder else {}
     blocks = []
     for (test, function), (name, sampler), n in itertools.product(functions.items(), samplers.items(), sizes):
-        cell = folder and folder / fingerprint([keys[function], keys[sampler], name, n, seed])
+        cell = folder and folder / fingerprint([keys[id(function)], keys[id(sampler)], name, n, seed])
         for start in range(0, replications, BLOCK):
             stop = min(start + BLOCK, replications)
             file = cell and cell / f"{start}-{stop}.json"

@@ -39,6 +39,7 @@ def read(tmp_path):
         CLEAN.to_csv(index=False, sep="\t", na_rep="NA"),
         CLEAN.to_csv(index=False, sep=" ", na_rep="n/a"),
         CLEAN.to_csv(index=False, decimal=",", quoting=1, na_rep="-"),
+        "# " + CLEAN.to_csv(index=False, sep=" ", na_rep="nan"),
         "\ufeff" + CSV.replace("\n", "\r\n"),
         CSV.replace("\n", "\r"),
         "sep=;\n" + SEMICOLONS.replace(";", " ; "),
@@ -47,7 +48,7 @@ def read(tmp_path):
         CSV.replace("count\n", "count\n,(g),-\n"),
         CSV.replace("\n", "\n\n") + ",,\n  \n",
         CSV.replace("\n", ",\n"),
-        CSV + "Total,3688.375,40\nMean,737.675,6.67\n",
+        CSV + "Total,3688.375,40\nMean,737.675,6.67\nStd dev,690.1,3.4\n",
         CSV.replace("1204.5", '"1,204.5"').replace("-3.5", "−3.5"),
         SEMICOLONS.replace("1204,5", "1.204,5").replace("1500,0", "1\u00a0500"),
     ],
@@ -95,6 +96,7 @@ def test_random_tables_survive_every_mix_of_conventions(read):
         ("1,5\n2,25\n3,5\n", "--decimal", {"decimal": ","}, [1.5]),
         ("1,5\n2,25\n3,5\n", "--sep", {"sep": ","}, [1, 5]),
         ("Length, mm\n1,5\n2,25\n", "--decimal", {"decimal": ","}, [1.5]),
+        ("kg cm\n70 175\n82 181\n", "--sep space", {"sep": "space"}, [70, 175]),
         ('x\n"1,250"\n"2,500"\n', "--decimal", {"decimal": "."}, [1250]),
         ("x\ty\n1.250\t1\n987\t2\n", "--decimal", {"decimal": ","}, [1250, 1]),
         ("2019,2020\n1.5,2.5\n3.5,4.5\n", "--header", {"header": 1}, [1.5, 2.5]),
@@ -121,6 +123,11 @@ def test_a_stray_word_is_reported_with_its_row_and_stays(read, row, word, group)
     assert read(text, missing=word)["length (mm)"].isna().sum() == 1
 
 
+def test_a_mistyped_decimal_mark_is_not_read_as_thousands(read):
+    with pytest.warns(tables.StrayCellWarning, match="'1,234' in row 8"):
+        read("x\n" + BARE + "1,234\n")
+
+
 def test_rows_are_numbered_as_in_the_file_and_what_is_left_out_is_said(read):
     table = read('Title\n\nname,x\n"two\nlines",1.5\n\nb,-999\nTotal,4\n', row_numbers=True, missing="-999")
     assert table["x"].isna().to_dict() == {4: False, 6: True}
@@ -129,6 +136,7 @@ def test_rows_are_numbered_as_in_the_file_and_what_is_left_out_is_said(read):
 
 def test_a_category_named_like_a_summary_stays(read):
     assert len(read("rating,x\naverage,1\ngood,2\naverage,3\n")) == 3
+    assert len(read("name,x\nAda,1\nBo,2\nMax,3\n")) == 3
 
 
 @pytest.mark.parametrize(

@@ -54,7 +54,8 @@ def check(
         raise ValueError(f"column {both[0]!r} can't both form the groups and be assessed")
     skipped = {}
     if not chosen:
-        reasons = {name: _why_skip(table[name], table.shape[1] == 1) for name in table if name not in keys}
+        alone = table.drop(columns=keys).select_dtypes("number").shape[1] == 1
+        reasons = {name: _why_skip(table[name], alone) for name in table if name not in keys}
         skipped = {name: reason for name, reason in reasons.items() if reason and name not in strays}
         chosen = [name for name in reasons if name not in skipped]
     if len(chosen) < 1 + joint:

@@ -50,7 +50,7 @@ def _figures(entry: Entry) -> dict[str, str]:
 
 
 def _png(draw: Callable[..., Any], result: Any) -> str:
-    figure, image = Figure(figsize=(4.2, 3.5)), io.BytesIO()
-    draw(result, ax=figure.add_axes((0.2, 0.15, 0.77, 0.8)))
+    figure, image = Figure(figsize=(4.2, 3.5), layout="constrained"), io.BytesIO()
+    draw(result, ax=figure.add_subplot())
     figure.savefig(image, format="png", dpi=150, metadata={"Software": None})
     return base64.b64encode(image.getvalue()).decode()

@@ -29,6 +29,10 @@ class Entry:
         return ", ".join(self.data.columns)
 
     @property
+    def model(self) -> str:
+        return self.lines[0].removeprefix("Fit to ")
+
+    @property
     def title(self) -> str:
         group = ", ".join(f"{key} = {label}" for key, label in self.group.items())
         return f"{self.column} [{group}]" if group else self.column
@@ -80,7 +84,7 @@ class Entry:
         if result:
             record |= {
                 "outlier_rows": self.outlier_rows,
-                "model": self.lines[0].removeprefix("Fit to "),
+                "model": self.model,
                 "resolution": getattr(result, "resolution", None),
                 "tests": _plain(result.tests.reset_index()),
                 **{name: getattr(result, name) for name in ("distance", "simulations", "failed", "seed")},
@@ -115,13 +119,15 @@ class Check:
         count, failed = verdicts.count(DEPARTS), len(self.entries) - len(verdicts)
         if not verdicts:
             return "Nothing could be assessed."
+        fitted = next(entry.model for entry in self.entries if entry.result)
+        model = fitted if self.entries[0].data.shape[1] > 1 else f"the {fitted.partition('(')[0]} model"
         if len(verdicts) == 1:
-            text = "The data depart from the model" if count else "No departure from the model was found"
+            text = f"The data depart from {model}" if count else f"No departure from {model} was found"
             text += " at the 5% level."
         else:
             text = (
                 f"{count or 'None'} of {len(verdicts)} assessments find{'s' * (count < 2)} a departure "
-                "from the model at the 5% level, after Holm's adjustment for their number."
+                f"from {model} at the 5% level, after Holm's adjustment for their number."
             )
         return text + f" {failed} more could not be made." * bool(failed)
 

@@ -15,7 +15,10 @@ from gofkit.samples import MAX_COLUMNS
 from gofkit.tables import cells, layout
 
 MAX_BYTES = 1_000_000_000
-_SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average|avg|median|sd|st\.? ?dev|min|max|count|n):?", re.I)
+_SUMMARY = re.compile(r"((grand )?totals?|sum|mean|average|avg|median):?", re.I)
+_STATISTIC = re.compile(
+    r"(min|max|minimum|maximum|range|count|n|sd|sem?|cv|variance|std|st\w*\.? ?(dev|err).*):?", re.I
+)
 
 
 class StrayCellWarning(UserWarning):
@@ -99,6 +102,8 @@ def _parse(
     numeric = layout.numeric_columns(head[header or 0 :])
     header = layout.find_header(head, numeric) if header is None else header
     names = head[header - 1] if header else []
+    if sep == " " and names[:1] == ["#"]:  # as numpy.savetxt writes them
+        names = names[1:]
     if header:
         start = header + any(map(layout.is_units, head[header : header + 1]))
     else:
@@ -178,18 +183,22 @@ def _too_many_cells(row: int) -> ValueError:
 
 
 def _without_summaries(body: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
-    """Drop the totals and means under a table. A label that recurs is a category, and stays."""
-    labels = body.iloc[1:].tail(10).loc[:, body.dtypes == np.dtype(object)]
-    for row, entries in labels[::-1].iterrows():
-        words = entries.dropna()
-        words = words[[cells.is_word(word) for word in words]]
-        if len(words) != 1 or not _SUMMARY.fullmatch(words.iloc[0]) or body.loc[row].count() < 2:
+    """Drop the totals and means under a table. A label that recurs is a category, and Max may be a name."""
+    found: dict[int, str] = {}
+    for row, entries in body.iloc[1:].tail(15)[::-1].iterrows():
+        filled = entries.dropna().map(str)
+        words = filled[filled.map(cells.is_word).astype(bool)]
+        if len(words) == len(filled):  # a footnote
+            continue
+        if len(words) != 1 or not (_SUMMARY.fullmatch(words.iloc[0]) or _STATISTIC.fullmatch(words.iloc[0])):
             break
         if (body[words.index[0]] == words.iloc[0]).sum() > 1:
             break
-        notes.append(f"Left out as a summary: row {row} ({words.iloc[0]}).")
-        body = body.drop(index=row)
-    return body
+        found = {row: words.iloc[0]} | found
+    if not any(map(_SUMMARY.fullmatch, found.values())):
+        return body
+    notes += [f"Left out as a summary: row {row} ({label})." for row, label in found.items()]
+    return body.drop(index=list(found))
 
 
 def _typed(column: pd.Series, decimal: str, missing: list[str]) -> tuple[pd.Series, pd.Series]:

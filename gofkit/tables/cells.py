@@ -85,5 +85,9 @@ def convert(column: pd.Series, decimal: str, missing: Collection[str]) -> tuple[
         return float(bare.translate(_TO_PYTHON[decimal])) if readable else np.nan
 
     numbers = pd.Series(np.array([read(cell) for cell in distinct])[codes], column.index).where(filled)
+    thousands = numbers.abs() >= 1000
+    rest = numbers[~thousands].dropna()
+    if rest.abs().max() < 100 and (rest % 1 != 0).sum() > thousands.sum():  # 1,234 among 1.5 and 2.25
+        numbers.loc[[row for row, cell in column[thousands].items() if TWO_READINGS.fullmatch(cell)]] = np.nan
     stray = filled & numbers.isna()
     return numbers.astype(object).mask(stray, column) if stray.any() else numbers, column[stray]

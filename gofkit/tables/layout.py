@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from itertools import islice
 
-from gofkit.tables.cells import UNIT, is_number, is_value, is_word
+from gofkit.tables.cells import UNIT, is_number, is_value, is_word, split_unit
 
 Rows = list[list[str]]
 
@@ -38,14 +38,15 @@ def separator(lines: list[str], decimal: str | None) -> str:
         return " " if best != "," and 2 * len(spaced) > len(lines) else best
     # Each line reads as one number, but 1,5 may also be two.
     above = lines[whole.index(body[0]) - 1].strip() if whole[0] != body[0] else ""
-    names = split([above], ",")[0]
-    if best == "," and len(names) > 1 and ", " not in above:
+    if best == "," and len(split([above], ",")[0]) > 1 and ", " not in above:
         return best
-    if best == "," and len(names) != 1 and not decimal and all("," in c for c in body if is_number(c)):
-        raise ValueError(
-            f"{body[0]!r} could be one number or two: give --decimal , for one, or --sep , for two "
-            "(decimal= or sep= in Python)"
-        )
+    for mark, option in ((",", ","), (" ", "space")):
+        unsettled = not decimal and len(split([above], mark)[0]) != 1
+        if unsettled and {mark in split_unit(cell)[0] for cell in body if is_number(cell)} == {True}:
+            raise ValueError(
+                f"{body[0]!r} could be one number or two: give --decimal , for one, or --sep {option} "
+                "for two (decimal= or sep= in Python)"
+            )
     return NO_SEPARATOR
 
 
