@@ -1,4 +1,4 @@
-"""Make nbval run each notebook as `gofkit reproduce` did, on the pitches that its stored outputs came from."""
+"""Make nbval run each notebook as `gofkit reproduce` did, on the pitches behind its stored outputs."""
 
 import os
 import re

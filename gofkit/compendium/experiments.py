@@ -44,12 +44,12 @@ def experiment(
 
 def _summary(runs: list[Run]) -> str:
     rows = [
-        {"run": run.folder.name, "error": run.error} | run.changed | run.numbers | run.changed
+        {"run": run.folder.name, "error": run.error} | run.changed | run.numbers
         for run in sorted(runs, key=lambda run: run.folder)
     ]
     columns = [*dict.fromkeys(name for row in rows for name in row if name != "error"), "error"]
     text = io.StringIO()
-    table = [columns, *([row.get(name) for name in columns] for row in rows)]
+    table: list[list[Any]] = [columns, *([row.get(name) for name in columns] for row in rows)]
     csv.writer(text, lineterminator="\n").writerows(map(_never_a_formula, row) for row in table)
     return text.getvalue()
 

@@ -4,7 +4,7 @@ GOFKIT_OUTPUT, so playing in JupyterLab changes nothing in `figures/`."""
 import io
 import json
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,11 @@ import matplotlib.pyplot as plt
 import pandas as pd
 from IPython.display import display
 from matplotlib.figure import Figure
+
+from gofkit.assessment import Assessment
+from gofkit.assessment.battery import LEVEL
+from gofkit.ceda import CedaResult
+from gofkit.plots import style
 
 DPI = 150
 _numbers: dict[str, Any] = {}
@@ -22,6 +27,15 @@ def _keep(name: str, content: bytes) -> None:
         path = Path(folder) / name
         path.parent.mkdir(exist_ok=True)
         path.write_bytes(content)
+
+
+def panels(columns: int = 2, *, height: float = 3.8, **options: Any) -> tuple[Figure, Any]:
+    """A figure with a row of axes, in the look of `gofkit.plots`."""
+    size = (min(style.PANEL[0] * columns, 12), height)
+    fig, axes = plt.subplots(1, columns, figsize=size, layout="constrained", **options)
+    for ax in fig.axes:
+        style.axes(ax).set_prop_cycle(color=style.PALETTE)
+    return fig, axes
 
 
 def figure(drawn: Any, name: str | None = None, *, source: str | None = None) -> None:
@@ -61,6 +75,20 @@ def say(*sentences: str) -> None:
     """Show a computed conclusion as Markdown prose."""
     text = " ".join(filter(None, sentences))
     display({"text/markdown": text, "text/plain": text}, raw=True)
+
+
+def decision(result: Assessment | CedaResult) -> str:
+    """What a calibrated test does at the 5% level, to finish a sentence."""
+    if result.pvalue is None:
+        return "was run without simulations, so it decides nothing"
+    sign = "≤" if result.pvalue * (result.simulations + 1) < 1.5 else "="
+    action = "rejects" if result.pvalue <= LEVEL else "does not reject"
+    return f"{action} the model (p {sign} {result.pvalue:.2g})"
+
+
+def names(labels: Iterable[object]) -> str:
+    """A list, to go in a sentence."""
+    return ", ".join(f"`{label}`" for label in labels) or "none"
 
 
 def record(**numbers: Any) -> None:

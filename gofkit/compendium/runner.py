@@ -16,6 +16,7 @@ from unittest.mock import patch
 import joblib
 import nbformat
 import papermill
+from traitlets.config import Config
 
 from gofkit.compendium import project
 from gofkit.compendium.parameters import declared
@@ -79,6 +80,7 @@ def _papermill(run: Run, cores: int) -> None:
     logging.getLogger("papermill").setLevel(logging.ERROR)  # it misreads annotated parameters, and warns
     with tempfile.TemporaryDirectory() as scratch, patch.dict(os.environ, environment):
         executed = Path(scratch) / "executed.ipynb"
+        sockets = {"transport": "ipc", "ip": f"{scratch}/k"}  # kernels that start together race for TCP ports
         try:
             papermill.execute_notebook(
                 nbformat.read(run.notebook, as_version=4),
@@ -86,6 +88,8 @@ def _papermill(run: Run, cores: int) -> None:
                 run.changed,
                 kernel_name="python3",
                 cwd=run.cwd,
+                config=Config({"KernelManager": sockets if os.name == "posix" else {}}),
+                extra_arguments=["--log-level=CRITICAL"],  # a normal shutdown can log an interrupt
                 progress_bar=False,
                 request_save_on_cell_execute=False,
             )
