@@ -61,8 +61,8 @@ def find_grid(ordered: np.ndarray, resolution: Resolution) -> Grid | None:
 
 def format_values(values: np.ndarray, grid: Grid | None) -> list[str]:
     """Sorted values with enough decimals to tell them, or the grid's cells, apart."""
-    apart = np.diff(values)
-    unit = grid.step / 5 if grid else apart[apart > 0].min(initial=np.abs(values).max() or 1) / 10
+    apart, size = np.diff(values), np.abs(values).max()
+    unit = grid.step / 5 if grid else max(apart[apart > 0].min(initial=size or 1) / 10, 1e-15 * size, 1e-200)
     decimals = max(0, -int(np.floor(np.log10(unit))))
     if not 1e-7 < unit < 1e9:
         return [f"{value:.{np.clip(np.log10(abs(value) / unit + 1) + 2, 3, 16):.0f}g}" for value in values]
@@ -106,7 +106,7 @@ def _fit_grid(distinct: np.ndarray, gaps: np.ndarray, step: float, slack: float,
     residuals = offsets - step * index
     error = np.ptp(residuals) / (2 * step)
     luck = (2 * min(error, 0.5)) ** (len(distinct) - 2) * gaps.min() / step
-    if error > slack or luck > (1e-2 if tied else 1e-5):
+    if error > slack or luck > (1e-2 if tied else 1e-9):
         return None
     origin = distinct[middle] + residuals.mean()
     plain = float(f"{step:.4g}")

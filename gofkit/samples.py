@@ -86,6 +86,10 @@ def whole_number(name: str, value: Any, low: int, high: int) -> int:
     return int(value)
 
 
+def column_name(label: Hashable) -> str:
+    return label if isinstance(label, str) else f"column {label}"
+
+
 def _subject(name: str | None) -> str:
     return "the sample" if name is None else f"column {name!r}"
 
@@ -95,7 +99,7 @@ def _numbers(column: pd.Series, subject: str) -> np.ndarray:
         present = column.dropna().astype(object)
         if pd.api.types.infer_dtype(present) not in NUMBER_KINDS:
             words = present[pd.to_numeric(present.astype(str), errors="coerce").isna()]
-            odd = words if len(words) else present[present.map(type) == str]
+            odd = words if len(words) else present[[isinstance(value, str) for value in present]]
             where = f", such as {odd.iloc[0]!r} in row {odd.index[0]}" if len(odd) else ""
             raise ValueError(f"{subject} holds text or other values that are not numbers{where}")
         column = column.astype(object).where(column.notna(), np.nan)

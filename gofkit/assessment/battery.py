@@ -64,7 +64,7 @@ class Verdict:
         separate = pd.Series(self.calibration.separate, list(self.battery))
         usable = [name for name in self.battery if name in specific]
         if significant := {name: float(adjusted[name]) for name in usable if adjusted[name] <= LEVEL}:
-            return dict(significant)
+            return dict(significant.items())
         if self.calibration.pvalue > LEVEL:
             return {}
         return {separate[usable].idxmin() if usable else None: self.calibration.pvalue}

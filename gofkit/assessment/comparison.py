@@ -57,7 +57,8 @@ def compare(
     if not isinstance(dists, Mapping):
         listed = [dists] if isinstance(dists, str) else dists
         dists = {_label(dist): dist for dist in listed}
-    rows, assessments = {}, {}
+    rows: dict[str, dict[str, Any]] = {}
+    assessments = {}
     for label, entry in dists.items():
         dist, known = entry if isinstance(entry, tuple) else (entry, None)
         try:

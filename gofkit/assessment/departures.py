@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gofkit.assessment.battery import LEVEL, Verdict
+from gofkit.assessment.ranges import Range, between_ranks
 from gofkit.assessment.result import Finding, seen_and_expected
 from gofkit.models.model import Model
-from gofkit.rounding import format_values
 from gofkit.statistics import scan
 from gofkit.statistics.scores import Scores
 
@@ -27,13 +27,14 @@ SHAPES = {
         ("skew", "skewed to the right of the model", [(1, 1)]),
     ),
     "kurtosis": (
-        ("light_tails", "light tails", [(-1, -1), (1, -1)]),
+        ("light_tails", "light tails (a flat or two-peaked shape)", [(-1, -1), (1, -1)]),
         ("heavy_tails", "heavy tails", [(-1, 1), (1, 1)]),
     ),
 }
 SPECIFIC = [*SHAPES, "outlier", "hump", "gap"]
 MOST_OF_A_KIND = 3
 FEW_OUTLIERS = 5
+TO_STANDARD_ERRORS = 2  # Added to a maximum's excess over chance, to compare it with a single statistic's.
 DISTORTED = 0.05  # Outliers that move the fitted probabilities this much would garble the other findings.
 
 
@@ -57,6 +58,16 @@ def find_departures(values: np.ndarray, model: Model, scores: Scores, verdict: V
     return outliers + [replace(finding, text=finding.text + note) for finding in rest.describe(remaining)]
 
 
+def _without_repeats(findings: list[Finding]) -> list[Finding]:
+    """Drop a hump or gap that only restates the tail behind a stronger finding of shape."""
+
+    def restates(f: Finding, g: Finding) -> bool:
+        same_values = f.low < g.high and g.low < f.high and f.observed == g.observed
+        return same_values and f.kind in ("hump", "gap") and g.kind != "outlier" and g.evidence > f.evidence
+
+    return [f for f in findings if not any(restates(f, g) and g.pvalue <= f.pvalue for g in findings)]
+
+
 @dataclass(frozen=True)
 class Departures:
     values: np.ndarray
@@ -76,7 +87,7 @@ class Departures:
             else:
                 best = max((*scan.strongest(self.scores, sign, 1)[0], sign) for sign in (1, -1))
                 findings.append(self._interval(*best, pvalue))
-        return findings
+        return _without_repeats(findings)
 
     def without(self, outliers: list[Finding]) -> "Departures | None":
         values = self.values
@@ -93,21 +104,19 @@ class Departures:
     def _shape(self, name: str, pvalue: float) -> Finding:
         deviation = self.verdict.deviation(name)
         kind, words, tails = SHAPES[name][int(deviation > 0)]
-        _, side, sign, low, high = max(self._best_tail(side, sign) for side, sign in tails)
-        observed, expected = self._count(low, high)
-        bound = format_values(np.array([low, high]), self.model.grid)[int(side < 0)]
-        where = f"too {'many' if sign > 0 else 'few'} values {'above' if side > 0 else 'below'} {bound}"
-        text = f"{words}, with {where}: {seen_and_expected(observed, expected)}"
-        return Finding(kind, low, high, observed, expected, pvalue, text, abs(deviation))
+        shown = max((self._best_tail(*tail) for tail in tails), key=lambda tail: abs(tail.surprise))
+        return shown.finding(kind, pvalue, abs(deviation), f"{words}, with ")
 
-    def _best_tail(self, side: int, sign: int) -> tuple[float, int, int, float, float]:
+    def _best_tail(self, side: int, sign: int) -> Range:
         """The most surprising excess or shortage beyond one of the values in that half of the data."""
         n, ranks = len(self.values), self.scores.ranks.ranks
         half = np.flatnonzero(side * (ranks - (n + 1) / 2) >= 0)
         beyond = (ranks if side < 0 else n + 1 - ranks)[half] - (sign < 0)
-        surprise = sign * scan.surprise(beyond, n * self.scores.tails[side > 0][0, half], n)
-        rank = ranks[half[surprise.argmax()]]
-        return surprise.max(), side, sign, *self._range(*((0, rank) if side < 0 else (rank, n + 1)), sign)
+        rank = ranks[
+            half[np.argmax(sign * scan.surprise(beyond, n * self.scores.tails[side > 0][0, half], n))]
+        ]
+        first, last = (0, rank) if side < 0 else (rank, n + 1)
+        return between_ranks(self.values, self.model, first, last, sign, tail=True)
 
     def _outliers(self, pvalue: float) -> list[Finding]:
         z, ranks, n = self.scores.z[0], self.scores.ranks.ranks, len(self.values)
@@ -126,7 +135,9 @@ class Departures:
             count = "an outlier" if len(far) == 1 else f"{len(far):,} outliers"
             text = f"{count} far {word} the rest, at {named}{', …' * (len(far) > 3)}: "
             text += seen_and_expected(len(far), expected)
-            evidence = np.abs(z[flagged]).max() - np.median(self.verdict.simulated("outlier")) + 2
+            evidence = (
+                np.abs(z[flagged]).max() - np.median(self.verdict.simulated("outlier")) + TO_STANDARD_ERRORS
+            )
             findings.append(
                 Finding(
                     "outlier", far[0], far[-1], len(far), expected, pvalues[flagged].min(), text, evidence
@@ -151,45 +162,12 @@ class Departures:
         ]
 
     def _interval(self, evidence: float, first: int, last: int, sign: int, pvalue: float) -> Finding:
-        low, high = self._range(first, last, sign)
-        observed, expected = self._count(low, high)
-        start, end = format_values(np.array([low, high]), self.model.grid)
-        kind, where = "hump" if sign > 0 else "gap", f"between {start} and {end}"
-        if grid := self.model.grid:
-            start, end = format_values(grid.snap(np.array([low + grid.step / 2, high - grid.step / 2])), grid)
-            where = f"at {start}" if start == end else f"from {start} to {end}"
-        elif (
-            sign > 0
-            and 0 < first
-            and last <= len(self.values)
-            and self.values[first - 1] == self.values[last - 1]
-        ):
-            where = f"at {self.values[first - 1]:.10g}"
-        for side, at_end in enumerate((first == 0, last > len(self.values))):
-            if at_end and sign < 0 and np.isinf(self.model.support()[side]):
-                bounds = format_values(np.array([low, high]), grid)
-                kind, where = "light_tails", f"above {bounds[0]}" if side else f"below {bounds[1]}"
-        text = f"too {'many' if sign > 0 else 'few'} values {where}: {seen_and_expected(observed, expected)}"
-        return Finding(kind, low, high, observed, expected, float(pvalue), text, evidence + 2)
-
-    def _range(self, first: int, last: int, sign: int) -> tuple[float, float]:
-        """From one rank to another in the data's units: with them for an excess, without for a shortage."""
-        x, n, grid = self.values, len(self.values), self.model.grid
-        reach = self.model.ppf(np.array([1e-3 / n, 1 - 1e-3 / n]))
-        ends = np.array([min(reach[0], x[0]), max(reach[1], x[-1])]) if sign < 0 else x[[0, -1]]
-        inner = np.array([first > 0, last <= n])
-        ends[inner] = x[np.array([first, last])[inner] - 1]
-        if not grid:
-            nudge = np.maximum(1e-9 * np.ptp(ends), np.spacing(np.abs(ends))) * np.where(inner, sign, 1)
-            return ends[0] - nudge[0], ends[1] + nudge[1]
-        below, above = grid.cell(grid.snap(ends))
-        start, stop = np.searchsorted(x, ends), np.searchsorted(x, ends, "right")
-        # A cell belongs to the range if most of its values do.
-        middle = (start + 1 + stop) / 2
-        low = above[0] if inner[0] and first - sign / 4 > middle[0] else below[0]
-        high = below[1] if inner[1] and last + sign / 4 < middle[1] else above[1]
-        return (low, high) if high - low > grid.step / 2 else (below[0], above[1])
-
-    def _count(self, low: float, high: float) -> tuple[int, float]:
-        start, stop = np.searchsorted(self.values, [low, high])
-        return int(stop - start), len(self.values) * self.model.mass(low, high).item()
+        inside = first > 0 and last <= len(self.values)
+        thin_tail = sign < 0 and not inside and bool(np.isinf(self.model.support()[int(first > 0)]))
+        shown = between_ranks(self.values, self.model, first, last, sign, tail=thin_tail)
+        if sign < 0 and inside:  # An empty stretch says more than the sparse one around it.
+            rank = first + int(np.diff(self.values[first - 1 : last]).argmax())
+            empty = between_ranks(self.values, self.model, rank, rank + 1, sign, tail=False)
+            shown = empty if empty.surprise <= 0.75 * shown.surprise else shown
+        kind = "light_tails" if thin_tail else "hump" if sign > 0 else "gap"
+        return shown.finding(kind, pvalue, evidence + TO_STANDARD_ERRORS)

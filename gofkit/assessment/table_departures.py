@@ -11,7 +11,7 @@ from scipy import special
 from gofkit.assessment.battery import LEVEL, Verdict
 from gofkit.assessment.result import TableFinding, seen_and_expected
 from gofkit.rounding import format_values
-from gofkit.samples import Table, as_table
+from gofkit.samples import Table, as_table, column_name
 from gofkit.statistics.multivariate import Rows, radii_law, whiten
 from gofkit.statistics.scan import surprise
 
@@ -42,7 +42,7 @@ class TableDepartures:
             return outliers
         y = whiten(rest.values)[0]
         verdict = replace(self.verdict, observed=self.verdict.battery.score(Rows(y.T[None]))[0])
-        return [replace(outliers[0], evidence=np.inf)] + [
+        return outliers + [
             replace(finding, pvalue=max(finding.pvalue, outliers[0].pvalue))
             for finding in TableDepartures(rest, y, verdict)._all()
             if finding.kind != "outlier"
@@ -64,8 +64,9 @@ class TableDepartures:
         blame = (inverse @ (self.z[worst] @ inverse)) ** 2 / (inverse**2).sum(axis=1)
         columns = self._columns(blame, blame.max() / 2)
         subject = f"row {rows[0]} lies" if count == 1 else f"{count:,} rows ({_listed(rows[:-1])}) lie"
-        text = f"{subject} far from the rest, most of all in {_listed([*map(_column, columns)])}; the next farthest is row {rows[-1]}"
-        evidence = -special.ndtri(min(self.expected_beyond[0], 0.5))
+        text = f"{subject} far from the rest, most of all in {_named(columns)}"
+        text += f"; the next farthest is row {rows[-1]}"
+        evidence = 2 - special.ndtri(min(self.expected_beyond[0], 0.5))
         return self._finding(
             "outlier", count, self.expected_beyond[count - 1], pvalue, text, evidence, rows, columns
         )
@@ -75,12 +76,13 @@ class TableDepartures:
         columns = self._columns(np.abs(skewness) / np.sqrt(6 / self.n), self._noticeable)
         if columns:
             sides = dict(zip(self.table.columns, np.where(skewness > 0, "right", "left"), strict=True))
-            text = f"skewed, most of all in {_listed([f'{_column(name)} (to the {sides[name]})' for name in columns])}"
+            skewed = [f"{column_name(name)} (to the {sides[name]})" for name in columns]
+            text = f"skewed, most of all in {_listed(skewed)}"
         else:
             coskewness = np.abs((self.z**2).T @ self.z)
             pair = np.unravel_index((coskewness - np.diag(np.diag(coskewness))).argmax(), coskewness.shape)
             columns = [self.table.columns[j] for j in pair]
-            text = f"skewed in how the columns combine, not in any one: most of all {' with '.join(map(_column, columns))}"
+            text = f"skewed in how the columns combine, not in any one: most of all {_named(columns)}"
         evidence = np.sqrt(2 * abs(self.verdict.deviation("mardia_skewness")))
         return self._finding("skew", np.nan, np.nan, pvalue, text, evidence, [], columns)
 
@@ -94,9 +96,7 @@ class TableDepartures:
             sign * ((self.z**4).mean(axis=0) - 3) / np.sqrt(24 / self.n), self._noticeable - 0.5
         )
         weight, amount = ("heavy", "many") if sign > 0 else ("light", "few")
-        text = f"{weight} tails, " + (
-            f"most of all in {_listed([*map(_column, columns)])}" if columns else "in no one column"
-        )
+        text = f"{weight} tails, " + (f"most of all in {_named(columns)}" if columns else "in no one column")
         text += f", with too {amount} rows far from the centre: {seen_and_expected(*counts)}"
         rows = self.table.rows[self.farthest[: beyond[at] * (sign > 0)]].tolist()
         columns = columns or self.table.columns
@@ -119,10 +119,11 @@ class TableDepartures:
         values = self.table.values
         point = values.mean(axis=0) + centre @ (self.y.T @ (values - values.mean(axis=0))) / self.n
         place = [
-            f"{_column(name)} = {format_values(np.array([x, x + spread]), None)[0]}"
+            f"{column_name(name)} = {format_values(np.array([x, x + spread]), None)[0]}"
             for name, x, spread in zip(self.table.columns, point, values.std(axis=0), strict=True)
         ]
-        text = f"too {'many' if crowded else 'few'} rows near {_listed(place, 6)}: {seen_and_expected(size, expected)}"
+        text = f"too {'many' if crowded else 'few'} rows near {_listed(place, 6)}: "
+        text += seen_and_expected(size, expected)
         rows = self.table.rows[inside].tolist() if crowded else []
         kind = "hump" if crowded else "gap"
         return self._finding(kind, size, expected, pvalue, text, strength + 1, rows, self.table.columns)
@@ -143,5 +144,5 @@ def _listed(names: Sequence[Any], most: int = NAMED) -> str:
     return ", ".join(map(str, names[:most])) + ", …" * (len(names) > most)
 
 
-def _column(name: Any) -> str:
-    return name if isinstance(name, str) else f"column {name}"
+def _named(columns: list[Any]) -> str:
+    return _listed([column_name(name) for name in columns])

@@ -123,4 +123,5 @@ def _raw_scores(given: np.ndarray, on_grid: np.ndarray, model: Model, scores: Sc
 
 
 def _curve_points(ranks: Ranks) -> np.ndarray:
+    """Indices into `ranks` of the points that are plotted."""
     return np.unique(np.searchsorted(ranks.ranks, plotted_ranks(ranks.n, CURVE_POINTS)))

@@ -87,10 +87,10 @@ def relative_belief_test(
     draws = whole_number("draws", draws, CELLS, MAX_DRAWS)
     table, seed = as_table(X), resolve_seed(rng)
     n, dimension = table.values.shape
-    a = n / 2 if concentration is None else concentration
+    a: Any = n / 2 if concentration is None else concentration
     if not isinstance(a, Real) or not 1e-3 <= float(a) <= 1e12:
         raise ValueError(f"concentration must be a positive number from 0.001 to 1e12, got {a!r}")
-    radii = _radii(table.values)
+    a, radii = float(a), _radii(table.values)
     prior = distance_draws(a, draws, stream(seed, "prior"))
     observed = special.betainc(*radii_law(n, dimension), radii)
     posterior = distance_draws(a, draws, stream(seed, "posterior"), observed)
@@ -101,7 +101,7 @@ def relative_belief_test(
         seed=seed,
         ratio=ratio,
         strength=strength,
-        concentration=float(a),
+        concentration=a,
         prior=prior,
         posterior=posterior,
         radii=radii,

@@ -13,7 +13,7 @@ MAX_ATOMS = 50_000_000
 def stick_breaking(
     concentration: float, draws: int, rng: np.random.Generator, observed: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Explicit draws (rows) of the prior, or the posterior given `observed`: sorted atoms and their weights."""
+    """Draws (rows) of the prior, or the posterior given `observed`: sorted atoms and their weights."""
     observed = np.empty(0) if observed is None else np.asarray(observed)
     total = concentration + len(observed)
     shape = (draws, int(-np.log(LEFTOVER) * total) + 20)

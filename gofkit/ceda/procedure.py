@@ -97,7 +97,13 @@ def _bin_values(
         ranks = model.ranks(len(values), max(THIN_ABOVE, (k or 0) ** 2))
         own = discrepancy(Scores(ranks.pick(values), ranks, model), k)
         ranked = own, simulate_scores(model, ranks, lambda s: discrepancy(s, k)[:, None], simulations, seed)
-    fields = dict(edges=edges, model=model, values=values, name=sample.name, n_missing=sample.n_missing)
+    fields = {
+        "edges": edges,
+        "model": model,
+        "values": values,
+        "name": sample.name,
+        "n_missing": sample.n_missing,
+    }
     return counts, model.mass(np.r_[-np.inf, edges], np.r_[edges, np.inf]).clip(0), ranked, fields
 
 
@@ -112,5 +118,5 @@ def _bin_categories(x: Any, dist: Mapping[Any, float], simulations: int, seed: i
         null = montecarlo.simulate(measure, simulations, seed, values_each=len(dist))
         ranked = likelihood_ratio(data.counts[None], data.expected), null
     edges = np.arange(len(dist) - 1) + 0.5
-    fields = dict(edges=edges, categories=data.labels, name=data.name, n_missing=data.n_missing)
+    fields = {"edges": edges, "categories": data.labels, "name": data.name, "n_missing": data.n_missing}
     return data.counts, data.probabilities, ranked, fields

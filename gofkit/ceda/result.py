@@ -87,7 +87,7 @@ class CedaResult(Result):
             raise ValueError("categories are not clustered, so they have no dendrogram")
         x = self.values
         heights = np.sqrt(2 * merge_costs(x, np.ones(len(x))))
-        shown = min(max(DENDROGRAM_LEAVES, 2 * self.k), np.count_nonzero(heights))
+        shown = min(max(DENDROGRAM_LEAVES, 2 * self.k), int(np.count_nonzero(heights)))
         cuts = np.sort(np.argpartition(heights, -shown)[-shown:])
         starts, sums = np.r_[0, cuts + 1], np.add.reduceat(x, np.r_[0, cuts + 1])
         sizes = np.diff(starts, append=len(x))

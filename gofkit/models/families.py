@@ -54,7 +54,7 @@ def _counts(title: str, shapes: tuple[str, ...], estimate: Any, cdf: Any, sf: An
     def table(*values: float) -> tuple[int, np.ndarray]:
         ladder = 2.0 ** np.arange(54) - 1
         high = ladder[np.argmax(np.nan_to_num(sf(ladder, *values)) < 1e-17)]
-        low = ladder[max(0, np.argmax(cdf(ladder, *values) > 1e-17) - 1)]
+        low = ladder[max(0, int(np.argmax(cdf(ladder, *values) > 1e-17)) - 1)]
         if high - low > MAX_COUNT_RANGE:
             raise ValueError(
                 "counts that range over tens of millions are past the limit: use a continuous model"

@@ -25,7 +25,7 @@ class Model:
     def __str__(self) -> str:
         implied = self.family.positive and self.known.get("loc") == 0
         shown = [name for name in self.family.parameters if not (name == "loc" and implied)]
-        listed = ", ".join(f"{name}={self.params[name]:.6g}" for name in shown)
+        listed = ", ".join(f"{name}={self.params[name]:.5g}" for name in shown)
         return f"{self.family.title}({listed})"
 
     @property

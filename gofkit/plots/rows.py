@@ -6,6 +6,7 @@ from matplotlib.axes import Axes
 from gofkit.assessment.table import TableAssessment
 from gofkit.bayes import RelativeBeliefResult
 from gofkit.plots import style
+from gofkit.samples import column_name
 from gofkit.statistics.multivariate import radii_band, radii_law
 
 MOST_POINTS = 3_000
@@ -54,11 +55,11 @@ def scatter(result: TableAssessment, *, ax: Axes | None = None) -> Axes:
     ax.plot(x[::every], y[::every], "o", color=style.BLUE, markersize=2.5, alpha=0.6, label=name)
     if top and top.rows:
         marked = table.rows.isin(top.rows[:MOST_POINTS])
-        look = {"color": style.VERMILION, "markerfacecolor": "none", "markersize": 6}
+        look: dict = {"color": style.VERMILION, "markerfacecolor": "none", "markersize": 6}
         ax.plot(
             x[marked], y[marked], "s", label=f"behind the main finding ({top.kind.replace('_', ' ')})", **look
         )
-    names = [name if isinstance(name := table.columns[j], str) else f"column {name}" for j in (first, second)]
+    names = [column_name(table.columns[j]) for j in (first, second)]
     ax.set(xlabel=style.literal(names[0]), ylabel=style.literal(names[1]))
     style.legend(ax, headroom=0.18)
     return ax

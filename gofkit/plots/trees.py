@@ -72,10 +72,10 @@ def _heatmap(
     label: str | None,
     **colours: Any,
 ) -> tuple[Axes, Any]:
-    """The tree is drawn in the same axes, left of 0. The observed row is made taller, to show among thousands."""
+    """The tree shares the axes, left of 0. The observed row is made taller, to show among thousands."""
     ax = ax or plt.subplots(figsize=HEAT_MAP, layout="constrained")[1]
     order, bins = hierarchy.leaves_list(linkage), rows.shape[1]
-    bounds = np.r_[0, np.where(order == 0, max(1, len(rows) / 30), 1).cumsum()]
+    bounds = np.r_[0, np.where(order == 0, max(1, len(rows) / 14), 1).cumsum()]
     image = ax.pcolormesh(np.arange(bins + 1), bounds, rows[order], rasterized=True, **colours)
     y = ((bounds[1:] + bounds[:-1]) / 2)[order.argsort()].tolist()
     x = np.r_[np.zeros(len(rows)), -0.3 * bins * linkage[:, 2] / (linkage[-1, 2] or 1)]
@@ -89,7 +89,7 @@ def _heatmap(
     ax.add_collection(LineCollection(links, colors=style.GREY, linewidths=0.6))
     ax.plot(*np.transpose(path), color=style.BLUE, linewidth=1.8)
     bottom, top = bounds[order.argmin() + np.arange(2)]
-    for colour, width in (("white", 4), (style.BLUE, 2.2)):
+    for colour, width in (("white", 3.4), (style.BLUE, 2)):
         ax.add_patch(
             Rectangle(
                 (0, bottom), bins, top - bottom, fill=False, color=colour, lw=width, clip_on=False, zorder=3

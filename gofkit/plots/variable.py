@@ -25,7 +25,7 @@ def histogram(result: Fitted, *, ax: Axes | None = None, label: str | None = Non
     if isinstance(result, VariableAssessment):
         _shade(result, ax)
     x, density = curves.density(result.model, *ax.get_xlim())
-    marks = {"marker": "o", "markersize": 3} if result.model.family.discrete and len(x) < 60 else {}
+    marks: dict = {"marker": "o", "markersize": 3} if result.model.family.discrete and len(x) < 60 else {}
     ax.plot(x, density, color=style.VERMILION, label=f"{result.model.family.title} model", **marks)
     ax.set_ylim(0, max(ax.get_ylim()[1], min(1.05 * density.max(), 2 * ax.get_ylim()[1])))
     style.legend(ax, "upper right", headroom=0.2, columns=2)
@@ -80,9 +80,14 @@ def ecdf_difference(result: VariableAssessment, *, ax: Axes | None = None, label
     """The data's cumulative share less the model's, with its simultaneous band."""
     ax, band = style.axes(ax), result.band
     if band.low.notna().any():
-        outline = np.r_[band.low, band.high[::-1]], 100 * np.r_[band.difference_high, band.difference_low[::-1]]
+        outline = (
+            np.r_[band.low, band.high[::-1]],
+            100 * np.r_[band.difference_high, band.difference_low[::-1]],
+        )
         ax.fill(*outline, color=style.PALE, linewidth=0, label="simultaneous 95% band")
     ax.plot(band.value, 100 * band.difference, color=style.BLUE, label="data")
+    margin = np.ptp(band.value) / 6
+    ax.set_xlim(band.value.min() - margin, band.value.max() + margin)
     style.legend(ax, headroom=0.2)
     return _difference_axes(ax, axis_label(result, label))
 
@@ -102,7 +107,7 @@ def _bars(result: Fitted, ax: Axes, label: str | None) -> Axes:
         raise ValueError("categories have no histogram: use plots.categories")
     edges, counts = (result.edges, result.counts[0]) if isinstance(result, CedaResult) else result.histogram
     bounds, heights = curves.bars(result.model, result.values, edges, counts)
-    look = {"color": "#BBDDF2", "edgecolor": style.BLUE, "linewidth": 0.7}
+    look: dict = {"color": "#BBDDF2", "edgecolor": style.BLUE, "linewidth": 0.7}
     ax.bar(bounds[:-1], heights, np.diff(bounds), align="edge", label="data, on CEDA's bins", **look)
     ax.set(xlim=ax.get_xlim(), ylim=ax.get_ylim(), xlabel=axis_label(result, label), ylabel="density")
     return ax
@@ -117,7 +122,7 @@ def _shade(result: VariableAssessment, ax: Axes) -> None:
         name, colour, hatch = (
             ("too many", style.ORANGE, "///") if finding.excess > 0 else ("too few", style.GREEN, "..")
         )
-        look = {
+        look: dict = {
             "facecolor": (colour, 0.12),
             "edgecolor": (colour, 0.7),
             "hatch": hatch,

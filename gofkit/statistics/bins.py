@@ -8,8 +8,8 @@ from gofkit.rounding import Grid
 from gofkit.statistics.classical import likelihood_ratio
 from gofkit.statistics.scores import Scores
 
-NEIGHBOURS = 10  # Spacings on each side that a stretch is compared with.
-FALSE_GAPS = 0.05
+NEIGHBOURS = 20  # Spacings on each side that a stretch is compared with.
+FALSE_GAPS = 0.002  # Kept low: a chance gap inflates G, so each one costs the calibrated test power.
 
 
 @dataclass(frozen=True)
@@ -74,15 +74,13 @@ def _at(x: np.ndarray, index: np.ndarray) -> np.ndarray:
 def _gaps(x: np.ndarray, starts: np.ndarray, step: float) -> tuple[np.ndarray, np.ndarray]:
     """The mean spacing around each cut, and whether the empty stretch at the cut is too wide for it."""
     n = x.shape[1]
-    bounds = np.pad(starts, ((0, 0), (1, 1)), constant_values=(0, n))
-    before = np.clip(starts - 1 - bounds[:, :-2], 0, NEIGHBOURS)
-    after = np.clip(bounds[:, 2:] - 1 - starts, 0, NEIGHBOURS)
+    before, after = np.clip(starts - 1, 0, NEIGHBOURS), np.minimum(n - 1 - starts, NEIGHBOURS)
     last, first = _at(x, starts - 1), _at(x, starts)
-    spacings = np.maximum(before + after, 1)
+    spacings = before + after
     spacing = (last - _at(x, starts - 1 - before) + _at(x, starts + after) - first + step) / spacings
     # Of n exponential spacings, one exceeds this multiple of the mean of `spacings` others by chance.
     chance = spacings * ((n / FALSE_GAPS) ** (1 / spacings) - 1)
     thinning = (
         1 + 2 / (1 + np.minimum(before, after)) ** 2
     )  # A tail's last few values are naturally far apart.
-    return spacing, (first - last - step > chance * thinning * spacing) & (before + after > 0)
+    return spacing, first - last - step > chance * thinning * spacing

@@ -70,7 +70,7 @@ MULTIVARIATE_BATTERY = ["henze_zirkler", "bhep", "mardia_skewness", "mardia_kurt
 CATEGORICAL = {
     "pearson": Test(lambda c: classical.chi_squared(*c), textbook.categories, weight=2),
     "ceda": Test(lambda c: classical.likelihood_ratio(*c), textbook.categories),
-    "hump": Test(lambda c: scan.surprise(*c, c[1].sum()).max(axis=1)),
-    "gap": Test(lambda c: -scan.surprise(*c, c[1].sum()).min(axis=1)),
+    "hump": Test(lambda c: scan.surprise(c[0], c[1], c[1].sum()).max(axis=1)),
+    "gap": Test(lambda c: -scan.surprise(c[0], c[1], c[1].sum()).min(axis=1)),
 }
 CATEGORICAL_BATTERY = ["pearson", "hump", "gap"]

@@ -1,7 +1,7 @@
-"""Statistics of multivariate normality. Each is a function of the standardised rows, so units never matter."""
+"""Statistics of multivariate normality. Each sees only the standardised rows, so units never matter."""
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 import pandas as pd
@@ -81,14 +81,14 @@ def henze_zirkler_bandwidth(rows: Rows) -> float:
 
 
 def second_bandwidth(rows: Rows) -> float:
-    """Finer than Henze and Zirkler's in few dimensions, to see clusters; coarser in many, where rows are sparse."""
+    """Finer than Henze-Zirkler's in few dimensions, for clusters; coarser in many, where rows are sparse."""
     return 2 * henze_zirkler_bandwidth(rows) if rows.dimension <= 4 else 2 / np.sqrt(rows.dimension)
 
 
 def bhep_varying(rows: Rows, beta: float) -> np.ndarray:
     """The BHEP statistic less its constant terms, which in many dimensions would swallow it."""
     if rows.n > (ALL_PAIRS_SIMULATED if rows.simulated else ALL_PAIRS):
-        frequencies = int(np.clip(200_000 // rows.n, 32, 256)) if rows.simulated else 2_048
+        frequencies = int(np.clip(200_000 // rows.n, 32, 256)) if rows.simulated else 1_024
         return _bhep_estimate(rows, beta, frequencies) - _bhep_constant(rows, beta)
     pairs = rows.distance_sum(lambda tile: np.exp(tile, out=tile), -(beta**2) / 2)
     centre = np.exp(-(beta**2) / (2 + 2 * beta**2) * rows.squares).sum(axis=1)
@@ -107,15 +107,18 @@ def _bhep_estimate(rows: Rows, beta: float, count: int) -> np.ndarray:
     """BHEP is n times the mean squared error of the characteristic function, over normal frequencies.
 
     This takes the mean over `count` of them: the same ones, a fixed quadrature rule, for every sample.
+    For ranking, it also takes at most `ALL_PAIRS` evenly spaced rows.
     """
     frequencies = np.random.default_rng(0).normal(0, beta, (count, rows.dimension)).astype(np.float32)
-    y, block = rows.y.astype(np.float32), max(256, 65_536 // count)
+    every = -(-rows.n // ALL_PAIRS) if rows.simulated else 1
+    y = rows.y[:, :, ::every].astype(np.float32)
+    n, block = y.shape[2], max(256, 65_536 // count)
     total = np.zeros((len(y), count), dtype=complex)
-    for start in range(0, rows.n, block):
+    for start in range(0, n, block):
         for sample, sums in zip(y, total, strict=True):
             phases = frequencies @ sample[:, start : start + block]
             sums += np.cos(phases).sum(axis=1) + 1j * np.sin(phases).sum(axis=1)
-    return rows.n * (np.abs(total / rows.n - np.exp(-(frequencies**2).sum(axis=1) / 2)) ** 2).mean(axis=1)
+    return rows.n * (np.abs(total / n - np.exp(-(frequencies**2).sum(axis=1) / 2)) ** 2).mean(axis=1)
 
 
 def energy(rows: Rows) -> np.ndarray:
@@ -125,14 +128,24 @@ def energy(rows: Rows) -> np.ndarray:
         raise ValueError(f"the energy test compares all pairs of rows, and is limited to {ALL_PAIRS:,} rows")
     shrink = (n - 1) / n
     length = np.sqrt(2) * np.exp(special.gammaln((d + 1) / 2) - special.gammaln(d / 2))
-    to_normal = length * special.hyp1f1(-0.5, d / 2, -shrink * rows.squares / 2).sum(axis=1)
+    # The mean distance to a normal point is smooth in the radius, and a spline is far quicker than 1F1.
+    radii = np.sqrt(shrink * rows.squares)
+    to_normal = length * _mean_distance(n, d)(radii).sum(axis=1)
     pairs = rows.distance_sum(lambda tile: np.sqrt(np.abs(tile, out=tile), out=tile), shrink)
     return 2 * to_normal - n * np.sqrt(2) * length - pairs / n
 
 
+@lru_cache(maxsize=1)
+def _mean_distance(n: int, dimension: int) -> Callable[[np.ndarray], np.ndarray]:
+    from scipy.interpolate import CubicSpline
+
+    radii = np.sinh(np.linspace(0, np.arcsinh(np.sqrt(n)), 2_000))
+    return CubicSpline(radii, special.hyp1f1(-0.5, dimension / 2, -(radii**2) / 2))
+
+
 def mardia_skewness(rows: Rows) -> np.ndarray:
     """b1: the sum of the squared third moments, or over pairs of rows where that is less work."""
-    y = rows.y
+    y = rows.y.astype(rows.dtype, copy=False)
     if rows.dimension**2 > rows.n:
         return (
             rows.pair_sum(lambda tile: tile * tile * tile, y, y) + (rows.squares**3).sum(axis=1)

@@ -24,7 +24,7 @@ def surprise(observed: np.ndarray, expected: np.ndarray, n: float) -> np.ndarray
 
 
 def evidence(span: np.ndarray, slack: np.ndarray, n: int, sign: int) -> np.ndarray:
-    """For a hump (sign 1) or gap (-1) in intervals that are `slack` wider, in expected values, than their span.
+    """For a hump (sign 1) or gap (-1) in intervals that expect `slack` more values than their span.
 
     Narrow intervals are many, so they pay a larger penalty (Dümbgen and Spokoiny 2001).
     """

@@ -1,0 +1,73 @@
+import numpy as np
+import pytest
+from pytest import approx
+from scipy import integrate, stats
+from scipy.spatial.distance import cdist
+
+import gofkit as gk
+from gofkit import bayes
+from gofkit.alternatives import ALTERNATIVES
+from gofkit.statistics.multivariate import radii_law
+
+
+def test_radii_are_scaled_mahalanobis_distances():
+    x = np.random.default_rng(0).normal(size=(40, 3)) @ [[1, 2, 0], [0, 1, 5], [0, 0, 9]]
+    squares = cdist(x, [x.mean(axis=0)], "mahalanobis", VI=np.linalg.inv(np.cov(x.T)))[:, 0] ** 2
+    assert bayes.squared_radii(x) == approx(40 * squares / 39**2)
+
+
+def test_lemma_1_is_the_integral():
+    atoms, weights = np.array([0.1, 0.35, 0.8]), np.array([0.5, 0.2, 0.3])
+
+    def integrand(u):
+        return (weights[atoms <= u].sum() - u) ** 2 / (u * (1 - u))
+
+    assert bayes.lemma1_distance(atoms, weights) == approx(integrate.quad(integrand, 0, 1, points=atoms)[0])
+
+
+@pytest.mark.parametrize("a", [5, 40, 1e5])
+def test_prior_draws_have_lemma_3s_moments(a):
+    draws = bayes.distance_draws(a, 30_000, np.random.default_rng(0))
+    mean, variance = bayes.prior_moments(a)
+    assert (draws.mean(), draws.var()) == (approx(mean, rel=0.02), approx(variance, rel=0.08))
+
+
+@pytest.mark.parametrize(
+    "observed", [None, np.linspace(0.1, 0.99, 40) ** 2, np.r_[np.linspace(0.02, 0.98, 30), 1 - 1e-14]]
+)
+def test_the_fast_draws_match_lemma_1_on_stick_breaking(observed):
+    rng = np.random.default_rng(0)
+    slow = bayes.lemma1_distance(*bayes.stick_breaking(15, 5000, rng, observed))
+    fast = bayes.distance_draws(15, 20_000, rng, observed)
+    assert np.quantile(fast, [0.05, 0.5, 0.9]) == approx(np.quantile(slow, [0.05, 0.5, 0.9]), rel=0.06)
+
+
+def test_ratio_and_strength_on_cells_worked_by_hand():
+    prior = np.linspace(0, 20, 2001)
+    posterior = np.repeat([0.5, 1.5, 2.5, 3.5], [20, 65, 10, 5])
+    assert bayes.relative_belief(prior, posterior) == approx((4, 0.35))
+
+
+def test_default_concentration_tells_normal_from_exponential():
+    rng = np.random.default_rng(0)
+    ratios = {
+        name: [gk.relative_belief_test(ALTERNATIVES[name](rng, 500, 2), rng=rng).ratio for _ in range(40)]
+        for name in ("mv_normal", "mv_exponential")
+    }
+    assert np.mean(np.less(ratios["mv_normal"], 1)) <= 0.075
+    assert max(ratios["mv_exponential"]) < 1
+
+
+def test_result_states_what_it_can_resolve_and_speaks_only_of_radii():
+    x = ALTERNATIVES["mv_on_axes"](np.random.default_rng(0), 400)
+    result = gk.relative_belief_test(x, rng=0)
+    assert (result.concentration, result.ratio > 1) == (200, True)
+    assert result.resolvable_distance == approx(0.28 / 201, rel=0.15)
+    assert "necessary" in repr(result)
+    assert gk.assess(x, simulations=99, rng=0).pvalue == 0.01
+
+
+def test_small_samples_radii_follow_the_beta_law_that_is_used():
+    rng = np.random.default_rng(0)
+    radii = [bayes.squared_radii(rng.normal(size=(8, 3)))[0] for _ in range(400)]
+    assert stats.kstest(radii, stats.beta(*radii_law(8, 3)).cdf).pvalue > 0.01

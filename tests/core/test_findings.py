@@ -1,0 +1,132 @@
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx
+from scipy import stats
+
+import gofkit as gk
+from gofkit.alternatives import ALTERNATIVES
+from gofkit.statistics.scan import surprise
+
+
+def sample(name, n):
+    return ALTERNATIVES[name](np.random.default_rng(0), n)
+
+
+@pytest.mark.parametrize(
+    "name, kind, words",
+    [
+        ("gamma10", "skew", "to the right"),
+        ("laplace", "heavy_tails", "too many"),
+        ("beta22", "light_tails", "too few"),
+        ("side_gap", "gap", "too few"),
+        ("narrow_hump", "hump", "too many"),
+    ],
+)
+def test_the_top_finding_names_the_departure(name, kind, words):
+    top = gk.assess(sample(name, 1000), rng=0).findings.iloc[0]
+    assert top.kind == kind
+    assert words in top.text
+
+
+@pytest.mark.parametrize("n", [200, 20_000])
+@pytest.mark.parametrize("name, low, high", [("side_gap", 0.3, 0.7), ("narrow_hump", 0.45, 0.55)])
+def test_a_planted_gap_or_hump_is_located(name, low, high, n):
+    top = gk.assess(sample(name, n), rng=0).findings.iloc[0]
+    assert (top.low, top.high) == approx((low, high), abs=0.15)
+
+
+@pytest.mark.parametrize("decimals", [1, 12])
+@pytest.mark.parametrize("name", ["side_gap", "narrow_hump", "gamma10", "truncated", "two_groups"])
+def test_a_findings_numbers_can_be_checked_against_the_data(name, decimals):
+    x = sample(name, 600).round(decimals)
+    result = gk.assess(x, rng=0)
+    law = stats.norm(**result.model.params)
+    assert result.findings.pvalue.is_monotonic_increasing
+    assert len(result.findings)
+    for finding in result.findings.query("kind != 'outlier'").itertuples():
+        assert finding.observed == np.sum((finding.low <= x) & (x <= finding.high))
+        assert finding.expected == approx(600 * (law.cdf(finding.high) - law.cdf(finding.low)))
+        assert finding.excess == approx((finding.observed - finding.expected) / 600)
+        assert ("too many" in finding.text) == (finding.excess > 0)
+
+
+@pytest.mark.parametrize(
+    "name, tests",
+    [
+        ("t5", None),
+        ("gamma10", ["anderson_darling"]),
+        ("ripple", ["ceda", "outlier"]),
+        ("mv_t10", None),
+        ("mv_gamma14", ["energy"]),
+    ],
+)
+def test_there_is_a_finding_exactly_when_the_model_is_rejected(name, tests):
+    rng = np.random.default_rng(0)
+    results = [
+        gk.assess(ALTERNATIVES[name](rng, 70), tests=tests, simulations=99, rng=rng) for _ in range(40)
+    ]
+    rejected = [result.pvalue <= 0.05 for result in results]
+    assert rejected == [len(result.findings) > 0 for result in results]
+    assert 0 < sum(rejected) < 40
+
+
+def test_a_wild_value_neither_invents_nor_hides_other_findings():
+    assert gk.assess(np.r_[sample("normal", 200), -50], rng=0).findings.kind.tolist() == ["outlier"]
+    findings = gk.assess(np.r_[sample("side_gap", 400), 50], rng=0).findings
+    assert findings.kind[:2].tolist() == ["outlier", "gap"]
+    assert (findings.low[1], findings.high[1]) == approx((0.3, 0.7), abs=0.15)
+
+
+def test_a_frozen_model_is_also_tested_for_centre_and_spread():
+    z = sample("normal", 300)
+    assert gk.assess(z + 0.4, dist=stats.norm(), rng=0).findings.kind[0] == "shift"
+    assert gk.assess(z * 0.7, dist=stats.norm(), rng=0).findings.kind[0] == "narrow"
+    assert gk.assess(z, dist=stats.norm(), rng=0).findings.empty
+
+
+def test_counts_and_categories_are_named():
+    rng = np.random.default_rng(0)
+    inflated = np.r_[rng.poisson(6, 400), np.zeros(30)]
+    assert "too many values at 0" in gk.assess(inflated, dist="poisson", rng=0).findings.text.str.cat()
+    result = gk.assess(list("A" * 50 + "B" * 45 + "C" * 5), dist={"A": 0.4, "B": 0.4, "C": 0.2}, rng=0)
+    assert result.findings.text[0] == "too few of 'C': 5 seen, 20 expected"
+    assert result.distance == approx(0.15)
+
+
+def test_a_huge_sample_shows_that_its_departure_is_small():
+    result = gk.assess(np.random.default_rng(0).standard_t(100, 1_000_000), rng=0)
+    assert (result.pvalue, result.findings.kind[0]) == (0.001, "heavy_tails")
+    assert result.distance < 0.003
+
+
+def test_multivariate_findings_name_rows_and_columns():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(300, 3)), [f"r{i}" for i in range(300)], list("abc"))
+    top = gk.assess(frame.assign(b=rng.gamma(6, size=300)), rng=0, simulations=199).findings
+    assert top.set_index("kind").loc["skew", "columns"] == ["b"]
+    frame.loc["r7", "c"] = 9
+    top = gk.assess(frame, rng=0, simulations=199).findings
+    assert (top.kind.tolist(), top.rows[0][0], top["columns"][0]) == (["outlier"], "r7", ["c"])
+
+
+@pytest.mark.parametrize("n", [300, 1500])
+def test_a_cluster_of_rows_is_found(n):
+    x = sample("mv_hump", n)
+    top = gk.assess(x, rng=0, simulations=99).findings.iloc[0]
+    assert top.kind == "hump"
+    assert np.median(x[top.rows], axis=0) == approx([0.7] * 3, abs=0.15)
+
+
+def test_surprise_is_the_root_of_the_likelihood_ratio():
+    g = stats.power_divergence([2, 98], [14, 86], lambda_=0).statistic
+    assert surprise(np.array(2), np.array(14.0), 100) == approx(-np.sqrt(g))
+
+
+def test_comparison_ranks_by_aic_and_keeps_a_model_that_cannot_be_fitted():
+    x = np.random.default_rng(0).laplace(size=500)
+    table = gk.compare(x, ["norm", "laplace", "gamma"], simulations=199, rng=0).table
+    assert table.index.tolist() == ["laplace", "norm", "gamma"]
+    assert table.aic["laplace"] == approx(4 - 2 * stats.laplace.logpdf(x, *stats.laplace.fit(x)).sum())
+    assert table.pvalue["norm"] <= 0.05 < table.pvalue["laplace"]
+    assert "support" in table.finding["gamma"]

@@ -1,0 +1,157 @@
+import numpy as np
+import pytest
+from pytest import approx
+from scipy import stats
+
+import gofkit as gk
+from gofkit.models.families import FAMILIES
+from gofkit.models.ranks import Ranks
+from gofkit.rounding import find_grid
+
+LAWS = {
+    "norm": stats.norm(3, 2),
+    "lognorm": stats.lognorm(0.7, scale=3),
+    "expon": stats.expon(scale=4),
+    "gamma": stats.gamma(0.8, scale=3),
+    "weibull_min": stats.weibull_min(1.7, scale=3),
+    "logistic": stats.logistic(3, 2),
+    "laplace": stats.laplace(3, 2),
+    "t": stats.t(4, 3, 2),
+    "uniform": stats.uniform(3, 2),
+    "poisson": stats.poisson(4.5),
+    "binom": stats.binom(12, 0.3),
+    "geom": stats.geom(0.2),
+    "nbinom": stats.nbinom(2.5, 0.3),
+}
+CONTINUOUS = [name for name, law in LAWS.items() if hasattr(law, "pdf")]
+
+
+def fitted(x, dist, **options):
+    return gk.assess(x, dist=dist, simulations=0, tests=["anderson_darling"], **options).model
+
+
+def test_every_batched_family_is_covered_here():
+    assert set(LAWS) == set(FAMILIES)
+
+
+@pytest.mark.parametrize("name", LAWS)
+def test_functions_are_scipys(name):
+    law = LAWS[name]
+    model = fitted(law.rvs(50, random_state=0), law)
+    u = np.array([1e-9, 0.013, 0.31, 0.77, 0.999, 1 - 1e-9])
+    x = law.ppf(u)
+    assert model.ppf(u) == approx(x, rel=1e-6)
+    assert model.tails(x)[0] == approx(law.cdf(x), rel=1e-7, abs=0)
+    assert model.tails(x)[1] == approx(law.sf(x), rel=1e-6, abs=0)
+    assert model.log_density(x) == approx(law.logpdf(x) if name in CONTINUOUS else law.logpmf(x), abs=1e-6)
+
+
+@pytest.mark.parametrize("name", LAWS)
+@pytest.mark.parametrize("n", [40, 5000])
+def test_drawn_order_statistics_follow_their_law(name, n):
+    law, ranks = LAWS[name], Ranks.thinned(n)
+    draws = fitted(law.rvs(50, random_state=0), law).draw(np.random.default_rng(0), 400, ranks)
+    for column in (0, len(ranks.ranks) // 3, -1):
+        point = np.median(draws[:, column])
+        exact = stats.binom.sf(ranks.ranks[column] - 1, n, law.cdf(point))
+        assert np.mean(draws[:, column] <= point) == approx(exact, abs=0.1)
+
+
+@pytest.mark.parametrize("name", ["lognorm", "expon", "gamma", "weibull_min", "logistic", "laplace", "t"])
+def test_fits_reach_scipys_maximum_likelihood(name):
+    law = LAWS[name].dist
+    x = LAWS[name].rvs(301, random_state=1)
+    theirs = law.fit(x, **({"floc": 0} if FAMILIES[name].positive else {}))
+    assert list(fitted(x, name).params.values()) == approx(theirs, rel=2e-3)
+
+
+@pytest.mark.parametrize(
+    "name, known",
+    [
+        ("gamma", {"a": 2}),
+        ("gamma", {"scale": 2}),
+        ("weibull_min", {"c": 2}),
+        ("weibull_min", {"scale": 2}),
+        ("lognorm", {"scale": 2}),
+        ("t", {"df": 3}),
+        ("logistic", {"loc": 0}),
+        ("laplace", {"loc": 1}),
+        ("norm", {"loc": 0}),
+    ],
+)
+def test_known_parameters_stay_fixed_and_the_rest_are_fitted(name, known):
+    x = LAWS[name].rvs(200, random_state=1)
+    fixed = ({"loc": 0} if FAMILIES[name].positive else {}) | known
+    theirs = LAWS[name].dist.fit(x, **{f"f{key}": value for key, value in fixed.items()})
+    assert list(fitted(x, name, known=known).params.values()) == approx(theirs, rel=2e-3)
+
+
+def test_empty_known_frees_the_location():
+    x = 50 + LAWS["weibull_min"].rvs(200, random_state=1)
+    assert fitted(x, "expon").params["loc"] == 0
+    assert fitted(x, "expon", known={}).params["loc"] == approx(50, abs=0.3)
+    assert fitted(x, "weibull_min", known={}).params["loc"] == approx(50, abs=0.5)
+
+
+@pytest.mark.parametrize("name", ["poisson", "binom", "geom", "nbinom"])
+def test_count_fits_are_a_likelihood_maximum(name):
+    x = LAWS[name].rvs(400, random_state=1)
+    model = fitted(x, name, known={"n": 12} if name == "binom" else None)
+    law = LAWS[name].dist
+    for free in model.free:
+        for factor in (0.995, 1.005):
+            moved = model.params | {free: factor * model.params[free]}
+            assert law.logpmf(x, **moved).sum() < law.logpmf(x, **model.params).sum()
+
+
+@pytest.mark.parametrize("name", CONTINUOUS)
+def test_rounding_does_not_bias_the_fit(name):
+    law = LAWS[name]
+    step = 0.9 * law.std()
+    x = step * np.rint(law.ppf((np.arange(20_000) + 0.5) / 20_000) / step)
+    assert law.dist(**fitted(x, name).params).ppf([0.1, 0.5, 0.9]) == approx(
+        law.ppf([0.1, 0.5, 0.9]), rel=0.01
+    )
+
+
+def test_other_scipy_families_go_through_their_own_fit():
+    x = stats.gumbel_r(5, 2).rvs(80, random_state=0)
+    result = gk.assess(x, dist=stats.gumbel_r, simulations=39, rng=0)
+    assert list(result.model.params.values()) == approx(stats.gumbel_r.fit(x))
+    assert result.pvalue > 0.05
+    assert gk.assess(-x, dist="gumbel_r", simulations=39, rng=0).pvalue <= 0.05
+
+
+@pytest.mark.parametrize("n", [1501, 2432, 100_003])
+def test_thinning_keeps_the_tails_whole_and_the_weights_sum_to_n(n):
+    ranks = Ranks.thinned(n)
+    assert ranks.ranks[:64].tolist() == list(range(1, 65))
+    assert ranks.ranks[-64:].tolist() == list(range(n - 63, n + 1))
+    assert ranks.weights.sum() == n
+    assert len(ranks.ranks) < 22 * np.sqrt(n)
+
+
+def detect(x):
+    return find_grid(np.sort(np.asarray(x, dtype=float)), "auto")
+
+
+@pytest.mark.parametrize("n", [20, 300, 50_000])
+@pytest.mark.parametrize("step, shift", [(0.1, 0), (0.25, 1e8), (1 / 3, 0.07), (2.54e-7, 0), (500, 250)])
+def test_resolution_is_detected_in_any_units(n, step, shift):
+    for seed, steps_per_sd in enumerate((2, 15, 200)):
+        grid = detect(shift + step * np.rint(np.random.default_rng(seed).normal(0, steps_per_sd, n)))
+        assert grid.step == approx(step, rel=1e-6)
+
+
+def test_unrounded_values_have_no_resolution():
+    rng = np.random.default_rng(0)
+    assert not any(detect(rng.standard_t(3, n)) for n in [5, 6, 8, 12, 30, 1000] * 100)
+
+
+def test_resolution_survives_how_people_store_numbers():
+    rng = np.random.default_rng(0)
+    tenths = rng.normal(95, 1.4, 800).round(1)
+    assert detect(tenths.astype(np.float32)).step == 0.1
+    assert detect(tenths - rng.permutation(tenths)).step == 0.1
+    assert detect(np.round(2.54 * np.rint(rng.normal(68, 3, 500)), 1)).step == approx(2.54, abs=0.01)
+    assert detect([float(f"{value:.3g}") for value in rng.lognormal(4, 1, 500)]).digits == 3
