@@ -31,6 +31,8 @@ def assign(roster: Path, out: Path, exercises: Sequence[Path] = ()) -> tuple[Cou
         paths |= {path.name: path for path in found}
     # Whatever can be refused is refused before anything is written.
     drawn = [(exercise, class_data(course, exercise)) for exercise in map(Exercise, paths.values())]
+    for exercise, data in drawn:
+        _record_import(exercise, data, out / "source" / exercise.path.name)
 
     course.save()
     edited = []
@@ -46,6 +48,20 @@ def assign(roster: Path, out: Path, exercises: Sequence[Path] = ()) -> tuple[Cou
             write(path, nbformat.writes(_handout(exercise, student, data["students"][student.id])))
             _copy_files(exercise, path.parent)
     return course, edited
+
+
+def _record_import(exercise: Exercise, data: dict, kept: Path) -> None:
+    """Note which version came from outside, so that it never overwrites a test mended in the course."""
+    if exercise.path.resolve() == kept.resolve():
+        return
+    new, old = (
+        hashlib.sha256(p.read_bytes()).hexdigest() if p.exists() else None for p in (exercise.path, kept)
+    )
+    if old not in (None, new, data.get("imported")):
+        raise ValueError(
+            f"{kept} has been edited: leave out --exercises to keep it, or delete it to replace it"
+        )
+    data["imported"] = new
 
 
 def _handout(exercise: Exercise, student: Student, values: Values) -> nbformat.NotebookNode:

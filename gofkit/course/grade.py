@@ -3,7 +3,7 @@
 import hashlib
 import json
 import threading
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,6 +19,9 @@ from gofkit.course.notebook import Cell, own_work, parse
 from gofkit.course.reports import write_reports
 from gofkit.course.sandbox import Sandbox, Step
 from gofkit.course.submissions import collect
+
+# Compiled once for the class, since students may check their work with gofkit where the solution doesn't.
+WARM_UP = "import gofkit as gk; x = [i**0.5 for i in range(50)]; gk.ceda_test(x).plot(); gk.assess(x).plot()"
 
 
 def grade(submissions: Path | None, root: Path, sandbox: Sandbox, jobs: int | None = None) -> list[Gradebook]:
@@ -74,22 +77,23 @@ def _entries(course: Course, exercise: Exercise) -> list[Entry]:
 def plan(exercise: Exercise, work: dict[str, list[Cell]], values: Values) -> list[Step]:
     """The cells to run: the student's work in the exercise's order, with the instructor's data and tests."""
 
-    def step(part: str, role: str, source: str) -> Step:
-        return {"part": part, "role": role, "source": source, "values": values if role == "test" else {}}
-
     def own(part: str) -> list[Step]:
-        return [step(part, "own", cell.source) for cell in work.get(part, []) if cell.kind == "code"]
+        return [_step(part, "own", cell.source) for cell in work.get(part, []) if cell.kind == "code"]
 
     steps = own("")
     for part in exercise.parts:
         if part.role == "data":
-            steps.append(step(part.id, "given", data_cell(values)))
+            steps.append(_step(part.id, "given", data_cell(values)))
         elif part.role == "test":
-            steps.append(step(part.id, "test", part.source))
+            steps.append(_step(part.id, "test", part.source) | {"values": values})
         elif part.is_code and part.role == "given":
-            steps.append(step(part.id, "given", part.source))
+            steps.append(_step(part.id, "given", part.source))
         steps += own(part.id)
     return steps
+
+
+def _step(part: str, role: str, source: str) -> Step:
+    return {"part": part, "role": role, "source": source, "values": {}}
 
 
 def _run_all(course: Course, books: list[Gradebook], sandbox: Sandbox, jobs: int) -> None:
@@ -101,11 +105,9 @@ def _run_all(course: Course, books: list[Gradebook], sandbox: Sandbox, jobs: int
             if entry.work is None:
                 continue
             steps = plan(exercise, entry.work, entry.values)
-            key = hashlib.sha256(
-                json.dumps([steps, files, sandbox.timeout, sandbox.memory]).encode()
-            ).hexdigest()
+            key = hashlib.sha256(json.dumps([steps, files]).encode()).hexdigest()
             path = course.root / "runs" / exercise.name / f"{entry.student.filename}.json"
-            if (saved := read_json(path)).get("key") == key:
+            if (saved := read_json(path)).get("key") == key and not _deserves_more(saved, sandbox):
                 entry.score(exercise, steps, saved["replies"])
             else:
                 samples[exercise] = entry
@@ -113,12 +115,23 @@ def _run_all(course: Course, books: list[Gradebook], sandbox: Sandbox, jobs: int
 
     def run(exercise: Exercise, entry: Entry, steps: list[Step], key: str, path: Path) -> None:
         replies = sandbox.run(steps, exercise.files)
-        write_json(path, {"key": key, "replies": replies})
+        write_json(
+            path, {"key": key, "timeout": sandbox.timeout, "memory": sandbox.memory, "replies": replies}
+        )
         entry.score(exercise, steps, replies)
 
+    patient = replace(sandbox, timeout=max(sandbox.timeout, 120))  # compiling takes time
     with ThreadPoolExecutor(jobs) as pool:
         try:
-            list(pool.map(lambda exercise: _check_solution(exercise, samples[exercise], sandbox), samples))
+            first: list[Future] = [
+                pool.submit(_check_solution, *sample, patient) for sample in samples.items()
+            ]
+            if any(
+                "gofkit" in s["source"] for _, _, steps, *_ in waiting for s in steps if s["role"] != "test"
+            ):
+                first.append(pool.submit(patient.run, [_step("", "given", WARM_UP)], trusted=True))
+            for task in first:
+                task.result()
             futures = [pool.submit(run, *job) for job in waiting]
             for future in tqdm(as_completed(futures), "Grading", len(futures), leave=False, disable=None):
                 future.result()
@@ -128,12 +141,17 @@ def _run_all(course: Course, books: list[Gradebook], sandbox: Sandbox, jobs: int
             raise
 
 
+def _deserves_more(run: dict, sandbox: Sandbox) -> bool:
+    """A notebook that was stopped runs again only when a limit is raised."""
+    was_stopped = any("stopped" in reply for reply in run["replies"])
+    return was_stopped and (sandbox.timeout > run["timeout"] or sandbox.memory > run["memory"])
+
+
 def _check_solution(exercise: Exercise, student: Entry, sandbox: Sandbox) -> None:
     """A broken test or a missing package must not become a class of zeros. This also fills the caches."""
     solved = [part for part in exercise.parts if part.is_code and part.role in ("answer", "written", "free")]
     steps = plan(exercise, {part.id: [Cell("code", part.source)] for part in solved}, student.values)
-    patient = replace(sandbox, timeout=max(sandbox.timeout, 120))  # compiling takes time
-    replies = patient.run(steps, exercise.files, trusted=True)
+    replies = sandbox.run(steps, exercise.files, trusted=True)
     model = Entry(student.student, student.values, work={})
     model.score(exercise, steps, replies)
     if lost := [q.id for q in exercise.questions if q.role == "test" and model.marks[q.id] != q.points]:

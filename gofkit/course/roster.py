@@ -15,7 +15,7 @@ ID_HEADING = re.compile(r"(student|user|net|login)?[ _]?(ids?|number)|students?|
 class Student:
     id: str
     name: str = ""
-    canvas: list[str] = field(default_factory=list)  # the student's cells under CANVAS_COLUMNS
+    canvas: list[str] = field(default_factory=list, hash=False)  # the student's cells under CANVAS_COLUMNS
 
     @property
     def filename(self) -> str:

@@ -43,7 +43,7 @@ class Sandbox:
                 "and can read, change or send any of your files"
             )
 
-    def run(self, steps: list[Step], files: Path, *, trusted: bool = False) -> list[Reply]:
+    def run(self, steps: list[Step], files: Path | None = None, *, trusted: bool = False) -> list[Reply]:
         """A reply for each step. If a cell has to be stopped, the notebook starts again without it.
 
         A trusted run fills the caches of compiled code and fonts, which the others can only read.
@@ -65,20 +65,22 @@ class Sandbox:
         return replies
 
     @contextlib.contextmanager
-    def _start(self, files: Path, trusted: bool) -> Iterator["Session"]:
+    def _start(self, files: Path | None, trusted: bool) -> Iterator["Session"]:
         cache = platformdirs.user_cache_path("gofkit", ensure_exists=True) / "grading"
         for name in ("numba", "matplotlib"):
             (cache / name).mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory() as home, tempfile.TemporaryFile("w+") as errors:
-            command, folder, has_files = [], home, files.is_dir()
+            command, folder = [], home
+            copy = {str(files.resolve()): files.name} if files and files.is_dir() else {}
             if self.isolated:
                 command = isolation.bubblewrap(self.private)
                 command += ["--bind" if trusted else "--ro-bind", str(cache), "/cache"]
-                command += ["--ro-bind-try", str(files.resolve()), f"/files/{files.name}", *isolation.SEAL]
-                folder, cache, files = isolation.HOME, Path("/cache"), Path("/files", files.name)
+                command += [word for source in copy for word in ("--ro-bind", source, "/files")]
+                command += isolation.SEAL
+                folder, cache = isolation.HOME, Path("/cache")
+                copy = {"/files": files.name} if files and copy else {}
             # Numba and Matplotlib use only a cache that they can write to, so students get copies.
-            copy = {} if trusted else {f"{cache}/{name}": f".{name}" for name in ("numba", "matplotlib")}
-            copy |= {str(files.absolute()): files.name} if has_files else {}
+            copy |= {} if trusted else {f"{cache}/{name}": f".{name}" for name in ("numba", "matplotlib")}
             process = subprocess.Popen(
                 [*command, sys.executable, "-m", "gofkit.course.runner"],
                 stdin=subprocess.PIPE,

@@ -1,5 +1,6 @@
 """Take in a folder or a zip: decide whose each file is and what it answers, and keep a copy in the course."""
 
+import itertools
 import re
 import time
 import unicodedata
@@ -30,7 +31,8 @@ class Upload:
         self.notebook = parse(self.content)
         self.canvas = CANVAS_NAME.match(self.path.name)
         self.moodle = MOODLE_NAME.search(str(self.path))
-        self.sender = found[1] if (found := self.canvas or self.moodle) else ""
+        name = str(self.path)[self.moodle.start() :] if self.moodle else self.path.name
+        self.name = re.sub(r"[^\w.() -]", "_", name).encode()[:200].decode(errors="ignore")  # safe to save as
 
     def age_order(self) -> tuple:
         """Canvas numbers its uploads. Failing that go by the date, then put "hw" before "hw (1)"."""
@@ -56,11 +58,13 @@ def collect(source: Path, course: Course, exercises: list[Exercise]) -> None:
         elif not exercise:
             unmatched[str(upload.path)] = f"is from {student.id}, but matches no exercise"
         else:
-            claims[course.inbox(exercise, student)].append((upload, by_name, exercise, student))
+            claims[exercise, student].append((upload, by_name))
 
-    for rivals in claims.values():
-        contested = any(by_name for _, by_name, *_ in rivals) or len({u.sender for u, *_ in rivals}) > 1
-        for upload, by_name, exercise, student in rivals:
+    for (exercise, student), rivals in claims.items():
+        earlier = [path.name[5:] for path in course.received(exercise, student)]
+        senders = {_sender(name) for name in earlier + [upload.name for upload, _ in rivals]} - {""}
+        contested = len(senders) > 1 or any(by_name for _, by_name in rivals)
+        for upload, by_name in rivals:
             if contested and not by_name:  # perhaps a classmate's copy, which must not replace the owner's
                 unmatched[str(upload.path)] = f"was handed out to {student.id}, but so was another file"
             else:
@@ -68,13 +72,19 @@ def collect(source: Path, course: Course, exercises: list[Exercise]) -> None:
     write_json(course.root / "unmatched.json", unmatched)
 
 
+def _sender(name: str) -> str:
+    """Who the platform says uploaded the file, whether or not the roster knows them."""
+    if found := MOODLE_NAME.match(name):
+        return found[0]
+    return found[1] if (found := CANVAS_NAME.match(name)) else ""
+
+
 def _keep(upload: Upload, course: Course, exercise: str, student: Student) -> None:
     """A file seen before is not filed again, so grading an old batch never undoes a resubmission."""
     earlier = course.received(exercise, student)
     if not any(path.read_bytes() == upload.content for path in earlier):
         number = int(earlier[-1].name[:4]) + 1 if earlier else 1
-        name = re.sub(r"[^\w.() -]", "_", upload.path.name).encode()[-200:].decode(errors="ignore")
-        write(course.inbox(exercise, student) / f"{number:04}_{name}", upload.content)
+        write(course.inbox(exercise, student) / f"{number:04}_{upload.name}", upload.content)
 
 
 def _uploads(source: Path) -> Iterator[Upload]:
@@ -135,30 +145,33 @@ def _likeness(notebook: Notebook, exercise: Exercise) -> float:
 
 def _owner(upload: Upload, course: Course) -> tuple[Student | None, bool]:
     """The student, and whether the file's path says so. Its contents count only where the path is unclear."""
-    students = course.students
-    stamped = [s for s in students if upload.notebook and s.id == upload.notebook.student]
-    if upload.canvas and course.platform == "canvas":
-        named, stamped = [s for s in students if s.id == upload.sender], []
+    folders = itertools.takewhile(lambda part: not MOODLE_NAME.match(part), upload.path.parent.parts)
+    places = {folder.casefold() for folder in folders}
+    if named := [s for s in course.students if s.filename.casefold() in places]:
+        candidates = named
+    elif upload.canvas and course.platform == "canvas":
+        candidates = named = [s for s in course.students if s.id == upload.canvas[1]]
     elif upload.moodle and course.platform == "moodle":
-        named = [s for s in students if _words(s.name) == _words(upload.sender)]
-        stamped = [s for s in stamped if s in named]
+        candidates = named = [s for s in course.students if _words(s.name) == _words(upload.moodle[1])]
     else:
-        named = _named_in(upload, students)
+        named = _in_file_name(upload, course.students)
+        candidates = named or course.students
     if len(named) == 1:
         return named[0], True
-    return (stamped[0] if stamped else None), False
+    return next((s for s in candidates if upload.notebook and s.id == upload.notebook.student), None), False
 
 
-def _named_in(upload: Upload, students: list[Student]) -> list[Student]:
-    """Those whose id is a folder of the path, or else is set off within the file's name."""
-    folders = {part.casefold() for part in upload.path.parent.parts}
-    if named := [s for s in students if s.filename.casefold() in folders]:
-        return named
-    name = (upload.sender or upload.path.stem).casefold()
-    if upload.notebook:  # or student 01 would own every 01_qq_plots
-        name = name.replace(upload.notebook.exercise.casefold() or "\0", "")
-    name = re.sub(r" ?\(\d+\)$", "", name)
-    found = [s for s in students if re.search(rf"(^|[_ -]){re.escape(s.id.casefold())}($|[_ -])", name)]
+def _in_file_name(upload: Upload, students: list[Student]) -> list[Student]:
+    name = f"{upload.moodle[1] if upload.moodle else ''} {upload.path.stem}".strip().casefold()
+    if upload.notebook and upload.notebook.exercise:  # or student 01 would own every 01_classical_tests
+        name = name.replace(upload.notebook.exercise.casefold(), "")
+    found = []
+    for student in students:
+        start = "^" if len(student.id) < 3 else "(^|[_ -])"  # homework_1 is not student 1's
+        if student.id.casefold() in name and re.search(
+            rf"{start}{re.escape(student.id)}($|[_ -])", name, re.I
+        ):
+            found.append(student)
     return [s for s in found if not any(s.id in other.id and s is not other for other in found)]
 
 

@@ -140,3 +140,11 @@ def test_data_reaches_the_student_exactly():
     values[0] = np.nan, np.inf, -np.inf
     for value in (values, np.arange(200), np.array(["nan", "it's"]), np.float64(0.1), "a 'b'\n" * 40):
         np.testing.assert_array_equal(eval(_literal("v", value)), value, strict=True)
+
+
+def test_a_test_mended_in_the_course_is_not_overwritten(room, capsys):
+    room.assign("ann")
+    kept = room.root / "source" / "sums.ipynb"
+    kept.write_text(mended := kept.read_text().replace("large", "big"))
+    assert room.assign("late") == 1
+    assert "has been edited" in capsys.readouterr().err and kept.read_text() == mended

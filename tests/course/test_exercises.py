@@ -11,6 +11,8 @@ import pytest
 
 from gofkit.cli import main
 from gofkit.course.exercise import Exercise
+from gofkit.course.grade import WARM_UP
+from gofkit.course.sandbox import Sandbox
 from gofkit.locations import shipped_notebooks
 
 SOURCES = sorted((shipped_notebooks() / "exercises").glob("*.ipynb"))
@@ -136,3 +138,12 @@ def test_the_demonstration_class(tmp_path, capsys):
     assert "5 graded, 1 crashed, 1 unreadable, 1 missing" in capsys.readouterr().out
     upload = next(tmp_path.rglob("upload.csv")).read_text().splitlines()
     assert [row.rpartition(",")[2] for row in upload[2:6]] == ["20", "14", "11", "0"]
+
+
+def test_students_find_gofkit_already_compiled():
+    check = (
+        "from gofkit.statistics.ward import cut; assert cut.stats.cache_hits and not cut.stats.cache_misses"
+    )
+    steps = [{"role": "own", "source": source, "values": {}} for source in (WARM_UP, check)]
+    assert Sandbox(timeout=300).run(steps[:1], trusted=True) == [{}]
+    assert Sandbox(timeout=300).run(steps) == [{}, {}]

@@ -215,3 +215,33 @@ def test_nbgraders_own_example_gets_the_marks_that_nbgrader_gave(room):
             assert float(room.row(name)[settings["grade_id"]]) == pytest.approx(
                 0 if failed else settings["points"]
             )
+
+
+def test_a_classmates_copy_never_replaces_the_owners_file(room):
+    room.assign("1\nann\nbob")
+    room.grade(
+        zipped(room, {"ann-ng_71_5_homework_1.ipynb": "", "ng_72_6_homework_1.ipynb": room.solved("bob")})
+    )
+    room.grade(zipped(room, {"wu_73_7_sums.ipynb": room.handout("bob")}))
+    assert [room.row(name)["status"] for name in ("1", "ann")] == ["missing", "unreadable"]
+    assert room.marks("bob") == FULL and room.rows()[-1]["status"] == "unmatched"
+    room.grade(zipped(room, {"1/wu_73_7_sums.ipynb": room.handout("bob")}))
+    assert room.marks("1") == ("graded", "0", "0")
+
+
+def test_marks_earned_under_a_higher_limit_are_kept(room):
+    room.assign("ann")
+    room.submit("ann.ipynb", room.solved("ann", total="big = np.ones(5 * 10**7)\ntotal = x.sum()"))
+    room.grade(room.inbox, "--memory=300")
+    assert room.marks("ann") == ("out of memory", "2", "0")
+    for limit in ("--memory=1000", "--memory=300"):
+        room.grade(limit)
+        assert room.marks("ann") == FULL
+
+
+def test_too_many_processes_stop_a_cell_and_an_endless_notebook_ends():
+    crowd = "import subprocess\nfor _ in range(80): subprocess.Popen(['sleep', '60'])"
+    steps = [{"role": "own", "source": source, "values": {}} for source in (crowd, "1")]
+    assert Sandbox().run(steps) == [{"stopped": "out of memory"}, {}]
+    steps = [{"role": "own", "source": "while True: pass", "values": {}}] * 100
+    assert Sandbox(timeout=0.01).run(steps) == [{"stopped": "timed out"}] * 100
