@@ -41,7 +41,13 @@ def add_commands(commands: "argparse._SubParsersAction") -> None:
     command.set_defaults(handler=run)
 
     for each in (rerun, command):
-        each.add_argument("-j", "--jobs", type=int, metavar="N", help="runs at once (default: one a core)")
+        each.add_argument("-j", "--jobs", type=_count, metavar="N", help="runs at once (default: one a core)")
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of at least 1")
+    return int(text)
 
 
 def init(args: argparse.Namespace) -> None:

@@ -44,7 +44,9 @@ def experiment(
 
 def _summary(runs: list[Run]) -> str:
     rows = [
-        {"run": run.folder.name, "error": run.error} | run.changed | run.numbers
+        {"run": run.folder.name, "error": run.error}
+        | {name: "None" if value is None else value for name, value in run.changed.items()}
+        | run.numbers
         for run in sorted(runs, key=lambda run: run.folder)
     ]
     columns = [*dict.fromkeys(name for row in rows for name in row if name != "error"), "error"]

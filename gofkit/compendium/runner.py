@@ -11,11 +11,10 @@ from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
-import joblib
 import nbformat
 import papermill
+from joblib.externals.loky import ProcessPoolExecutor, as_completed, cpu_count
 from traitlets.config import Config
 
 from gofkit.compendium import project
@@ -35,22 +34,30 @@ class Run:
 
 
 def execute_all(runs: Sequence[Run], jobs: int | None = None) -> Iterator[Run]:
-    """Start the runs, and yield each as it ends. One that fails holds its `error`, and the others go on."""
-    if jobs is not None and jobs < 1:
-        raise ValueError(f"--jobs must be at least 1, not {jobs}.")
-    workers = min(jobs or joblib.cpu_count(), len(runs))
-    cores = max(1, joblib.cpu_count() // workers)
-    parallel = joblib.Parallel(workers, return_as="generator_unordered", batch_size=1)
-    return parallel(joblib.delayed(execute)(run, cores) for run in runs)
+    """Yield each run as it ends. One that fails holds its `error`, and the others go on."""
+    workers = max(1, min(jobs or cpu_count(), len(runs)))
+    cores = str(max(1, cpu_count() // workers))
+    environment = {
+        "JUPYTER_PREFER_ENV_PATH": "1",  # this Python's kernel, whatever others the user has installed
+        "LOKY_MAX_CPU_COUNT": cores,
+        "OMP_NUM_THREADS": cores,
+    }
+    # Even one run gets a process of its own: papermill changes directory and takes over Ctrl-C.
+    pool = ProcessPoolExecutor(workers, env=environment)
+    try:
+        for future in as_completed([pool.submit(execute, run) for run in runs]):
+            yield future.result()
+    finally:
+        pool.shutdown(kill_workers=True)
 
 
-def execute(run: Run, cores: int) -> Run:
+def execute(run: Run) -> Run:
     """Fill the run's folder with the executed notebook, its figures and `run.json`."""
     run.folder.mkdir(parents=True, exist_ok=True)
     parameters = run.changed
     try:
         parameters = {name: each.default for name, each in declared(run.notebook).items()} | run.changed
-        _papermill(run, cores)
+        _papermill(run)
     except papermill.PapermillExecutionError as error:
         run.error = f"{error.ename}: {error.evalue}"
     except (RuntimeError, ValueError) as error:  # the kernel died, or the notebook is unreadable
@@ -70,15 +77,10 @@ def execute(run: Run, cores: int) -> Run:
     return run
 
 
-def _papermill(run: Run, cores: int) -> None:
-    environment = {
-        "GOFKIT_OUTPUT": str(run.folder.resolve()),
-        "JUPYTER_PREFER_ENV_PATH": "1",  # this Python's kernel, whatever others the user has installed
-        "LOKY_MAX_CPU_COUNT": str(cores),
-        "OMP_NUM_THREADS": str(cores),
-    }
+def _papermill(run: Run) -> None:
+    os.environ["GOFKIT_OUTPUT"] = str(run.folder.resolve())
     logging.getLogger("papermill").setLevel(logging.ERROR)  # it misreads annotated parameters, and warns
-    with tempfile.TemporaryDirectory() as scratch, patch.dict(os.environ, environment):
+    with tempfile.TemporaryDirectory() as scratch:
         executed = Path(scratch) / "executed.ipynb"
         sockets = {"transport": "ipc", "ip": f"{scratch}/k"}  # kernels that start together race for TCP ports
         try:
