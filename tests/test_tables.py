@@ -65,6 +65,7 @@ def test_a_table_as_people_save_it_reads_as_the_clean_one(read, text):
         "Length, mm\n" + BARE,
         "length\n" + BARE.replace(".", ","),
         BARE.replace(".", ","),
+        BARE.replace("4.5", "４．５"),
         "Survey\n\nlength\n" + BARE,
         "Lengths of six wings\nlength\n" + BARE,
         "# Exported: today\nlength\nmm\n" + BARE,

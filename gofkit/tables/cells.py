@@ -27,7 +27,7 @@ TWO_READINGS = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
 
 
 def split_unit(cell: str) -> tuple[str, str]:
-    parts = _MEASUREMENT.fullmatch(cell)
+    parts = _MEASUREMENT.fullmatch(cell.replace("．", "."))  # the point that goes with full-width digits
     return (parts[2], parts[1] + (parts[3] or "")) if parts else (cell, "")
 
 
