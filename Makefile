@@ -1,0 +1,50 @@
+# Every target sets itself up in .venv. Inside the conda environment, or with VENV=, it uses the active Python.
+PYTHON ?= python3
+VENV ?= $(if $(filter gofkit,$(notdir $(CONDA_PREFIX))),,.venv)
+BIN := $(if $(VENV),$(VENV)/bin/)
+READY := $(if $(VENV),$(VENV)/.installed)
+GOFKIT := $(BIN)python -m gofkit
+
+.PHONY: reproduce test lab data run grade book bench calibration lock
+
+reproduce: $(READY)  ## run every notebook, write every figure, print the ledger
+	$(GOFKIT) reproduce
+
+test: $(READY)
+	$(BIN)ruff check .
+	$(BIN)ruff format --check .
+	$(BIN)mypy
+	OMP_NUM_THREADS=1 $(BIN)python -m pytest -n auto --dist loadfile
+
+lab: $(READY)
+	$(BIN)jupyter lab notebooks/$(notdir $(firstword $(sort $(wildcard notebooks/*.ipynb)))) --ServerApp.root_dir=.
+
+data: $(READY)  ## make data ARGS="--season 2018"
+	$(GOFKIT) data $(ARGS)
+
+run: $(READY)  ## make run NOTEBOOK=housefly ARGS="-p k=14 -p mimicries=500"
+	$(GOFKIT) run $(NOTEBOOK) $(ARGS)
+
+grade: $(READY)  ## make grade SUBMISSIONS=submissions.zip COURSE=course; with neither, a synthetic class
+	$(GOFKIT) grade $(if $(SUBMISSIONS),"$(SUBMISSIONS)" --course "$(COURSE)",--demo) $(ARGS)
+
+book: $(READY)
+	$(BIN)python -m sphinx -W --keep-going -q -E -c docs -d build/doctrees . build/book
+	@echo "Open build/book/index.html"
+
+bench: $(READY)
+	$(BIN)python -m pip install -q -c requirements.lock fastcluster pingouin
+	$(BIN)python benchmarks/speed.py
+	$(BIN)python benchmarks/waiting.py
+
+calibration: $(READY)
+	$(BIN)python benchmarks/calibration.py $(ARGS)
+
+lock:  ## needs uv
+	uv pip compile -q --universal --python-version 3.11 --all-extras --no-header --no-annotate pyproject.toml -o requirements.lock
+
+$(VENV)/.installed: pyproject.toml requirements.lock
+	@$(PYTHON) -c 'import sys; sys.exit(None if sys.version_info >= (3, 11) else "gofkit needs Python 3.11 or later: try make PYTHON=python3.12")'
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)python -m pip install -q -c requirements.lock -e ".[book,course,dask,lab,test]"
+	@touch $@
