@@ -79,14 +79,16 @@ class Departures:
         findings = []
         for name, pvalue in tests.items():
             if name in SHAPES:
-                findings.append(self._shape(name, pvalue))
+                findings += self._shape(name, pvalue)
             elif name == "outlier":
                 findings += self._outliers(pvalue)
             elif name:
                 findings += self._intervals(name, pvalue)
-            else:
-                best = max((*scan.strongest(self.scores, sign, 1)[0], sign) for sign in (1, -1))
-                findings.append(self._interval(*best, pvalue))
+        # The rejection's own p-value must stay with a finding, even if no shape could be shown.
+        if tests and all(finding.pvalue > min(tests.values()) for finding in findings):
+            best = max((*scan.strongest(self.scores, sign, 1)[0], sign) for sign in (1, -1))
+            strongest = self._interval(*best, min(tests.values()))
+            findings = [strongest, *(finding for finding in findings if finding.text != strongest.text)]
         return _without_repeats(findings)
 
     def without(self, outliers: list[Finding]) -> "Departures | None":
@@ -101,11 +103,14 @@ class Departures:
         verdict = replace(self.verdict, observed=self.verdict.battery.score(scores)[0])
         return Departures(values, scores.model.single(), scores, verdict)
 
-    def _shape(self, name: str, pvalue: float) -> Finding:
+    def _shape(self, name: str, pvalue: float) -> list[Finding]:
+        """Nothing if no tail bears the shape out: far from the model, a moment says little about shape."""
         deviation = self.verdict.deviation(name)
         kind, words, tails = SHAPES[name][int(deviation > 0)]
-        shown = max((self._best_tail(*tail) for tail in tails), key=lambda tail: abs(tail.surprise))
-        return shown.finding(kind, pvalue, abs(deviation), f"{words}, with ")
+        sign = tails[0][1]
+        shown = max((self._best_tail(*tail) for tail in tails), key=lambda tail: sign * tail.surprise)
+        borne_out = sign * shown.surprise > 0
+        return [shown.finding(kind, pvalue, abs(deviation), f"{words}, with ")] if borne_out else []
 
     def _best_tail(self, side: int, sign: int) -> Range:
         """The most surprising excess or shortage beyond one of the values in that half of the data."""

@@ -48,16 +48,17 @@ class VariableAssessment(Assessment):
         s, model, at = self.scores, self.model, _curve_points(self.scores.ranks)
         share, u, value = s.ranks.ranks[at] / (self.n + 1), s.u[0, at], s.x[0, at]
         if model.grid:
-            value = np.clip(smooth_ppf(model, u), *model.grid.cell(value))
+            value = np.clip(smooth_ppf(model, u, value), *model.grid.cell(value))
         low = high = np.full(len(at), np.nan)
         if len(self.curves):
             low, high = map(special.ndtr, simultaneous_band(normal_scores(self.curves, 1 - self.curves)))
+        reach = 1e-5 / self.n  # Beyond it, SciPy can search for a heavy-tailed count without end.
         return pd.DataFrame(
             {
                 "quantile": smooth_ppf(model, share),
                 "value": value,
                 "low": smooth_ppf(model, low),
-                "high": smooth_ppf(model, high),
+                "high": smooth_ppf(model, np.minimum(high, 1 - reach)),
                 "difference": share - u,
                 "difference_low": share - high,
                 "difference_high": share - low,

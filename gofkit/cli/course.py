@@ -42,7 +42,7 @@ def _positive(text: str) -> int:
 
 def _need_nbgrader() -> None:
     if not find_spec("nbgrader"):
-        raise ValueError("the course needs nbgrader: pip install 'gofkit[course]'")
+        raise ValueError("the course needs nbgrader: pip install 'nbgrader>=0.9.5'")
 
 
 def _assign(args: argparse.Namespace) -> None:

@@ -17,11 +17,14 @@ def plotted_ranks(n: int, points: int) -> np.ndarray:
     return np.unique(np.rint(special.ndtr(np.linspace(reach, -reach, points)) * (n + 1)).astype(int))
 
 
-def smooth_ppf(model: Model, u: np.ndarray) -> np.ndarray:
-    """The quantiles, with each count's probability spread over the unit interval around it."""
-    x = model.ppf(u)
+def smooth_ppf(model: Model, u: np.ndarray, counts: np.ndarray | None = None) -> np.ndarray:
+    """The quantiles, with each count's probability spread over the unit interval around it.
+
+    Give the `counts` that u came from, if known: SciPy can search for a far one almost without end.
+    """
     if not model.family.discrete:
-        return x
+        return model.ppf(u.clip(TINY, 1 - 1e-16))
+    x = model.ppf(u) if counts is None else counts
     return x - 0.5 + ((u - model.tails(x - 0.5)[0]) / model.mass(x - 0.5, x + 0.5).clip(TINY)).clip(0, 1)
 
 

@@ -32,6 +32,8 @@ def fit_model(
     else:
         grid = find_grid(values, resolution)
     values = grid.snap(values) if grid else values
+    if values[0] == values[-1]:
+        raise ValueError(f"{sample.subject} is constant as counts: all values equal {values[0]:g}")
     model = Model(family, known, grid)
     if family.positive and "loc" in known:  # Such a support is known before the fit, which would just fail.
         any_fit = dict.fromkeys(family.shapes, 0.5) | ({} if family.discrete else {"scale": 1e-300})
@@ -63,7 +65,9 @@ def _resolve(dist: Any, known: dict[str, float] | None) -> tuple[Family, dict[st
         if not isinstance(value, Real) or np.isnan(value) or (name == "scale" and value <= 0):
             raise ValueError(f"the parameter {name} of {family.title} can't be {value!r}")
     if family is FAMILIES["binom"] and "n" not in known:
-        raise ValueError("the binomial model needs its number of trials: give known={'n': ...}")
+        raise ValueError(
+            "the binomial model needs its number of trials: known={'n': 12}, or --known n=12 in a command"
+        )
     if family.discrete and not family.batched and len(known) < len(family.parameters):
         raise ValueError(f"{family.title} can't be fitted: give it frozen, with its parameters")
     if family.batched and family.positive and family.shapes and "loc" not in known:

@@ -61,7 +61,8 @@ class Scores:
         higher = (
             np.einsum("ij,ij,j->i", squares, other, self.weights) / self.n for other in (centred, squares)
         )
-        return mean[:, 0], average(squares, self.weights)[:, 0], *higher
+        # Data far from a frozen model can all get one score.
+        return mean[:, 0], average(squares, self.weights)[:, 0].clip(1e-100), *higher
 
 
 def normal_scores(lower: np.ndarray, upper: np.ndarray) -> np.ndarray:
