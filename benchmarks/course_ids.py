@@ -17,9 +17,9 @@ import nbformat
 from gofkit.course.assign import assign
 from gofkit.course.demo import solve
 from gofkit.course.exercise import Exercise
-from gofkit.course.folder import write
 from gofkit.course.grade import grade
 from gofkit.course.sandbox import Sandbox
+from gofkit.files import write
 
 KINDS = ("solved", "untouched", "borrowed")
 

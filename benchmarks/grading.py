@@ -22,8 +22,8 @@ from nbgrader.api import Gradebook
 from gofkit.course.assign import assign
 from gofkit.course.demo import solve
 from gofkit.course.exercise import Exercise
-from gofkit.course.folder import write
 from gofkit.course.sheets import read_sheet
+from gofkit.files import write
 from gofkit.locations import shipped_notebooks
 
 

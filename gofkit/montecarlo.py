@@ -1,5 +1,6 @@
 """The one engine: simulate statistics in seeded batches, and rank the data's among them."""
 
+import math
 import os
 import secrets
 import threading
@@ -49,6 +50,7 @@ def in_threads(function: Callable[[Any], T], items: Sequence[Any]) -> Iterator[T
     if threading.current_thread() is not threading.main_thread():
         yield from map(function, items)
         return
+    np.empty(2**24, np.uint8)  # Once it has freed such a block, glibc stops giving back each batch's pages.
     with _blas().limit(limits=1), ThreadPoolExecutor(max(1, workers)) as pool:
         yield from (pool.map if workers > 1 else map)(function, items)
 
@@ -71,7 +73,9 @@ def simulate(
     Each batch has its own stream and a size that ignores the machine, so threads never change a result.
     A `slow` job is pure Python, which threads can't help: it runs in turn, under a progress bar of that name.
     """
-    size = 1 if slow else max(1, min(BATCH_VALUES // values_each, 1 + simulations // 2))
+    batches = math.ceil(simulations * values_each / BATCH_VALUES)
+    batches = 2 if batches <= 2 else 4 * math.ceil(batches / 4)  # so that two or four cores end together
+    size = 1 if slow else math.ceil(simulations / batches)
 
     def batch(start: int) -> np.ndarray:
         with np.errstate(all="ignore"):

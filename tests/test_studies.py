@@ -12,9 +12,9 @@ import pytest
 from scipy import stats
 
 import gofkit as gk
-from gofkit.fingerprints import fingerprint
 from gofkit.plots.power import plot_power
-from gofkit.studies import BLOCK, replicate
+from gofkit.studies.fingerprints import fingerprint
+from gofkit.studies.replication import BLOCK, replicate
 
 
 def normal(rng, n):

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from difflib import get_close_matches
 from functools import cached_property
 from typing import Any
 
@@ -10,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from gofkit.montecarlo import Calibration, calibrate
+from gofkit.names import unknown
 from gofkit.statistics.catalogue import Test
 
 LEVEL = 0.05
@@ -23,9 +23,7 @@ class Battery(dict[str, Test]):
             raise ValueError(f"tests is empty: choose from {', '.join(catalogue)}")
         for name in names:
             if name not in catalogue:
-                nearest = get_close_matches(str(name), catalogue, 1, 0.7)
-                hint = f"did you mean {nearest[0]!r}?" if nearest else f"choose from {', '.join(catalogue)}"
-                raise ValueError(f"no test named {name!r} for these data: {hint}")
+                raise unknown("test for these data named", name, catalogue)
         return cls({name: catalogue[name] for name in names})
 
     def score(self, batch: Any) -> np.ndarray:

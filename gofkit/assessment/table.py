@@ -68,7 +68,7 @@ def assess_table(
         )
         findings = TableDepartures(table, y, verdict).describe()
     radii = pd.Series(exact.squares[0] / (n - 1), table.rows, name="radius").sort_values(ascending=False)
-    above = special.betaincc(*radii_law(n, dimension), radii.to_numpy().clip(0, 1))
+    above = 1 - special.betainc(*radii_law(n, dimension), radii.to_numpy().clip(0, 1))
     return TableAssessment(
         **outcome(verdict, simulations, findings, n, TableFinding),
         tests=battery.table(exact, exact, verdict),

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ import pandas as pd
 from gofkit.assessment import assess
 from gofkit.bayes import relative_belief_test
 from gofkit.checking.result import Check, Entry
+from gofkit.names import unknown
 from gofkit.samples import whole_number
 
 MAX_ASSESSMENTS = 2_000
@@ -105,10 +105,7 @@ def _find(names: str | Iterable[str] | None, table: pd.DataFrame) -> list[str]:
     for name in map(str, [names] if isinstance(names, str) else [] if names is None else names):
         key = name.strip().casefold()
         if name not in table and key not in folded:
-            nearest = get_close_matches(key, folded, 1)
-            listed = ", ".join(map(repr, table.columns[:20])) + ", …" * (table.shape[1] > 20)
-            hint = f"did you mean {folded[nearest[0]]!r}?" if nearest else f"the columns are {listed}"
-            raise ValueError(f"there is no column {name!r}: {hint}")
+            raise unknown("column", name, table.columns)
         found.append(name if name in table else folded[key])
     return list(dict.fromkeys(found))
 

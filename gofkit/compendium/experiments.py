@@ -1,7 +1,5 @@
 """A notebook under other parameters: one run, or a sweep with a table of its key numbers."""
 
-import csv
-import io
 from collections.abc import Iterator, Sequence
 from itertools import count
 from pathlib import Path
@@ -9,6 +7,7 @@ from typing import Any
 
 from gofkit.compendium import project
 from gofkit.compendium.runner import Run, execute_all
+from gofkit.files import sheet_text, write
 
 
 def new_folder(notebook: Path, wanted: Path | None = None) -> Path:
@@ -38,7 +37,7 @@ def experiment(
     finished = []
     for run in execute_all(runs, jobs):
         finished.append(run)
-        project.write_atomically(folder / "summary.csv", _summary(finished).encode())
+        write(folder / "summary.csv", _summary(finished))
         yield run
 
 
@@ -50,11 +49,4 @@ def _summary(runs: list[Run]) -> str:
         for run in sorted(runs, key=lambda run: run.folder)
     ]
     columns = [*dict.fromkeys(name for row in rows for name in row if name != "error"), "error"]
-    text = io.StringIO()
-    table: list[list[Any]] = [columns, *([row.get(name) for name in columns] for row in rows)]
-    csv.writer(text, lineterminator="\n").writerows(map(_never_a_formula, row) for row in table)
-    return text.getvalue()
-
-
-def _never_a_formula(value: Any) -> Any:
-    return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@")) else value
+    return sheet_text([columns, *([row.get(name) for name in columns] for row in rows)])

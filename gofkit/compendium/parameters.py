@@ -13,7 +13,7 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from gofkit.compendium.project import unknown
+from gofkit.names import unknown
 
 MAX_RUNS = 1000
 WORDS = {"true": True, "false": False, "none": None, "null": None}

@@ -1,11 +1,10 @@
 """A project is a folder with `notebooks/` and `data/`: the checkout, or a copy made by `gofkit init`."""
 
-import difflib
 import re
-from collections.abc import Collection
 from pathlib import Path
 
 from gofkit.locations import shipped_notebooks
+from gofkit.names import unknown
 
 SHIPPED = shipped_notebooks().parent
 
@@ -46,12 +45,6 @@ def find_notebook(name: str) -> Path:
     raise unknown("notebook", name, known)
 
 
-def unknown(kind: str, name: str, known: Collection[str]) -> ValueError:
-    nearest = difflib.get_close_matches(name.lower(), known, n=1, cutoff=0.4)
-    guess = f" Did you mean {nearest[0]!r}?" if nearest else ""
-    return ValueError(f"There is no {kind} {name!r}.{guess} The {kind}s are: {', '.join(known) or 'none'}.")
-
-
 def init(folder: Path) -> tuple[list[Path], list[Path]]:
     """Copy the notebooks and their data into `folder`. Returns the files written and those left alone."""
     shipped = [*SHIPPED.glob("notebooks/*.ipynb"), *SHIPPED.glob("data/*.csv"), SHIPPED / "data/README.md"]
@@ -67,11 +60,3 @@ def init(folder: Path) -> tuple[list[Path], list[Path]]:
         except FileExistsError:
             kept.append(path)
     return written, kept
-
-
-def write_atomically(path: Path, content: bytes) -> None:
-    """Leave the old file or the new one, never half of one."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.partial")
-    partial.write_bytes(content)
-    partial.replace(path)

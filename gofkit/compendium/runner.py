@@ -19,6 +19,7 @@ from traitlets.config import Config
 
 from gofkit.compendium import project
 from gofkit.compendium.parameters import declared
+from gofkit.files import write
 
 PACKAGES = ("gofkit", "matplotlib", "numba", "numpy", "pandas", "papermill", "scipy")
 
@@ -125,7 +126,7 @@ def reproduce(jobs: int | None = None) -> Iterator[Run]:
 
 def _publish(run: Run, figures: Path) -> Run:
     if run.error is None:
-        project.write_atomically(run.notebook, (run.folder / run.notebook.name).read_bytes())
+        write(run.notebook, (run.folder / run.notebook.name).read_bytes())
         for figure in run.folder.glob("figures/*"):
-            project.write_atomically(figures / figure.name, figure.read_bytes())
+            write(figures / figure.name, figure.read_bytes())
     return run

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from gofkit.compendium import project
+from gofkit.files import write
 
 URL = "https://baseballsavant.mlb.com/statcast_search/csv"
 VERLANDER, PAPER_SEASON = 434378, 2017
@@ -95,5 +96,5 @@ def end_speed(fit: pd.DataFrame) -> pd.Series:
 
 def save(pitches: pd.DataFrame) -> Path:
     path = download_path(pitches["pitcher"].iloc[0], pitches["game_year"].iloc[0])
-    project.write_atomically(path, pitches.to_csv(index=False, lineterminator="\n").encode())
+    write(path, pitches.to_csv(index=False, lineterminator="\n"))
     return path

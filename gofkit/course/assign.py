@@ -10,8 +10,9 @@ import nbformat
 
 from gofkit.course.data import Values, class_data, data_cell
 from gofkit.course.exercise import Exercise
-from gofkit.course.folder import Course, read_json, write, write_json
+from gofkit.course.folder import Course, read_json, write_json
 from gofkit.course.roster import Student, read_roster
+from gofkit.files import write
 from gofkit.locations import shipped_notebooks
 
 

@@ -8,10 +8,9 @@ import nbformat
 
 from gofkit.course.assign import assign
 from gofkit.course.exercise import Exercise
-from gofkit.course.folder import write
 from gofkit.course.marks import COLUMNS
 from gofkit.course.roster import CANVAS_COLUMNS
-from gofkit.course.sheets import sheet_text
+from gofkit.files import sheet_text, write
 from gofkit.locations import shipped_notebooks
 
 EXERCISE = "01_classical_tests"

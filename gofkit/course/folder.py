@@ -2,24 +2,15 @@
 
 import json
 import secrets
-import tempfile
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 from gofkit.course.roster import Student
+from gofkit.files import write
 
 FORMAT = 1
 CONTENTS = ("source", "data", "release", "submitted", "runs", "reports", "marks.csv", "unmatched.json")
-
-
-def write(path: Path, content: str | bytes) -> None:
-    """Replace a file in one step, so that an interruption leaves the old one or the new one."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as folder:
-        draft = Path(folder, "draft")
-        draft.write_bytes(content.encode(errors="replace") if isinstance(content, str) else content)
-        draft.replace(path)
 
 
 def write_json(path: Path, value: object) -> None:

@@ -3,9 +3,10 @@
 import math
 
 from gofkit.course.exercise import Exercise
-from gofkit.course.folder import Course, write
+from gofkit.course.folder import Course
 from gofkit.course.gradebook import Gradebook, Mark, Marks
-from gofkit.course.sheets import read_sheet, sheet_text
+from gofkit.course.sheets import read_sheet
+from gofkit.files import sheet_text, write
 
 COLUMNS = ["exercise", "student", "question", "mark", "out of", "comment", "file"]
 

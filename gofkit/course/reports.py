@@ -8,10 +8,10 @@ from collections import Counter
 import jinja2
 from matplotlib.figure import Figure
 
-from gofkit.course.folder import Course, read_json, write
+from gofkit.course.folder import Course, read_json
 from gofkit.course.gradebook import Gradebook
 from gofkit.course.roster import upload_rows
-from gofkit.course.sheets import sheet_text
+from gofkit.files import sheet_text, write
 
 PAGES = jinja2.Environment(
     loader=jinja2.PackageLoader("gofkit.course"), autoescape=True, undefined=jinja2.StrictUndefined

@@ -2,7 +2,6 @@
 
 import csv
 import io
-from collections.abc import Iterable
 from pathlib import Path
 
 
@@ -15,15 +14,3 @@ def read_sheet(path: Path) -> tuple[list[list[str]], str]:
     except (UnicodeDecodeError, csv.Error):
         raise ValueError(f"{path} is not a CSV file in UTF-8: save it as 'CSV UTF-8'") from None
     return [row for row in rows if any(row)], delimiter
-
-
-def sheet_text(rows: Iterable[Iterable[object]], delimiter: str = ",") -> str:
-    text = io.StringIO()
-    csv.writer(text, delimiter=delimiter).writerows([_cell(value) for value in row] for row in rows)
-    return text.getvalue()
-
-
-def _cell(value: object) -> object:
-    if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")):
-        return "'" + value  # or a spreadsheet would run it as a formula
-    return f"{value:g}" if isinstance(value, float) else value

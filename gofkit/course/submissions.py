@@ -12,9 +12,10 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from gofkit.course.exercise import Exercise
-from gofkit.course.folder import Course, write, write_json
+from gofkit.course.folder import Course, write_json
 from gofkit.course.notebook import Notebook, parse, recognise
 from gofkit.course.roster import Student
+from gofkit.files import write
 
 MAX_FILES, MAX_FILE_BYTES, MAX_TOTAL_BYTES = 20_000, 50 * 2**20, 2 * 2**30
 CANVAS_NAME = re.compile(r"[^_/]*_(?:LATE_)?(\d+)_(?:(\d+)_|text\.html|link\.html)", re.IGNORECASE)

@@ -1,7 +1,6 @@
 """From the `dist`, `known` and `resolution` that a user gives, to a model fitted to their data."""
 
 from dataclasses import replace
-from difflib import get_close_matches
 from numbers import Real
 from typing import Any
 
@@ -10,6 +9,7 @@ import numpy as np
 from gofkit.models.families import FAMILIES, Family, from_scipy
 from gofkit.models.model import Model
 from gofkit.models.ranks import Ranks
+from gofkit.names import unknown
 from gofkit.rounding import Grid, Resolution, find_grid
 from gofkit.samples import Variable
 
@@ -94,10 +94,7 @@ def _scipy_law(name: str) -> Any:
         if isinstance(law, stats.rv_continuous | stats.rv_discrete)
     }
     if name not in laws:
-        nearest = get_close_matches(name, [*laws, *TITLES], 1)
-        raise ValueError(
-            f"unknown distribution {name!r}" + (f": did you mean {nearest[0]!r}?" if nearest else "")
-        )
+        raise unknown("distribution", name, FAMILIES | TITLES | laws)
     return laws[name]
 
 

@@ -10,7 +10,7 @@ from scipy import linalg, special
 from gofkit.models.curves import pointwise_band
 from gofkit.montecarlo import in_threads
 
-TILE = (128, 1_024)
+TILE = (128, 512)
 ALL_PAIRS_SIMULATED = 800  # Rows. Past it, BHEP statistics are ranked by an estimate that costs O(n).
 ALL_PAIRS = 20_000  # Past it, the value that is reported is an estimate too, and energy is refused.
 

@@ -10,6 +10,7 @@ from xml.etree.ElementTree import ParseError
 
 import openpyxl
 
+from gofkit.names import unknown
 from gofkit.samples import MIN_VALUES
 from gofkit.tables.cells import TWO_READINGS, is_number
 from gofkit.tables.layout import SNIFFED_ROWS
@@ -27,7 +28,7 @@ def sheet_text(content: bytes, sheet: str | None, decimal: str) -> tuple[bytes, 
             book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
             sheets = {each.title: each for each in book.worksheets}
             if sheet is not None and sheet not in sheets:
-                raise ValueError(f"there is no sheet {sheet!r}: choose from {', '.join(map(repr, sheets))}")
+                raise unknown("sheet", sheet, sheets)
             tables = [name for name, each in sheets.items() if _holds_numbers(each)]
             chosen = sheet or (tables or list(sheets))[0]
             rows = [[_text(value, decimal) for value in row] for row in sheets[chosen].values]

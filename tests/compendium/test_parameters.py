@@ -57,9 +57,9 @@ def test_any_number_or_list_survives_being_typed():
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["toy_modle"], "Did you mean 'toy_model'"),
-        (["toy_model", "-p", "K=3"], "Did you mean 'k'"),
-        (["toy_model", "-p", "size=3"], "Did you mean 'sizes'"),
+        (["toy_modle"], "did you mean 'toy_model'"),
+        (["toy_model", "-p", "K=3"], "did you mean 'k'"),
+        (["toy_model", "-p", "size=3"], "did you mean 'sizes'"),
         (["toy_model", "-p", "k=2.5"], "k takes int | None, not 2.5"),
         (["toy_model", "-p", "k=true"], "k takes int | None, not True"),
         (["toy_model", "-p", "k=1e999"], "k takes int | None"),

@@ -19,7 +19,7 @@ import joblib
 import numpy as np
 import scipy
 
-_PACKAGE = Path(__file__).parent
+_PACKAGE = Path(__file__).parents[1]
 _INSTALLED = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
 _COMPUTE_NOTHING = {"cli", "compendium", "course", "plots"}
 _PLAIN = (type(None), type(...), bool, int, float, complex, str, bytes)

@@ -1,4 +1,4 @@
-"""Size and power over a grid of tests, alternatives and sample sizes."""
+"""Applying functions to repeated samples, in parallel blocks that a later call can resume from."""
 
 import inspect
 import itertools
@@ -7,10 +7,7 @@ import os
 import warnings
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from difflib import get_close_matches
-from functools import partial
 from pathlib import Path
-from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -19,89 +16,16 @@ from joblib import Parallel, delayed
 from tqdm.auto import tqdm
 
 from gofkit.alternatives import ALTERNATIVES
-from gofkit.assessment import assess
-from gofkit.bayes import relative_belief_test
-from gofkit.ceda import ceda_test
-from gofkit.fingerprints import fingerprint
-from gofkit.montecarlo import MAX_SIMULATIONS, Seed, resolve_seed, stream
+from gofkit.files import write
+from gofkit.montecarlo import Seed, resolve_seed, stream
+from gofkit.names import unknown
 from gofkit.samples import MAX_VALUES, whole_number
-from gofkit.statistics.catalogue import MULTIVARIATE, UNIVARIATE
+from gofkit.studies.fingerprints import fingerprint
 
 MAX_REPLICATIONS = 1_000_000
 BLOCK = 25  # replications sent to a worker, and saved, at a time
-GRID = ["test", "alternative", "n"]
 
 Rows = list[dict[str, Any]]
-
-
-def power(
-    tests: Any,
-    alternatives: Any,
-    sizes: int | Iterable[int],
-    *,
-    replications: int = 1000,
-    level: float = 0.05,
-    dist: Any = "norm",
-    simulations: int = 999,
-    rng: Seed = None,
-    jobs: int = -1,
-    checkpoint: str | Path | None = None,
-    progress: bool | None = None,
-) -> pd.DataFrame:
-    """How often each test rejects samples from each alternative. Every test sees the same samples.
-
-    Args:
-        tests: A test, a list of them, or a dict from label to test. A test is "assess" (the default
-            battery), any test name of `assess`, "ceda", "tree_pvalue", "relative_belief" (which rejects when
-            its ratio is below 1), or a function. A function gets the sample, and `rng` if it takes one. It
-            returns a p-value, a result with `.pvalue`, or True to reject.
-        level: A p-value of at most this rejects.
-        dist, simulations: The model that the named tests fit, and the simulations behind each p-value.
-        alternatives, sizes, replications, rng, jobs, checkpoint, progress: As in `replicate`.
-
-    Returns:
-        A row for each test, alternative and n: `power`, its 95% Wilson interval `low` to `high`,
-        `rejections`, `replications` (those that gave an answer) and `failed` (those that did not).
-
-    >>> table = power("shapiro_wilk", {"cubed": lambda rng, n: rng.normal(size=n) ** 3}, 100,
-    ...               replications=20, rng=0, jobs=1)
-    >>> table[["test", "alternative", "n", "power"]]
-               test alternative    n  power
-    0  shapiro_wilk       cubed  100    1.0
-    """
-    if not 0 < level < 1:
-        raise ValueError(f"level must lie between 0 and 1, not {level!r}")
-    verdicts = {
-        label: partial(_verdict, _named_test(test, dist, simulations) if isinstance(test, str) else test)
-        for label, test in _labelled(tests, "tests").items()
-    }
-    rows = replicate(
-        verdicts,
-        alternatives,
-        sizes,
-        replications=replications,
-        rng=rng,
-        jobs=jobs,
-        checkpoint=checkpoint,
-        progress=progress,
-    )
-    answers = rows.reindex(columns=["pvalue", "rejected"])
-    answered = rows["error"].isna()
-    counts = rows[GRID].assign(
-        rejections=(answers["pvalue"] <= level) | (answers["rejected"] == 1),
-        replications=answered,
-        failed=~answered,
-    )
-    table = counts.groupby(GRID, sort=False, as_index=False).sum()
-    trials = table["replications"].where(table["replications"] > 0)
-    share = table["rejections"] / trials
-    spread = NormalDist().inv_cdf(0.975) ** 2 / trials
-    half = np.sqrt(spread * share * (1 - share) + spread**2 / 4)
-    table.insert(3, "power", share)
-    table.insert(4, "low", ((share + spread / 2 - half) / (1 + spread)).clip(0, share))
-    table.insert(5, "high", ((share + spread / 2 + half) / (1 + spread)).clip(share, 1))
-    table.attrs = {"seed": rows.attrs["seed"], "level": level}
-    return table
 
 
 def replicate(
@@ -131,8 +55,8 @@ def replicate(
         A row for each `test`, `alternative`, `n` and `replication`, with a column for each number (`value`
         for a bare one), and `error` where the function raised. The seed is in `.attrs["seed"]`.
     """
-    functions = _labelled(tests, "tests")
-    samplers = {label: _sampler(given) for label, given in _labelled(alternatives, "alternatives").items()}
+    functions = by_label(tests, "tests")
+    samplers = {label: _sampler(given) for label, given in by_label(alternatives, "alternatives").items()}
     given = sizes if isinstance(sizes, Iterable) else [sizes]
     sizes = list(dict.fromkeys(whole_number("each size", n, 1, MAX_VALUES) for n in given))
     if not sizes:
@@ -184,7 +108,7 @@ class _Block:
             cell = f"{self.alternative}, n = {self.n}"
             sample = self.sampler(stream(self.seed, f"sample of {cell}", replication), self.n)
             try:
-                result = _call(self.function, sample, stream(self.seed, f"test of {cell}", replication))
+                result = call(self.function, sample, stream(self.seed, f"test of {cell}", replication))
                 numbers = result if isinstance(result, Mapping) else {"value": result}
                 rows.append({name: float(value) for name, value in numbers.items()} | {"error": None})
             except MemoryError:
@@ -202,7 +126,7 @@ def _run_all(blocks: list[_Block], jobs: int, progress: bool | None) -> Rows:
     for i, rows in tqdm(results, total=len(blocks), initial=len(done), disable=hidden, unit="block"):
         done[i] = rows
         if file := blocks[i].file:
-            _save(file, rows)
+            write(file, json.dumps(rows))
     labelled = []
     for i, block in enumerate(blocks):
         for replication, row in zip(block.replications, done[i], strict=True):
@@ -211,20 +135,13 @@ def _run_all(blocks: list[_Block], jobs: int, progress: bool | None) -> Rows:
     return labelled
 
 
-def _save(file: Path, content: object) -> None:
-    file.parent.mkdir(parents=True, exist_ok=True)
-    unfinished = file.with_suffix(f".{os.getpid()}")
-    unfinished.write_text(json.dumps(content))
-    unfinished.replace(file)
-
-
 def _study_seed(rng: Seed, folder: Path | None) -> int:
     """An unseeded study keeps its seed with its checkpoint: with a new one it could never resume."""
     seed = resolve_seed(rng)
     if rng is not None or folder is None:
         return seed
     if not (folder / "seed.json").exists():
-        _save(folder / "seed.json", seed)
+        write(folder / "seed.json", json.dumps(seed))
     return json.loads((folder / "seed.json").read_text())
 
 
@@ -235,7 +152,7 @@ def _key(label: str, function: Callable) -> str:
         raise ValueError(f"{label!r} cannot be checkpointed, as a change could go unseen: {error}") from error
 
 
-def _labelled(given: Any, what: str) -> dict[str, Any]:
+def by_label(given: Any, what: str) -> dict[str, Any]:
     if isinstance(given, Mapping):
         labelled = {str(label): item for label, item in given.items()}
     else:
@@ -249,47 +166,16 @@ def _labelled(given: Any, what: str) -> dict[str, Any]:
     return labelled
 
 
-def _look_up(name: str, table: Mapping[str, Callable], what: str) -> Callable:
-    if name not in table:
-        nearest = get_close_matches(name, table, 1)
-        hint = f"did you mean {nearest[0]!r}?" if nearest else f"choose from {', '.join(table)}"
-        raise ValueError(f"there is no {what} named {name!r}: {hint}")
-    return table[name]
-
-
 def _sampler(given: Any) -> Callable:
     if isinstance(given, str):
-        return _look_up(given, ALTERNATIVES, "alternative")
+        if given not in ALTERNATIVES:
+            raise unknown("alternative", given, ALTERNATIVES)
+        return ALTERNATIVES[given]
     if hasattr(given, "rvs"):
         return lambda rng, n: given.rvs(size=n, random_state=rng)
     return given
 
 
-def _named_test(name: str, dist: Any, simulations: int) -> Callable:
-    whole_number("simulations", simulations, 1, MAX_SIMULATIONS)
-    battery = partial(assess, dist=dist, simulations=simulations)
-    tests: dict[str, Callable] = {
-        **{single: partial(battery, tests=[single]) for single in UNIVARIATE | MULTIVARIATE},
-        "assess": battery,
-        "ceda": partial(ceda_test, dist=dist, simulations=simulations),
-        "tree_pvalue": lambda x, rng: ceda_test(x, dist=dist, simulations=0, rng=rng).tree_pvalue,
-        "relative_belief": relative_belief_test,
-    }
-    return _look_up(name, tests, "test")
-
-
-def _call(function: Callable, sample: Any, rng: np.random.Generator) -> Any:
+def call(function: Callable, sample: Any, rng: np.random.Generator) -> Any:
     takes_rng = "rng" in inspect.signature(function).parameters
     return function(sample, rng=rng) if takes_rng else function(sample)
-
-
-def _verdict(test: Callable, sample: Any, rng: np.random.Generator) -> dict[str, float]:
-    result = _call(test, sample, rng)
-    if hasattr(result, "ratio") and not hasattr(result, "pvalue"):
-        result = result.ratio < 1
-    if isinstance(result, bool | np.bool_):
-        return {"rejected": bool(result)}
-    pvalue = float(getattr(result, "pvalue", result))
-    if not 0 <= pvalue <= 1:
-        raise ValueError(f"{pvalue} is not a p-value")
-    return {"pvalue": pvalue}

@@ -1,0 +1,118 @@
+"""Rejection rates, which are size and power, over a grid of tests, alternatives and sample sizes."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from pathlib import Path
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gofkit.assessment import assess
+from gofkit.bayes import relative_belief_test
+from gofkit.ceda import ceda_test
+from gofkit.montecarlo import MAX_SIMULATIONS, Seed
+from gofkit.names import unknown
+from gofkit.samples import whole_number
+from gofkit.statistics.catalogue import MULTIVARIATE, UNIVARIATE
+from gofkit.studies.replication import by_label, call, replicate
+
+GRID = ["test", "alternative", "n"]
+
+
+def power(
+    tests: Any,
+    alternatives: Any,
+    sizes: int | Iterable[int],
+    *,
+    replications: int = 1000,
+    level: float = 0.05,
+    dist: Any = "norm",
+    simulations: int = 999,
+    rng: Seed = None,
+    jobs: int = -1,
+    checkpoint: str | Path | None = None,
+    progress: bool | None = None,
+) -> pd.DataFrame:
+    """How often each test rejects samples from each alternative. Every test sees the same samples.
+
+    Args:
+        tests: A test, a list of them, or a dict from label to test. A test is "assess" (the default
+            battery), any test name of `assess`, "ceda", "tree_pvalue", "relative_belief" (which rejects when
+            its ratio is below 1), or a function. A function gets the sample, and `rng` if it takes one. It
+            returns a p-value, a result with `.pvalue`, or True to reject.
+        level: A p-value of at most this rejects.
+        dist, simulations: The model that the named tests fit, and the simulations behind each p-value.
+        alternatives, sizes, replications, rng, jobs, checkpoint, progress: As in `replicate`.
+
+    Returns:
+        A row for each test, alternative and n: `power`, its 95% Wilson interval `low` to `high`,
+        `rejections`, `replications` (those that gave an answer) and `failed` (those that did not).
+
+    >>> table = power("shapiro_wilk", {"cubed": lambda rng, n: rng.normal(size=n) ** 3}, 100,
+    ...               replications=20, rng=0, jobs=1)
+    >>> table[["test", "alternative", "n", "power"]]
+               test alternative    n  power
+    0  shapiro_wilk       cubed  100    1.0
+    """
+    if not 0 < level < 1:
+        raise ValueError(f"level must lie between 0 and 1, not {level!r}")
+    verdicts = {
+        label: partial(_verdict, _named_test(test, dist, simulations) if isinstance(test, str) else test)
+        for label, test in by_label(tests, "tests").items()
+    }
+    rows = replicate(
+        verdicts,
+        alternatives,
+        sizes,
+        replications=replications,
+        rng=rng,
+        jobs=jobs,
+        checkpoint=checkpoint,
+        progress=progress,
+    )
+    answers = rows.reindex(columns=["pvalue", "rejected"])
+    answered = rows["error"].isna()
+    counts = rows[GRID].assign(
+        rejections=(answers["pvalue"] <= level) | (answers["rejected"] == 1),
+        replications=answered,
+        failed=~answered,
+    )
+    table = counts.groupby(GRID, sort=False, as_index=False).sum()
+    trials = table["replications"].where(table["replications"] > 0)
+    share = table["rejections"] / trials
+    spread = NormalDist().inv_cdf(0.975) ** 2 / trials
+    half = np.sqrt(spread * share * (1 - share) + spread**2 / 4)
+    table.insert(3, "power", share)
+    table.insert(4, "low", ((share + spread / 2 - half) / (1 + spread)).clip(0, share))
+    table.insert(5, "high", ((share + spread / 2 + half) / (1 + spread)).clip(share, 1))
+    table.attrs = {"seed": rows.attrs["seed"], "level": level}
+    return table
+
+
+def _named_test(name: str, dist: Any, simulations: int) -> Callable:
+    whole_number("simulations", simulations, 1, MAX_SIMULATIONS)
+    battery = partial(assess, dist=dist, simulations=simulations)
+    tests: dict[str, Callable] = {
+        **{single: partial(battery, tests=[single]) for single in UNIVARIATE | MULTIVARIATE},
+        "assess": battery,
+        "ceda": partial(ceda_test, dist=dist, simulations=simulations),
+        "tree_pvalue": lambda x, rng: ceda_test(x, dist=dist, simulations=0, rng=rng).tree_pvalue,
+        "relative_belief": relative_belief_test,
+    }
+    if name not in tests:
+        raise unknown("test", name, tests)
+    return tests[name]
+
+
+def _verdict(test: Callable, sample: Any, rng: np.random.Generator) -> dict[str, float]:
+    result = call(test, sample, rng)
+    if hasattr(result, "ratio") and not hasattr(result, "pvalue"):
+        result = result.ratio < 1
+    if isinstance(result, bool | np.bool_):
+        return {"rejected": bool(result)}
+    pvalue = float(getattr(result, "pvalue", result))
+    if not 0 <= pvalue <= 1:
+        raise ValueError(f"{pvalue} is not a p-value")
+    return {"pvalue": pvalue}
