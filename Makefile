@@ -10,14 +10,14 @@ GOFKIT := $(BIN)python -m gofkit
 reproduce: $(READY)  ## run every notebook, write every figure, print the ledger
 	$(GOFKIT) reproduce
 
-test: $(READY)
+test: $(READY)  ## ARGS go to pytest
 	$(BIN)ruff check .
 	$(BIN)ruff format --check .
 	$(BIN)mypy
-	OMP_NUM_THREADS=1 $(BIN)python -m pytest -n auto --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)python -m pytest -n auto --dist loadfile --nbval --nbval-current-env $(ARGS)
 
 lab: $(READY)
-	$(BIN)jupyter lab notebooks/$(notdir $(firstword $(sort $(wildcard notebooks/*.ipynb)))) --ServerApp.root_dir=.
+	$(BIN)python -m jupyterlab notebooks/00_overview.ipynb --ServerApp.root_dir=. $(ARGS)
 
 data: $(READY)  ## make data ARGS="--season 2018"
 	$(GOFKIT) data $(ARGS)
@@ -26,7 +26,7 @@ run: $(READY)  ## make run NOTEBOOK=housefly ARGS="-p k=14 -p mimicries=500"
 	$(GOFKIT) run $(NOTEBOOK) $(ARGS)
 
 grade: $(READY)  ## make grade SUBMISSIONS=submissions.zip COURSE=course; with neither, a synthetic class
-	$(GOFKIT) grade $(if $(SUBMISSIONS),"$(SUBMISSIONS)" --course "$(COURSE)",--demo) $(ARGS)
+	$(GOFKIT) grade $(if $(SUBMISSIONS),"$(SUBMISSIONS)" --course "$(COURSE)",--demo results/demo) $(ARGS)
 
 book: $(READY)
 	$(BIN)python -m sphinx -W --keep-going -q -E -c docs -d build/doctrees . build/book
@@ -35,6 +35,7 @@ book: $(READY)
 bench: $(READY)
 	$(BIN)python -m pip install -q -c requirements.lock fastcluster pingouin
 	$(BIN)python benchmarks/speed.py
+	$(BIN)python benchmarks/growth.py
 	$(BIN)python benchmarks/waiting.py
 
 calibration: $(READY)

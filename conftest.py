@@ -1,5 +1,3 @@
-"""Make nbval run each notebook as `gofkit reproduce` did, on the pitches behind its stored outputs."""
-
 import os
 import re
 import tempfile
@@ -8,8 +6,21 @@ from unittest.mock import patch
 import pytest
 
 
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="a skipped test is a failure")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and item.config.getoption("--no-skips"):
+        report.outcome, report.longrepr = "failed", f"with --no-skips: {report.longrepr[-1]}"
+    return report
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_setup(item):
+    """nbval runs each notebook as `gofkit reproduce` did, on the pitches behind its stored outputs."""
     if item.path.suffix != ".ipynb":
         return (yield)
     from gofkit.compendium import datasets, savant

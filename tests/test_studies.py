@@ -93,7 +93,7 @@ def test_failed_replications_are_counted_and_are_not_evidence(failure):
 
 
 def test_results_are_the_same_for_any_number_of_workers_and_on_dask():
-    distributed = pytest.importorskip("distributed")
+    import distributed
 
     def study(jobs):
         def measure(x, rng):

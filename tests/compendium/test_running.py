@@ -5,7 +5,6 @@ import sys
 from pathlib import Path
 
 import pandas as pd
-import pytest
 
 from gofkit.cli import main
 from gofkit.compendium import project, runner, savant
@@ -77,7 +76,6 @@ def test_reproduce_is_repeatable_and_publishes_only_what_succeeded(write_noteboo
 
 
 def test_nbval_compares_each_notebook_on_the_pitches_it_was_run_on(write_notebook, empty_project):
-    pytest.importorskip("nbval")
     shutil.copy(Path(__file__).parents[2] / "conftest.py", empty_project)
     source = (
         "from gofkit.compendium import datasets\np = datasets.pitches()\nprint(p.source, len(p.end_speed))"

@@ -7,6 +7,7 @@ import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 from gofkit.cli import main
+from gofkit.course import isolation
 
 DATA = """import numpy as np
 def draw_data(rng):
@@ -40,6 +41,12 @@ def grading_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "cache"))
         yield
+
+
+@pytest.fixture(scope="session")
+def bubblewrap():
+    if reason := isolation.why_unavailable():
+        pytest.skip(reason)
 
 
 class Classroom:

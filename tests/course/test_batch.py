@@ -9,6 +9,8 @@ from nbformat.v4 import new_code_cell, new_markdown_cell
 
 from gofkit.locations import shipped_notebooks
 
+pytestmark = pytest.mark.usefixtures("bubblewrap")
+
 FULL = ("graded", "2", "3")
 EXPECTED = {
     "right": FULL,

@@ -127,20 +127,20 @@ def test_a_variant_earns_its_due_and_a_hint_for_the_rest(number, test, old, new,
     assert hint is None if points == full else hint in exercise(number).hints[test]
 
 
-def test_solutions_earn_all_untouched_none_and_borrowed_numbers_nothing():
+def test_solutions_earn_all_untouched_none_and_borrowed_numbers_nothing(bubblewrap):
     script = Path(__file__).parents[2] / "benchmarks" / "course_ids.py"
     result = subprocess.run([sys.executable, script, "--students=1"], capture_output=True, text=True)
     assert result.stdout.count("1 of 1 as expected") == 15, result.stdout + result.stderr
 
 
-def test_the_demonstration_class(tmp_path, capsys):
+def test_the_demonstration_class(bubblewrap, tmp_path, capsys):
     assert main(["grade", "--demo", str(tmp_path)]) == 0
     assert "5 graded, 1 crashed, 1 unreadable, 1 missing" in capsys.readouterr().out
     upload = next(tmp_path.rglob("upload.csv")).read_text().splitlines()
     assert [row.rpartition(",")[2] for row in upload[2:6]] == ["20", "14", "11", "0"]
 
 
-def test_students_find_gofkit_already_compiled():
+def test_students_find_gofkit_already_compiled(bubblewrap):
     check = (
         "from gofkit.statistics.ward import cut; assert cut.stats.cache_hits and not cut.stats.cache_misses"
     )

@@ -11,6 +11,8 @@ import pytest
 from gofkit.course import isolation
 from gofkit.course.sandbox import Sandbox
 
+pytestmark = pytest.mark.usefixtures("bubblewrap")
+
 FULL = ("graded", "2", "3")
 
 

@@ -1,0 +1,26 @@
+# conda env create -f environment.yml && conda activate gofkit
+name: gofkit
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python>=3.11
+  - ipykernel>=7.4
+  - ipywidgets>=8.1
+  - jinja2>=3.1
+  - joblib>=1.4
+  - jupyterlab>=4.3
+  - make
+  - matplotlib-base>=3.10
+  - numba>=0.61
+  - numpy>=2.0
+  - openpyxl>=3.1
+  - pandas>=2.2
+  - papermill>=2.6
+  - pip
+  - scikit-learn>=1.5
+  - scipy>=1.15
+  - threadpoolctl>=3.5
+  - tqdm>=4.66
+  - pip:
+      - -e .[book,course,dask,test]
