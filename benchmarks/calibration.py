@@ -181,24 +181,28 @@ def papers_power(options):
 
 
 def location(options):
+    """The top finding must overlap what was planted, and be an excess for a hump or a shortage for a gap."""
     planted = {
-        "side_gap": (0.3, 0.7),
-        "central_gap": (-0.25, 0.05),
-        "narrow_hump": (0.46, 0.54),
-        "tail_hump": (2.4, 3.6),
+        "side_gap": (-1, 0.3, 0.7),
+        "central_gap": (-1, -0.25, 0.05),
+        "narrow_hump": (1, 0.44, 0.56),
+        "tail_hump": (1, 2.1, 3.9),
+        "tail_gap": (-1, 1.0, 1.6),
+    }
+    laws = alternatives.PANEL | {
+        "tail_gap": lambda rng, n: (z := rng.normal(size=2 * n))[(z < 1.0) | (z > 1.6)][:n]
     }
 
-    def located(x, rng, low, high):
-        findings = gk.assess(x, rng=rng, simulations=399).findings
-        found = len(findings) > 0
-        return {
-            "detected": found,
-            "located": findings.low[0] < high and findings.high[0] > low if found else np.nan,
-        }
+    def located(x, rng, sign, low, high):
+        top = gk.assess(x, rng=rng).findings.head(1)
+        right = (top.low < high) & (top.high > low) & (sign * top.excess > 0)
+        return {"detected": len(top), "located": right.mean()}
 
     tables = [
-        replicate({"top": partial(located, low=low, high=high)}, name, 100, **options)
-        for name, (low, high) in planted.items()
+        replicate(
+            {"top": partial(located, sign=sign, low=low, high=high)}, {name: laws[name]}, 100, **options
+        )
+        for name, (sign, low, high) in planted.items()
     ]
     return pd.concat(tables).groupby("alternative", sort=False)[["detected", "located"]].mean()
 

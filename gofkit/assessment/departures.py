@@ -34,13 +34,17 @@ SHAPES = {
 SPECIFIC = [*SHAPES, "outlier", "hump", "gap"]
 MOST_OF_A_KIND = 3
 FEW_OUTLIERS = 5
+SMALL_GROUP = 0.15  # As a share of the values.
 TO_STANDARD_ERRORS = 2  # Added to a maximum's excess over chance, to compare it with a single statistic's.
 DISTORTED = 0.05  # Outliers that move the fitted probabilities this much would garble the other findings.
 
 
 def find_departures(values: np.ndarray, model: Model, scores: Scores, verdict: Verdict) -> list[Finding]:
     everything = Departures(values, model, scores, verdict)
-    findings = everything.describe(verdict.to_explain(SPECIFIC))
+    tests, (mean, variance, *_) = verdict.to_explain(SPECIFIC), scores.moments
+    if "location" in tests and mean**2 > 4 * np.maximum(variance, 1):  # Elsewhere altogether: shape is moot.
+        return everything.describe({"location": min(tests.values())})
+    findings = everything.describe(tests)
     outliers = [finding for finding in findings if finding.kind == "outlier"]
     if not 0 < sum(finding.observed for finding in outliers) <= min(FEW_OUTLIERS, len(values) // 10):
         return findings
@@ -89,7 +93,19 @@ class Departures:
             best = max((*scan.strongest(self.scores, sign, 1)[0], sign) for sign in (1, -1))
             strongest = self._interval(*best, min(tests.values()))
             findings = [strongest, *(finding for finding in findings if finding.text != strongest.text)]
-        return _without_repeats(findings)
+        groups = [self._group_beyond(gap) for gap in findings if gap.kind == "gap"]
+        return _without_repeats([*filter(None, groups)][:1] + findings)
+
+    def _group_beyond(self, gap: Finding) -> Finding | None:
+        """Where a gap cuts off a small crowd that the model doesn't expect, the crowd is the news."""
+        n, side = len(self.values), 1 if gap.low > self.values[len(self.values) // 2] else -1
+        group = self._best_tail(side, 1)
+        beyond = group.low > gap.low if side > 0 else group.high < gap.high
+        needed = max(2.5, -0.7 * scan.surprise(np.array(gap.observed), np.array(gap.expected), n).item())
+        crowded = max(scan.SMALLEST_HUMP, 2 * group.expected) <= group.observed <= SMALL_GROUP * n
+        if beyond and crowded and group.surprise > needed:
+            return group.finding("hump", gap.pvalue, gap.evidence + 1e-6, "a separate group, with ")
+        return None
 
     def without(self, outliers: list[Finding]) -> "Departures | None":
         values = self.values

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gofkit.models.families import FAMILIES, Family, from_scipy
+from gofkit.models.families import FAMILIES, MAX_COUNT_RANGE, Family, from_scipy
 from gofkit.models.model import Model
 from gofkit.models.ranks import Ranks
 from gofkit.names import unknown
@@ -70,9 +70,16 @@ def _resolve(dist: Any, known: dict[str, float] | None) -> tuple[Family, dict[st
         )
     if family.discrete and not family.batched and len(known) < len(family.parameters):
         raise ValueError(f"{family.title} can't be fitted: give it frozen, with its parameters")
+    if frozen and family.discrete and not family.batched and _is_endless_sum(dist):
+        raise ValueError(f"{family.title} gives counts in the tens of millions here, which is past the limit")
     if family.batched and family.positive and family.shapes and "loc" not in known:
         family = from_scipy(_scipy_law(TITLES[family.title.lower()]))
     return family, {name: float(value) for name, value in known.items()}
+
+
+def _is_endless_sum(frozen: Any) -> bool:
+    """Where SciPy has no formula for a cdf, it adds up every count's probability."""
+    return "_cdf" not in vars(type(frozen.dist)) and frozen.pmf(MAX_COUNT_RANGE) * MAX_COUNT_RANGE > 1e-7
 
 
 def _family(law: Any) -> Family:

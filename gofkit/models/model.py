@@ -102,7 +102,9 @@ class Model:
         if self.free:
             step = self.grid.step if self.grid else 0.0
             params = self.family.estimate(self.off_boundary(x), ranks.weights, self.known, step) | params
-        column = np.where(x[:, :1] < x[:, -1:], 1.0, np.nan)  # Constant data would have been refused.
+        column = np.where(
+            (x[:, :1] < x[:, -1:]) | (not self.free), 1.0, np.nan
+        )  # A constant can't be fitted.
         model = replace(self, params={name: column * params[name] for name in self.family.parameters})
         if self.free and self.grouped:
             ties = Ties.of(x, ranks.weights)

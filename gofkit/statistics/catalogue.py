@@ -21,7 +21,7 @@ class Test:
 
 
 def _kurtosis(s: Any) -> np.ndarray:
-    return s.moments[3] / s.moments[1] ** 2
+    return np.maximum(s.moments[3] / s.moments[1] ** 2, 1)  # Equal scores give 0 / 0.
 
 
 def _bhep(bandwidth: Callable[[mv.Rows], float], **more: Any) -> Test:

@@ -130,3 +130,26 @@ def test_comparison_ranks_by_aic_and_keeps_a_model_that_cannot_be_fitted():
     assert table.aic["laplace"] == approx(4 - 2 * stats.laplace.logpdf(x, *stats.laplace.fit(x)).sum())
     assert table.pvalue["norm"] <= 0.05 < table.pvalue["laplace"]
     assert "support" in table.finding["gamma"]
+
+
+@pytest.mark.parametrize("side", [1, -1])
+def test_a_small_crowd_beyond_a_gap_is_named_before_the_gap(side):
+    rng = np.random.default_rng(0)
+    samples = [side * ALTERNATIVES["tail_hump"](rng, 100) for _ in range(60)]
+    found = [gk.assess(x, simulations=199, rng=rng).findings for x in samples]
+    tops = pd.concat(findings.head(1) for findings in found if "gap" in set(findings.kind))
+    assert len(tops) >= 5 and ((tops.excess > 0) & (side * (tops.low + tops.high) / 2 > 2)).mean() > 0.8
+
+
+@pytest.mark.parametrize("model", [stats.norm(1000, 1), stats.norm(0, 1e-6), stats.zipf(2.5)])
+def test_data_far_from_a_frozen_model_get_true_findings_and_a_band(model):
+    result = gk.assess(np.random.default_rng(0).poisson(40, 60), dist=model, simulations=99, rng=1)
+    assert result.pvalue == result.findings.pvalue.min() == 0.01
+    too_many = result.findings.text.str.contains("too many|outlier")
+    assert (too_many == (result.findings.excess > 0)).all()
+    assert np.isfinite(result.band.value).all()
+
+
+def test_data_in_another_place_than_the_model_are_called_shifted_and_nothing_else():
+    findings = gk.assess(sample("normal", 60), dist=stats.norm(1000, 1), rng=1).findings
+    assert findings.kind.tolist() == ["shift"] and findings.text[0].startswith("shifted down")

@@ -120,6 +120,7 @@ def test_many_columns_for_the_rows_still_have_power():
         (range(10), {"dist": "binom"}, "number of trials"),
         (list("ABABC"), {"dist": {"A": 0.5, "B": 0.5}}, "'C'"),
         (list("ABABA"), {"dist": {"A": 0.5, "B": 0.6}}, "sum to 1"),
+        (np.arange(1, 30), {"dist": stats.zipf(1.5)}, "past the limit"),
         (Z, {"dist": "gama"}, "did you mean 'gamma'"),
         (Z, {"dist": stats.t(-1)}, "invalid"),
         (Z, {"known": {"mean": 0}}, "no parameter 'mean'"),
