@@ -27,6 +27,8 @@ CURVE_POINTS = 120
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class VariableAssessment(Assessment):
+    """The assessment of one numeric variable."""
+
     model: Model  #: The fitted model; `model.params` has its parameters by their SciPy names.
     values: np.ndarray
     name: str | None

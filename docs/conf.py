@@ -1,0 +1,34 @@
+"""The book. Its source folder is the checkout, so that a link works both there and in the built site."""
+
+from docutils import nodes
+from docutils.utils.math.latex2mathml import tex2mathml
+
+project = "gofkit"
+copyright = "The gofkit maintainers, MIT licence"
+extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
+root_doc = "docs/index"
+include_patterns = ["docs/*.md", "notebooks/*.ipynb", "data/README.md"]  # not the exercises, with solutions
+
+nb_execution_mode = "off"
+myst_enable_extensions = ["dollarmath"]
+myst_heading_anchors = 3
+default_role = "literal"
+autodoc_typehints = "none"
+autodoc_member_order = "bysource"
+autodoc_preserve_defaults = True
+
+html_theme = "furo"
+html_title = "gofkit"
+html_copy_source = False
+html_extra_path = ["site"]
+html_css_files = ["../book.css"]
+html_math_renderer = "mathml"  # MathJax would be fetched from the network by each reader
+
+
+def write_mathml(translator, node):
+    translator.body.append(tex2mathml(node.astext(), isinstance(node, nodes.math_block)))
+    raise nodes.SkipNode
+
+
+def setup(app):
+    app.add_html_math_renderer("mathml", (write_mathml, None), (write_mathml, None))

@@ -1,0 +1,27 @@
+import ast
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+
+
+def test_imports_point_down_the_documented_layers():
+    page = (ROOT / "docs/architecture.md").read_text(encoding="utf-8")
+    rows = re.findall(r"^\| (`.*?) \|", page.partition("## Add")[0], re.M)
+    depth = {name: i for i, row in enumerate(rows) for name in re.findall(r"\w+", row)}
+    upward = set()
+    for path in (ROOT / "gofkit").rglob("*.py"):
+        own = path.relative_to(ROOT / "gofkit").parts[0].removesuffix(".py")
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("gofkit") and own[0] != "_":
+                used = node.module.split(".")[1:2] or [alias.name for alias in node.names]
+                upward |= {(own, name) for name in used if depth[name] < depth[own]}
+    assert upward == {("results", "plots")}
+
+
+def test_a_verdict_loads_no_plotting_jupyter_or_compiler():
+    code = "import sys, gofkit; gofkit.assess([1, 2, 4, 8, 9.5]); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert "scipy" in loaded and not {"matplotlib", "IPython", "numba"} & set(loaded)
