@@ -17,6 +17,7 @@ import nbformat
 from gofkit.course.assign import assign
 from gofkit.course.demo import solve
 from gofkit.course.exercise import Exercise
+from gofkit.course.folder import Course
 from gofkit.course.grade import grade
 from gofkit.course.sandbox import Sandbox
 from gofkit.files import write
@@ -45,11 +46,12 @@ def is_right(kind, exercise, entry):
     return {entry.marks[test.id] for test in tests if test.id.startswith("your_")} == {0}
 
 
-def main(students):
+def main(students, secret):
     ids = [f"{kind}-{i:02}" for kind in KINDS for i in range(students)]
     with tempfile.TemporaryDirectory() as folder:
         roster, root, inbox = (Path(folder, name) for name in ("roster.csv", "course", "inbox"))
         roster.write_text("\n".join(ids))
+        Course(root, secret, "plain", []).save()
         course, _ = assign(roster, root)
         for exercise in map(Exercise, course.sources()):
             for i, student in enumerate(ids):
@@ -72,4 +74,5 @@ def main(students):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--students", type=int, default=30)
-    sys.exit(main(parser.parse_args().students))
+    parser.add_argument("--secret", default="benchmark", help="another secret gives other data")
+    sys.exit(main(**vars(parser.parse_args())))

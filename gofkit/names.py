@@ -12,4 +12,4 @@ def unknown(kind: str, name: object, known: Collection[str]) -> ValueError:
     nearest = get_close_matches(str(name).strip().casefold(), folded, 1)
     listed = ", ".join(map(repr, list(known)[:MAX_LISTED])) + ", …" * (len(known) > MAX_LISTED)
     hint = f"did you mean {folded[nearest[0]]!r}?" if nearest else f"choose from {listed}"
-    return ValueError(f"there is no {kind} {name!r}" + (f": {hint}" if known else ""))
+    return ValueError(f"there is no {kind} {name!r}" + (f": {hint}" if folded else ""))

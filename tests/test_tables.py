@@ -179,7 +179,7 @@ def test_a_workbook_is_read_from_the_sheet_and_the_place_that_hold_the_table(tmp
     assert "'Other'" in table.attrs["notes"][0]
     assert gk.read_table(path, row_numbers=True).index[0] == 5
     pd.testing.assert_frame_equal(gk.read_table(path, sheet="Other"), other)
-    with pytest.raises(ValueError, match="choose from 'Notes', 'Data'"):
+    with pytest.raises(ValueError, match="did you mean 'Data'"):
         gk.read_table(path, sheet="data ")
 
 

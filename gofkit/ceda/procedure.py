@@ -65,10 +65,9 @@ def ceda_test(
             x, dist, known, k, resolution, simulations, seed
         )
     n = int(observed.sum())
-    mimicked = montecarlo.stream(seed, "mimicries").multinomial(
-        n, probabilities / probabilities.sum(), mimicries
-    )
-    counts = np.vstack([observed, mimicked])
+    # Generator.multinomial differs between NumPy 2.4 and 2.5, and would redraw the paper's figures.
+    stable = np.random.RandomState(montecarlo.stream(seed, "mimicries").bit_generator)
+    counts = np.vstack([observed, stable.multinomial(n, probabilities / probabilities.sum(), mimicries)])
     linkage = cluster_rows(counts / n)
     return CedaResult(
         n=n,

@@ -133,7 +133,8 @@ def test_solutions_earn_all_untouched_none_and_borrowed_numbers_nothing(bubblewr
     assert result.stdout.count("1 of 1 as expected") == 15, result.stdout + result.stderr
 
 
-def test_the_demonstration_class(bubblewrap, tmp_path, capsys):
+def test_the_demonstration_class(bubblewrap, tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr("secrets.token_hex", lambda size: "the same data each time")
     assert main(["grade", "--demo", str(tmp_path)]) == 0
     assert "5 graded, 1 crashed, 1 unreadable, 1 missing" in capsys.readouterr().out
     upload = next(tmp_path.rglob("upload.csv")).read_text().splitlines()
