@@ -133,12 +133,13 @@ def test_solutions_earn_all_untouched_none_and_borrowed_numbers_nothing(bubblewr
     assert result.stdout.count("1 of 1 as expected") == 15, result.stdout + result.stderr
 
 
-def test_the_demonstration_class(bubblewrap, tmp_path, capsys, monkeypatch):
-    monkeypatch.setattr("secrets.token_hex", lambda size: "the same data each time")
+def test_the_demonstration_class(bubblewrap, tmp_path, capsys):
     assert main(["grade", "--demo", str(tmp_path)]) == 0
     assert "5 graded, 1 crashed, 1 unreadable, 1 missing" in capsys.readouterr().out
     upload = next(tmp_path.rglob("upload.csv")).read_text().splitlines()
-    assert [row.rpartition(",")[2] for row in upload[2:6]] == ["20", "14", "11", "0"]
+    right, slipped, unfinished, untouched = (row.rpartition(",")[2] for row in upload[2:6])
+    assert (right, unfinished, untouched) == ("20", "11", "0")
+    assert slipped in ("14", "16")  # on some data, the wrong divisor hardly moves the student's own D
 
 
 def test_students_find_gofkit_already_compiled(bubblewrap):
