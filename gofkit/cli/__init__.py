@@ -13,7 +13,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for module in (check, compendium, course):
         module.add_commands(commands)
-    args = parser.parse_args(argv)
+    args = parser.parse_args((sys.argv[1:] if argv is None else argv) or ["--help"])
     try:
         return args.handler(args) or 0
     except BrokenPipeError:  # The reader has seen enough, as `head` does.
