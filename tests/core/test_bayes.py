@@ -71,3 +71,12 @@ def test_small_samples_radii_follow_the_beta_law_that_is_used():
     rng = np.random.default_rng(0)
     radii = [bayes.squared_radii(rng.normal(size=(8, 3)))[0] for _ in range(400)]
     assert stats.kstest(radii, stats.beta(*radii_law(8, 3)).cdf).pvalue > 0.01
+
+
+def test_lemma_3s_variance_has_its_closed_form_limits():
+    # As a goes to 0 the draw is one atom at U, and D = -1 - log U - log(1 - U). For large a, aD is A².
+    second = integrate.quad(lambda u: (1 + np.log(u * (1 - u))) ** 2, 0, 1)[0]
+    assert bayes.prior_moments(0) == approx((1, second - 1))
+    assert bayes.prior_moments(1e9)[1] * 1e18 == approx(2 * (np.pi**2 - 9) / 3)
+    draws = bayes.lemma1_distance(*bayes.stick_breaking(1.5, 200_000, np.random.default_rng(0)))
+    assert draws.var() == approx(bayes.prior_moments(1.5)[1], rel=0.025)

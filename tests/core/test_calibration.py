@@ -8,6 +8,10 @@ from scipy import stats
 import gofkit as gk
 from gofkit import montecarlo
 from gofkit.alternatives import ALTERNATIVES, MULTIVARIATE_PANEL, PANEL
+from gofkit.assessment.battery import Battery, Verdict
+from gofkit.assessment.table import _sampler
+from gofkit.rounding import Grid
+from gofkit.statistics.catalogue import UNIVARIATE
 
 
 def pvalues(test, sampler, n, replications, **options):
@@ -111,3 +115,25 @@ def test_the_recorded_seed_repeats_the_result(function, rng):
     x = np.random.default_rng(0).normal(size=50)
     first = function(x, rng=rng)
     assert repr(function(x, rng=first.seed)) == repr(first)
+
+
+def test_a_weight_is_a_share_of_the_error_rate():
+    table = np.random.default_rng(0).normal(size=(1000, 2))
+    adjusted = [
+        montecarlo.calibrate(table[i], np.delete(table, i, axis=0), weights=[4, 1]).adjusted
+        for i in np.flatnonzero(table.max(axis=1) > 1.3)
+    ]
+    assert (np.array(adjusted) <= 0.05).sum(axis=0) == approx([40, 10], abs=2)
+
+
+def test_rounded_rows_are_simulated_with_the_datas_own_covariance():
+    triangle = np.array([[1.0, 0.5], [0.0, 1.0]])
+    rows = _sampler(200_000, np.zeros(2), triangle, [Grid(1.0), None])(np.random.default_rng(0), 1)[0]
+    assert np.cov(rows) == approx(np.eye(2), abs=0.01)
+    assert (triangle.T @ rows)[0] == approx(np.rint(triangle.T @ rows)[0], abs=1e-9)
+
+
+def test_a_further_finding_pays_for_the_whole_battery():
+    battery = Battery.choose(["hump", "shapiro_wilk"], UNIVARIATE, [])
+    verdict = Verdict(battery, np.zeros(2), np.tile(np.arange(999.0)[:, None], 2))
+    assert verdict.further_pvalues("hump", np.array([2000, 989.5]), 0.001) == approx([0.001, 4 * 10 / 1000])

@@ -8,6 +8,7 @@ from sklearn.datasets import load_iris
 
 import gofkit as gk
 from gofkit import ceda
+from gofkit.statistics import ward
 
 WINGS = np.repeat(range(36, 56), [1, 1, 2, 2, 4, 6, 7, 8, 9, 10, 10, 9, 8, 7, 6, 4, 2, 2, 1, 1])
 
@@ -106,3 +107,14 @@ def test_counts_and_categories():
 
 def test_steadily_growing_gaps_are_handled_at_scale():
     assert binned(np.arange(300_000.0) ** 2, k=8).counts[0].sum() == 300_000
+
+
+def test_the_rows_tree_is_wards_on_the_proportions():
+    result = gk.ceda_test(WINGS, k=8, simulations=0, rng=0)
+    assert result.linkage == approx(hierarchy.ward(result.counts / 100))
+
+
+def test_rounding_alone_does_not_make_a_cluster_rough():
+    values = np.repeat(np.arange(10.0), 300)
+    assert binned(values).k == 5
+    assert ward.cut(values[None, :600], np.ones(600), 1.0, 1, 5).max() == 0

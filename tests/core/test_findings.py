@@ -6,6 +6,8 @@ from scipy import stats
 
 import gofkit as gk
 from gofkit.alternatives import ALTERNATIVES
+from gofkit.models.ranks import Ranks
+from gofkit.statistics import scan
 from gofkit.statistics.scan import surprise
 
 
@@ -153,3 +155,16 @@ def test_data_far_from_a_frozen_model_get_true_findings_and_a_band(model):
 def test_data_in_another_place_than_the_model_are_called_shifted_and_nothing_else():
     findings = gk.assess(sample("normal", 60), dist=stats.norm(1000, 1), rng=1).findings
     assert findings.kind.tolist() == ["shift"] and findings.text[0].startswith("shifted down")
+
+
+@pytest.mark.parametrize("side, word", [(-1, "left"), (1, "right")])
+def test_skewness_is_seen_on_either_side(side, word):
+    result = gk.assess(side * sample("gamma10", 500), tests=["skewness"], rng=0)
+    assert result.pvalue < 0.01 and result.findings.text[0].startswith(f"skewed to the {word}")
+
+
+def test_values_at_their_expected_places_drift_nowhere():
+    x, ranks = stats.norm.ppf(np.arange(1, 21) / 21), Ranks.every(20)
+    scores = gk.assess(x, dist=stats.norm(), simulations=0).scores
+    spans = np.array([span for span, _, _ in scan.intervals(ranks)])
+    assert scan.extremes(scores)[0] == approx(scan.evidence(spans, 0 * spans, 20, 1).max(), abs=1e-3)

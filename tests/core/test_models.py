@@ -155,3 +155,14 @@ def test_resolution_survives_how_people_store_numbers():
     assert detect(tenths - rng.permutation(tenths)).step == 0.1
     assert detect(np.round(2.54 * np.rint(rng.normal(68, 3, 500)), 1)).step == approx(2.54, abs=0.01)
     assert detect([float(f"{value:.3g}") for value in rng.lognormal(4, 1, 500)]).digits == 3
+
+
+def test_a_shifted_exponential_is_fitted_without_bias():
+    x = np.sort(3 + np.random.default_rng(0).exponential(2, (20_000, 5)))
+    fit = FAMILIES["expon"].estimate(x, np.ones(5), {}, 0)
+    assert (fit["loc"].mean(), fit["scale"].mean()) == approx((3, 2), abs=0.02)
+
+
+def test_thinned_ranks_weigh_a_straight_line_to_its_mean():
+    ranks = Ranks.thinned(100_001)
+    assert (ranks.weights.sum(), ranks.weights @ ranks.ranks) == approx((100_001, 100_001 * 50_001), rel=1e-9)

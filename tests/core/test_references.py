@@ -10,11 +10,13 @@ from pytest import approx
 from scipy import stats
 
 import gofkit as gk
+from gofkit import bayes
 from gofkit.statistics import multivariate
 
 R, PINGOUIN = (
     json.loads((Path(__file__).parent / f"reference/{n}.json").read_text()) for n in ("r", "pingouin")
 )
+R["univariate"] |= R["bent"]
 CLASSICAL = ["shapiro_wilk", "pearson", "kolmogorov_smirnov", "anderson_darling", "cramer_von_mises"]
 
 
@@ -52,6 +54,34 @@ def test_tiles_add_up_to_the_whole_matrix_and_the_estimate_is_near_it(monkeypatc
     assert multivariate.bhep(rows, beta)[0] == approx(whole, rel=1e-9)
     monkeypatch.setattr(multivariate, "ALL_PAIRS", 1000)
     assert multivariate.bhep(rows, beta)[0] == approx(whole, rel=0.1)
+
+
+def test_the_estimate_is_near_nothing_on_normal_rows(monkeypatch):
+    y = multivariate.whiten(np.random.default_rng(0).normal(size=(5000, 2)))[0]
+    rows = multivariate.Rows(y.T[None], simulated=False)
+    whole = multivariate.bhep(rows, 1.5)[0]
+    monkeypatch.setattr(multivariate, "ALL_PAIRS", 1000)
+    assert multivariate.bhep(rows, 1.5)[0] == approx(whole, rel=0.1)
+
+
+def test_shapiro_wilk_of_five_values_is_scipys():
+    x = [1.2, 1.9, 2.3, 4.1, 7.7]
+    ours = gk.assess(x, simulations=0).tests.loc["shapiro_wilk", ["statistic", "textbook_pvalue"]]
+    assert ours.tolist() == approx(list(stats.shapiro(x)), rel=1e-5)
+
+
+def test_the_radii_statistic_and_distance_are_those_of_the_beta_law():
+    x = np.random.default_rng(0).gamma(3, size=(40, 3))
+    result, radii = gk.assess(x, simulations=0), bayes.squared_radii(x)
+    assert result.tests.statistic.radii == approx(radii.max())
+    assert result.distance == approx(stats.kstest(radii, stats.beta(1.5, 18).cdf).statistic)
+
+
+def test_aic_counts_parameters_and_is_hardly_moved_by_fine_rounding():
+    x = np.random.default_rng(0).gamma(3, size=200)
+    aic = 4 - 2 * stats.gamma.logpdf(x, *stats.gamma.fit(x, floc=0)).sum()
+    assert gk.compare(x, ["gamma"], simulations=0).table.aic.item() == approx(aic)
+    assert gk.compare(x.round(2), ["gamma"], simulations=0).table.aic.item() == approx(aic, abs=0.5)
 
 
 def test_moment_statistics_are_scipys():

@@ -32,5 +32,9 @@ cat(object(c(
   multivariate = object(c(
     normal = several(matrix(rnorm(120), 40)), skewed = several(matrix(rexp(300), 150)),
     wide = several(matrix(rt(240, 5), 30))
+  )),
+  # A path through every piece of Stephens' formulas.
+  bent = object(sapply(
+    c(a = 0.13, b = 0.2, c = 0.26, d = 0.4), function(bend) one(exp(bend * qnorm(ppoints(50))))
   ))
 )), "\n", file = "r.json")
