@@ -210,3 +210,7 @@ def test_a_function_that_cannot_be_compared_is_not_checkpointed(tmp_path):
 def test_bad_settings_are_refused_before_any_work(settings, message):
     with pytest.raises(ValueError, match=message):
         quick(**{"tests": z_test} | settings)
+
+
+def test_a_pvalue_equal_to_the_level_rejects():
+    assert quick({"at": lambda x: 0.05, "above": lambda x: 0.0501}, normal)["power"].tolist() == [1, 0]
