@@ -8,6 +8,7 @@ from pathlib import Path
 import nbgrader
 import pytest
 
+from gofkit.cli import main
 from gofkit.course import isolation
 from gofkit.course.sandbox import Sandbox
 
@@ -247,3 +248,17 @@ def test_too_many_processes_stop_a_cell_and_an_endless_notebook_ends():
     assert Sandbox().run(steps) == [{"stopped": "out of memory"}, {}]
     steps = [{"role": "own", "source": "while True: pass", "values": {}}] * 100
     assert Sandbox(timeout=0.01).run(steps) == [{"stopped": "timed out"}] * 100
+
+
+def test_a_stored_course_of_format_1_opens_whole(tmp_path):
+    """The zip is a synthetic course as gofkit 0.1.0 saved it. Never remake it: users have such folders."""
+    shutil.unpack_archive(Path(__file__).with_name("format_1.zip"), tmp_path)
+    assert main(["grade", "--course", str(tmp_path / "course")]) == 0
+    reports = tmp_path / "course/reports/06_median"
+    rows = [row.split(",")[:6] for row in (reports / "gradebook.csv").read_text("utf-8").splitlines()[1:]]
+    assert rows == [
+        ["007", "Synthetic Ann", "graded", "1", "0.5", "1.5"],
+        ["b22", "Synthetic Bob", "graded", "1.5", "", "1.5"],
+        ["c3", "Synthetic Cy", "missing", "", "", ""],
+    ]
+    assert "Say why." in (reports / "feedback/007.html").read_text("utf-8")
