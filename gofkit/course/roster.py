@@ -8,6 +8,7 @@ from urllib.parse import quote
 from gofkit.course.sheets import read_sheet
 
 CANVAS_COLUMNS = ["Student", "ID", "SIS User ID", "SIS Login ID", "Section"]
+TITLE_ROWS = 10
 ID_HEADING = re.compile(r"(student|user|net|login)?[ _]?(ids?|number)|students?|username|login|e-?mail")
 
 
@@ -28,6 +29,7 @@ def read_roster(path: Path) -> tuple[str, list[Student]]:
     rows, _ = read_sheet(path)
     if not rows:
         raise ValueError(f"{path} lists no students")
+    rows = _without_titles(rows)
     header = [cell.casefold() for cell in rows[0]]
     records = [dict(zip(header, row, strict=False)) for row in rows[1:]]
     if {"id", "section"} <= set(header) and header[0] in ("student", "lastname"):
@@ -50,6 +52,15 @@ def read_roster(path: Path) -> tuple[str, list[Student]]:
         if unique.setdefault(student.id.casefold(), student) != student:
             raise ValueError(f"{path}: two students have the id {student.id!r}")
     return platform, list(unique.values())
+
+
+def _without_titles(rows: list[list[str]]) -> list[list[str]]:
+    """From the headings on. In a bare list, "student" under other ids is one more id."""
+    for i, row in enumerate(rows[:TITLE_ROWS]):
+        if any(cell == "email address" or ID_HEADING.fullmatch(cell) for cell in map(str.casefold, row)):
+            under_ids = any(re.fullmatch(r"[\w@.+-]+", above[0]) for above in rows[:i])
+            return rows if under_ids and not any(row[1:]) else rows[i:]
+    return rows
 
 
 def _name(row: dict[str, str]) -> str:
