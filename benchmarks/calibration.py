@@ -231,7 +231,10 @@ def large_samples(options):
     rows["7% of rows on the axes"] = lambda rng, n: rng.permutation(
         np.r_[mixed(rng, 120), rng.normal(size=(n - 120, 3))]
     )
+    edge = {"t(25)": stats.t(25)}
+    edge["gap of 0.025 SD"] = lambda rng, n: (z := rng.normal(size=2 * n))[np.abs(z - 0.5) > 0.0125][:n]
     tables = [
+        gk.power("assess", edge, [1500, 1501], **options),
         gk.power(["assess", "ceda"], one, 100_000, **options),
         gk.power("assess", rows, [800, 801], **options),
     ]

@@ -46,13 +46,13 @@ def is_right(kind, exercise, entry):
     return {entry.marks[test.id] for test in tests if test.id.startswith("your_")} == {0}
 
 
-def main(students, secret):
+def main(students, secret, exercises):
     ids = [f"{kind}-{i:02}" for kind in KINDS for i in range(students)]
     with tempfile.TemporaryDirectory() as folder:
         roster, root, inbox = (Path(folder, name) for name in ("roster.csv", "course", "inbox"))
         roster.write_text("\n".join(ids))
         Course(root, secret, "plain", []).save()
-        course, _ = assign(roster, root)
+        course, _ = assign(roster, root, exercises)
         for exercise in map(Exercise, course.sources()):
             for i, student in enumerate(ids):
                 own, neighbours = (root / "release" / s / exercise.path.name for s in (student, ids[i - 1]))
@@ -75,4 +75,5 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--students", type=int, default=30)
     parser.add_argument("--secret", default="benchmark", help="another secret gives other data")
+    parser.add_argument("--exercises", type=Path, nargs="+", default=[], help="default: the shipped five")
     sys.exit(main(**vars(parser.parse_args())))
