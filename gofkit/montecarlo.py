@@ -6,6 +6,7 @@ import secrets
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, TypeVar
@@ -47,12 +48,19 @@ def in_threads(function: Callable[[Any], T], items: Sequence[Any]) -> Iterator[T
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     allowed = os.environ.get("OMP_NUM_THREADS", "")
     workers = min(len(items), cores, int(allowed) if allowed.isdigit() else 16)
-    if threading.current_thread() is not threading.main_thread():
-        yield from map(function, items)
-        return
+    workers = workers if _on_main_thread() else 1
     np.empty(2**24, np.uint8)  # Once it has freed such a block, glibc stops giving back each batch's pages.
-    with _blas().limit(limits=1), ThreadPoolExecutor(max(1, workers)) as pool:
+    with serial_blas(), ThreadPoolExecutor(max(1, workers)) as pool:
         yield from (pool.map if workers > 1 else map)(function, items)
+
+
+def serial_blas() -> AbstractContextManager:
+    """After a call, BLAS's own threads spin for a while on the cores that ours need."""
+    return _blas().limit(limits=1) if _on_main_thread() else nullcontext()
+
+
+def _on_main_thread() -> bool:
+    return threading.current_thread() is threading.main_thread()
 
 
 @cache

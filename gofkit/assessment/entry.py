@@ -7,7 +7,7 @@ from gofkit.assessment.categories import assess_categories
 from gofkit.assessment.result import Assessment
 from gofkit.assessment.table import assess_table
 from gofkit.assessment.variable import assess_variable
-from gofkit.montecarlo import Seed, check_simulations, resolve_seed
+from gofkit.montecarlo import Seed, check_simulations, resolve_seed, serial_blas
 from gofkit.rounding import Resolution
 from gofkit.samples import as_frame
 
@@ -57,4 +57,5 @@ def assess(
         return assess_variable(frame, dist, known, tests, simulations, resolution, seed)
     if known or getattr(dist, "name", dist) not in ("norm", "normal"):
         raise ValueError("several columns can be tested together only against a fitted multivariate normal")
-    return assess_table(frame, tests, simulations, resolution, seed)
+    with serial_blas():
+        return assess_table(frame, tests, simulations, resolution, seed)
