@@ -207,6 +207,16 @@ FAMILIES = {
 }
 
 
+def _flattened(function: Function) -> Function:
+    """Some of SciPy's laws, such as skewnorm, fail on a column of parameters."""
+
+    def call(*arguments: Any) -> np.ndarray:
+        arrays = np.broadcast_arrays(*arguments)
+        return function(*(array.ravel() for array in arrays)).reshape(arrays[0].shape)
+
+    return call
+
+
 def from_scipy(law: Any) -> Family:
     """Any SciPy family, refitted one sample at a time by its own `fit`."""
     shapes = tuple((law.shapes or "").replace(",", " ").split())
@@ -224,15 +234,19 @@ def from_scipy(law: Any) -> Family:
                     row[:] = fit
         return dict(zip((*shapes, "loc", "scale"), fits.T[:, :, None], strict=True))
 
+    def draw(rng: np.random.Generator, size: tuple[int, int], *values: float) -> np.ndarray:
+        whole = (int(v) if not continuous and v % 1 == 0 else v for v in values)  # as hypergeom needs
+        return law.rvs(*whole, size=size, random_state=rng).astype(float)
+
     return Family(
         law.name,
         shapes,
         estimate,
-        cdf=law.cdf,
-        sf=law.sf,
+        cdf=_flattened(law.cdf),
+        sf=_flattened(law.sf),
         ppf=law.ppf,
         logpdf=law.logpdf if continuous else None,
-        draw=lambda rng, size, *values: law.rvs(*values, size=size, random_state=rng).astype(float),
+        draw=draw,
         support=law.support,
         positive=not continuous or (law.a >= 0 and law.b == np.inf),
         batched=False,

@@ -63,7 +63,7 @@ def discrepancy(s: Scores, k: int | None = None) -> np.ndarray:
     cuts = find_cuts(s.x, s.weights, s.model.grid, k)
     ends = np.pad(cuts.edges, ((0, 0), (1, 1)), constant_values=(-np.inf, np.inf))
     g = likelihood_ratio(cuts.counts(s.n), s.n * s.model.mass(ends[:, :-1], ends[:, 1:]))
-    freedom = (cuts.below > 0).sum(axis=1)
+    freedom = (cuts.below > 0).sum(axis=1).clip(1)
     return (np.cbrt(g / freedom) - 1) * np.sqrt(4.5 * freedom) + 1 / np.sqrt(4.5 * freedom)
 
 

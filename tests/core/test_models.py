@@ -166,3 +166,21 @@ def test_a_shifted_exponential_is_fitted_without_bias():
 def test_thinned_ranks_weigh_a_straight_line_to_its_mean():
     ranks = Ranks.thinned(100_001)
     assert (ranks.weights.sum(), ranks.weights @ ranks.ranks) == approx((100_001, 100_001 * 50_001), rel=1e-9)
+
+
+@pytest.mark.parametrize("function", [gk.assess, gk.ceda_test])
+@pytest.mark.parametrize("law", [stats.hypergeom(60, 30, 30), stats.betabinom(20, 2, 3), stats.randint(1, 7)])
+def test_frozen_count_laws_with_whole_parameters_fit_their_own_draws(function, law):
+    assert function(law.rvs(200, random_state=0), dist=law, simulations=199, rng=0).pvalue > 0.01
+
+
+@pytest.mark.parametrize("function", [gk.assess, gk.ceda_test])
+def test_a_frozen_model_whose_samples_are_mostly_constant_is_rejected(function):
+    result = function([0, 1, 2, 2, 3, 5, 6, 4], dist=stats.poisson(0.001), simulations=99, rng=0)
+    assert result.pvalue < 0.05 and result.failed == 0
+
+
+@pytest.mark.parametrize("dist", ["skewnorm", stats.skewnorm(4)])
+def test_ceda_takes_a_law_whose_cdf_cannot_broadcast(dist):
+    result = gk.ceda_test(stats.skewnorm(4).rvs(80, random_state=0), dist=dist, simulations=19, rng=0)
+    assert result.pvalue > 0.05 and result.expected.sum() == approx(80)
