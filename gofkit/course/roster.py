@@ -55,11 +55,12 @@ def read_roster(path: Path) -> tuple[str, list[Student]]:
 
 
 def _without_titles(rows: list[list[str]]) -> list[list[str]]:
-    """From the headings on. In a bare list, "student" under other ids is one more id."""
+    """From the headings on. Under bare ids, or under a row as full as its own, "student" is data."""
     for i, row in enumerate(rows[:TITLE_ROWS]):
         if any(cell == "email address" or ID_HEADING.fullmatch(cell) for cell in map(str.casefold, row)):
             under_ids = any(re.fullmatch(r"[\w@.+-]+", above[0]) for above in rows[:i])
-            return rows if under_ids and not any(row[1:]) else rows[i:]
+            under_table = any(all(above[: len(row)]) and len(above) >= len(row) for above in rows[:i])
+            return rows if (under_table if any(row[1:]) else under_ids) else rows[i:]
     return rows
 
 

@@ -151,3 +151,9 @@ def test_a_test_mended_in_the_course_is_not_overwritten(room, capsys):
     kept.write_text(mended := kept.read_text().replace("large", "big"))
     assert room.assign("late") == 1
     assert "has been edited" in capsys.readouterr().err and kept.read_text() == mended
+
+
+def test_a_cell_that_says_student_is_no_heading_under_unknown_headings(tmp_path):
+    (tmp_path / "r.csv").write_text("matricula,role\nab12,student\ncd34,student\n")
+    with pytest.raises(ValueError, match="none is headed 'id'"):
+        read_roster(tmp_path / "r.csv")
