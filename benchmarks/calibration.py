@@ -189,9 +189,7 @@ def location(options):
         "tail_hump": (1, 2.1, 3.9),
         "tail_gap": (-1, 1.0, 1.6),
     }
-    laws = alternatives.PANEL | {
-        "tail_gap": lambda rng, n: (z := rng.normal(size=2 * n))[(z < 1.0) | (z > 1.6)][:n]
-    }
+    laws = alternatives.PANEL | {"tail_gap": alternatives.without(1.0, 1.6)}
 
     def located(x, rng, sign, low, high):
         top = gk.assess(x, rng=rng).findings.head(1)
@@ -231,8 +229,7 @@ def large_samples(options):
     rows["7% of rows on the axes"] = lambda rng, n: rng.permutation(
         np.r_[mixed(rng, 120), rng.normal(size=(n - 120, 3))]
     )
-    edge = {"t(25)": stats.t(25)}
-    edge["gap of 0.025 SD"] = lambda rng, n: (z := rng.normal(size=2 * n))[np.abs(z - 0.5) > 0.0125][:n]
+    edge = {"t(25)": stats.t(25), "gap of 0.025 SD": alternatives.without(0.4875, 0.5125)}
     tables = [
         gk.power("assess", edge, [1500, 1501], **options),
         gk.power(["assess", "ceda"], one, 100_000, **options),

@@ -25,7 +25,7 @@ def _hump(share: float, centre: float, width: float) -> Sampler:
     return sample
 
 
-def _without(low: float, high: float) -> Sampler:
+def without(low: float, high: float) -> Sampler:
     def sample(rng: Generator, n: int) -> np.ndarray:
         z = rng.normal(size=n)
         while (inside := (low < z) & (z < high)).any():
@@ -83,11 +83,11 @@ SMOOTH_PANEL: dict[str, Sampler] = {
     "two_groups": lambda rng, n: rng.normal(size=n) + 2.8 * rng.integers(2, size=n),
     "outlier": lambda rng, n: _outlier(rng, n, 4.3),
     "tail_hump": _hump(0.06, 3, 0.3),
-    "truncated": _without(-np.inf, -1.3),
+    "truncated": without(-np.inf, -1.3),
 }
 PANEL: dict[str, Sampler] = SMOOTH_PANEL | {
-    "side_gap": _without(0.3, 0.7),
-    "central_gap": _without(-0.25, 0.05),
+    "side_gap": without(0.3, 0.7),
+    "central_gap": without(-0.25, 0.05),
     "narrow_hump": _hump(0.13, 0.5, 0.02),
     "ripple": _ripple,
 }

@@ -41,8 +41,8 @@ DISTORTED = 0.05  # Outliers that move the fitted probabilities this much would 
 
 def find_departures(values: np.ndarray, model: Model, scores: Scores, verdict: Verdict) -> list[Finding]:
     everything = Departures(values, model, scores, verdict)
-    tests, (mean, variance, *_) = verdict.to_explain(SPECIFIC), scores.moments
-    if "location" in tests and mean**2 > 4 * np.maximum(variance, 1):  # Elsewhere altogether: shape is moot.
+    tests = verdict.to_explain(SPECIFIC)
+    if "location" in tests and _is_elsewhere(scores):
         return everything.describe({"location": min(tests.values())})
     findings = everything.describe(tests)
     outliers = [finding for finding in findings if finding.kind == "outlier"]
@@ -60,6 +60,12 @@ def find_departures(values: np.ndarray, model: Model, scores: Scores, verdict: V
         return outliers + replace(rest, values=values, model=model, scores=scores).describe(remaining)
     note = " (outliers set aside)"
     return outliers + [replace(finding, text=finding.text + note) for finding in rest.describe(remaining)]
+
+
+def _is_elsewhere(scores: Scores) -> bool:
+    """Whether the data lie so far from the model that their shape is moot."""
+    mean, variance, *_ = scores.moments
+    return bool(mean**2 > 4 * np.maximum(variance, 1))
 
 
 def _without_repeats(findings: list[Finding]) -> list[Finding]:

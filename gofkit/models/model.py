@@ -102,9 +102,8 @@ class Model:
         if self.free:
             step = self.grid.step if self.grid else 0.0
             params = self.family.estimate(self.off_boundary(x), ranks.weights, self.known, step) | params
-        column = np.where(
-            (x[:, :1] < x[:, -1:]) | (not self.free), 1.0, np.nan
-        )  # A constant can't be fitted.
+        usable = (x[:, :1] < x[:, -1:]) | (not self.free)  # A constant can't be fitted.
+        column = np.where(usable, 1.0, np.nan)
         model = replace(self, params={name: column * params[name] for name in self.family.parameters})
         if self.free and self.grouped:
             ties = Ties.of(x, ranks.weights)

@@ -56,7 +56,7 @@ def test_tiles_add_up_to_the_whole_matrix_and_the_estimate_is_near_it(monkeypatc
     assert multivariate.bhep(rows, beta)[0] == approx(whole, rel=0.1)
 
 
-def test_the_estimate_is_near_nothing_on_normal_rows(monkeypatch):
+def test_the_estimate_is_near_the_whole_sum_on_normal_rows(monkeypatch):
     y = multivariate.whiten(np.random.default_rng(0).normal(size=(5000, 2)))[0]
     rows = multivariate.Rows(y.T[None], simulated=False)
     whole = multivariate.bhep(rows, 1.5)[0]
