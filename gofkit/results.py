@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from gofkit import publishing
+from gofkit.core.bootstrap import Null
 from gofkit.core.calibration import LEVEL, describe_pvalue
 from gofkit.models.curves import radii_band
 from gofkit.samples import Table, Variable
@@ -182,3 +183,15 @@ class CalibratedResult(Result):
         if self.pvalue is None or self.pvalue_independent is None:
             return False
         return (self.pvalue <= LEVEL) != (self.pvalue_independent <= LEVEL)
+
+
+def calibrated(null: Null | None) -> dict[str, Any]:
+    """The fields of a `CalibratedResult` that come from its simulations, if it had any."""
+    if null is None:
+        return {"pvalue": None, "simulations": 0, "failed": 0}
+    return {
+        "pvalue": null.verdict.pvalue,
+        "simulations": len(null.verdict.simulated) + null.failed,
+        "failed": null.failed,
+        "pvalue_independent": null.pvalue_independent,
+    }

@@ -11,7 +11,7 @@ from gofkit.core.observations import Observations
 from gofkit.core.protocols import Finding
 from gofkit.core.verdict import Verdict, explain
 from gofkit.models.categories import Categories
-from gofkit.sampling.categories import bootstrap_counts, category_dependence, pvalue_if_independent
+from gofkit.sampling.categories import bootstrap_counts, category_dependence
 from gofkit.statistics.case import surprise
 from gofkit.statistics.catalogue import CATEGORICAL, CATEGORICAL_BATTERY, choose
 from gofkit.statistics.categorical import count_finding
@@ -33,7 +33,7 @@ def assess_categories(
     null, band, findings = None, None, []
     if simulations:
         null = bootstrap_counts(data, statistics, simulations, seed, found)
-        findings = _findings(data, Verdict(statistics, null.observed, null.simulated))
+        findings = _findings(data, null.verdict)
         # On the square-root scale, a rare category's counts spread about as much as a common one's.
         low, high = simultaneous_band(np.sqrt(null.kept + 1))
         band = np.maximum(low, 1) ** 2 - 1, high**2 - 1
@@ -46,7 +46,6 @@ def assess_categories(
         seed=seed,
         model_text=f"the given probabilities of {len(data.labels)} categories",
         dependence=found,
-        pvalue_independent=pvalue_if_independent(data, statistics, simulations, seed, found),
         categories=data,
         band=band,
     )

@@ -18,7 +18,7 @@ from gofkit.samples import Variable
 from gofkit.sampling.grids import Grid
 from gofkit.sampling.independence import finest_detail
 from gofkit.sampling.recording import Precision
-from gofkit.sampling.variable import FittedVariable
+from gofkit.sampling.variable import FittedVariable, needs_order
 from gofkit.statistics import scan
 from gofkit.statistics.case import Case
 from gofkit.statistics.outliers import OUTLIER
@@ -104,7 +104,7 @@ def _without(outliers: list[Finding], fitted: FittedVariable, verdict: Verdict) 
     rest = replace(fitted, sample=fitted.sample.only(kept))
     ranks = rest.ranks(verdict.statistics)
     with np.errstate(all="ignore"):
-        y = rest.observe(ranks, remember_order=not all(s.thinnable for s in verdict.statistics))
+        y = rest.observe(ranks, remember_order=needs_order(verdict.statistics))
         fit = rest.model.fit(y)
         observed = score(verdict.statistics, Residuals(fit, y))[0] if fit.ok.all() else np.array([np.nan])
     if np.isnan(observed).any():

@@ -10,8 +10,7 @@ import pandas as pd
 from gofkit.core.bootstrap import Null
 from gofkit.core.calibration import LEVEL
 from gofkit.core.protocols import Finding, Statistic
-from gofkit.core.verdict import Verdict
-from gofkit.results import CalibratedResult
+from gofkit.results import CalibratedResult, calibrated
 
 MAIN_FINDINGS = 3
 
@@ -82,7 +81,7 @@ def outcome(
 
     `scored` are the data's residuals as they are ranked, and `raw` as textbooks take them, if that differs.
     """
-    verdict = null and Verdict(statistics, null.observed, null.simulated)
+    verdict = null and null.verdict
     names = pd.Index([statistic.name for statistic in statistics], name="test")
     tests, simulated, observed = [], {}, []
     for j, statistic in enumerate(statistics):
@@ -91,19 +90,16 @@ def outcome(
         value = float(np.ravel(report(np.asarray(statistic.compute(seen), dtype=float), seen))[0])
         textbook = statistic.textbook(value, seen) if statistic.textbook else np.nan
         tests.append((value, verdict.calibration.separate[j] if verdict else np.nan, textbook))
-        observed.append(float(report(null.observed[j], scored)) if null else value)
-        simulated[statistic.name] = report(null.simulated[:, j], scored) if null else np.empty(0)
+        observed.append(float(report(verdict.observed[j], scored)) if verdict else value)
+        simulated[statistic.name] = report(verdict.simulated[:, j], scored) if verdict else np.empty(0)
     ordered = sorted(findings, key=lambda finding: (finding.pvalue, -finding.evidence))
     columns = [field.name for field in fields(finding_type) if field.name != "evidence"]
     table = pd.DataFrame(map(asdict, ordered), columns=columns)
     table.insert(7, "excess", (table.observed - table.expected).astype(float) / n)
-    return {
+    return calibrated(null) | {
         "n": n,
-        "pvalue": verdict.pvalue if verdict else None,
         "tests": pd.DataFrame(tests, names, ["statistic", "pvalue", "textbook_pvalue"]),
         "findings": table,
         "null": pd.DataFrame(simulated, columns=names),
         "observed": pd.Series(observed, names, name="statistic"),
-        "simulations": len(null.simulated) + null.failed if null else 0,
-        "failed": null.failed if null else 0,
     }

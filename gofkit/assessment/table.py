@@ -16,7 +16,7 @@ from gofkit.core.seeds import stream
 from gofkit.core.verdict import Verdict, explain
 from gofkit.models.multinormal import Multinormal, radii_law, whiten
 from gofkit.samples import Table, as_table
-from gofkit.sampling.dependence import find_dependence
+from gofkit.sampling.dependence import allowing_for, find_dependence
 from gofkit.sampling.independence import Independent
 from gofkit.sampling.recording import Precision
 from gofkit.sampling.table import RoundedColumns, column_precisions, describe_columns, unrounded
@@ -49,7 +49,7 @@ def assess_table(
     statistics = choose(tests, MULTIVARIATE, MULTIVARIATE_BATTERY)
     precisions = column_precisions(table, resolution)
     found = find_dependence(table.values, dependence, table.groups, table.rows)
-    null, findings, if_independent = None, [], None
+    null, findings = None, []
     if simulations:
         # A grid is replayed in the simulations. Other ties are broken in the data.
         tested = unrounded(table, [p if p.blur else Precision() for p in precisions], stream(seed, "digits"))
@@ -66,11 +66,8 @@ def assess_table(
             residuals=residuals,
             cost=n * max(dimension, LEAST_COST),
         )
-        null = simulate(dependence=Independent(n))
-        if found and not found.independent:
-            if_independent = Verdict(statistics, null.observed, null.simulated).pvalue
-            null = simulate(dependence=found)
-        findings = _findings(tested, y, Verdict(statistics, null.observed, null.simulated))
+        null = allowing_for(found, lambda rows: simulate(dependence=rows or Independent(n)))
+        findings = _findings(tested, y, null.verdict)
     y, _, residuals = _whitened(table)
     exact = residuals(Multinormal().fit(y), y, precise=True)
     radii = pd.Series(exact.squares[0] / (n - 1), table.rows, name="radius").sort_values(ascending=False)
@@ -83,7 +80,6 @@ def assess_table(
         model_text=f"the multivariate normal in {dimension} columns",
         recording=describe_columns(table, precisions),
         dependence=found,
-        pvalue_independent=if_independent,
         table=table,
         radii=radii,
         resolution={name: p.step for name, p in zip(table.columns, precisions, strict=True) if p.step},

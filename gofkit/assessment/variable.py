@@ -14,13 +14,12 @@ from gofkit.core.observations import Observations
 from gofkit.core.protocols import Statistic
 from gofkit.core.ranks import Ranks
 from gofkit.core.residuals import Residuals
-from gofkit.core.verdict import Verdict
 from gofkit.models.curves import plotted_ranks
 from gofkit.models.law import Law, LawModel
 from gofkit.samples import Variable
 from gofkit.sampling.grids import Grid
 from gofkit.sampling.recording import Resolution
-from gofkit.sampling.variable import MOST_WHOLE, FittedVariable, fit_variable
+from gofkit.sampling.variable import MOST_WHOLE, FittedVariable, fit_variable, needs_order
 from gofkit.statistics import bins
 from gofkit.statistics.catalogue import UNIVARIATE, UNIVARIATE_BATTERY, choose
 from gofkit.statistics.classical import kolmogorov_smirnov
@@ -122,9 +121,9 @@ def assess_variable(
     null, findings = None, []
     if simulations:
         null = fitted.bootstrap(statistics, ranks, simulations, seed, keep=lambda r: r.u[:, at])
-        findings = find_departures(fitted, ranks, Verdict(statistics, null.observed, null.simulated))
+        findings = find_departures(fitted, ranks, null.verdict)
     with np.errstate(all="ignore"):
-        y = fitted.observe(ranks, remember_order=not all(statistic.thinnable for statistic in statistics))
+        y = fitted.observe(ranks, remember_order=needs_order(statistics))
         scored = Residuals(fitted.law, y)
         shown = completed(fitted, scored)
         fields = outcome(
@@ -140,7 +139,6 @@ def assess_variable(
         seed=seed,
         model_text=str(fitted.law),
         dependence=fitted.dependence,
-        pvalue_independent=fitted.pvalue_if_independent(statistics, ranks, simulations, seed),
         recording=fitted.recording_text,
         notes=_notes(fitted, bool(findings)),
         model=fitted.law,

@@ -133,7 +133,7 @@ def relative_belief_test(
     n, dimension = table.values.shape
     # Dependent rows repeat each other, so each counts for less. A squared radius has degree 2.
     found = find_dependence(table.values, dependence, table.groups, table.rows)
-    weight = float(1 / np.mean([process.inflation(2) for process in found.processes])) if found else 1.0
+    weight = 1 / found.inflation(2) if found else 1.0
     a: Any = weight * n / 2 if concentration is None else concentration
     if not isinstance(a, Real) or not 1e-3 <= float(a) <= 1e12:
         raise ValueError(f"concentration must be a positive number from 0.001 to 1e12, got {a!r}")

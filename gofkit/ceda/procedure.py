@@ -10,16 +10,15 @@ from gofkit.ceda.result import CedaResult
 from gofkit.ceda.tree import cluster_rows, tree_pvalue
 from gofkit.core.batches import check_simulations
 from gofkit.core.bootstrap import Null
-from gofkit.core.calibration import calibrate
 from gofkit.core.protocols import Statistic
 from gofkit.core.seeds import Seed, resolve_seed, stream
 from gofkit.models.categories import Categories, count_categories
 from gofkit.models.lookup import as_model
+from gofkit.results import calibrated
 from gofkit.samples import as_variable, whole_number
 from gofkit.sampling.categories import (
     bootstrap_counts,
     category_dependence,
-    pvalue_if_independent,
     refuse_numeric_options,
 )
 from gofkit.sampling.dependence import worth_seeking
@@ -118,9 +117,7 @@ def ceda_test(
         expected=n * probabilities,
         linkage=linkage,
         tree_pvalue=tree_pvalue(linkage),
-        pvalue=calibrate(null.observed, null.simulated).pvalue if null else None,
-        simulations=simulations,
-        failed=null.failed if null else 0,
+        **calibrated(null),
         **fields,
     )
 
@@ -130,28 +127,32 @@ def _bin_values(fitted: FittedVariable, k: int | None, simulations: int, seed: i
     if k and k > (distinct := 1 + np.count_nonzero(np.diff(sample.values))):
         raise ValueError(f"k={k} needs as many distinct values: {sample.subject} allows at most k={distinct}")
     edges, counts = histogram(sample, fitted.precision.grid, k)
-    null, if_independent = None, None
+    null = None
     if simulations:
         statistics = [Statistic("ceda", partial(discrepancy, k=k), thinnable=True)]
         ranks = fitted.ranks(statistics, max(THIN_ABOVE, (k or 0) ** 2))
         null = fitted.bootstrap(statistics, ranks, simulations, seed)
-        if_independent = fitted.pvalue_if_independent(statistics, ranks, simulations, seed)
-    fields: dict[str, Any] = {
+    fields = {
         "edges": edges,
         "name": sample.name,
         "n_missing": sample.n_missing,
+        "dependence": fitted.dependence,
         "model": law,
+        "sample": sample,
+        "grid": fitted.precision.grid,
+        "recording": fitted.recording_text,
     }
-    fields |= {"sample": sample, "grid": fitted.precision.grid, "recording": fitted.recording_text}
-    fields |= {"dependence": fitted.dependence, "pvalue_independent": if_independent}
     return counts, law.mass(np.r_[-np.inf, edges], np.r_[edges, np.inf]).clip(0), null, fields
 
 
 def _bin_categories(data: Categories, dependence: str | None, simulations: int, seed: int) -> Binned:
     found, statistics = category_dependence(data, dependence), [CATEGORICAL["ceda"]]
     null = bootstrap_counts(data, statistics, simulations, seed, found) if simulations else None
-    edges = np.arange(len(data.labels) - 1) + 0.5
-    fields = {"edges": edges, "categories": data.labels, "name": data.name, "n_missing": data.n_missing}
-    fields["dependence"] = found
-    fields["pvalue_independent"] = pvalue_if_independent(data, statistics, simulations, seed, found)
+    fields = {
+        "edges": np.arange(len(data.labels) - 1) + 0.5,
+        "name": data.name,
+        "n_missing": data.n_missing,
+        "dependence": found,
+        "categories": data.labels,
+    }
     return data.counts, data.probabilities, null, fields

@@ -10,6 +10,7 @@ from gofkit.core.batches import in_batches
 from gofkit.core.observations import Observations
 from gofkit.core.protocols import Dependence, Recording, Statistic
 from gofkit.core.residuals import Residuals
+from gofkit.core.verdict import Verdict
 
 # A refit may fail by chance, but the survivors of more than this share would be no fair null.
 MOST_FAILURES = 0.5
@@ -21,13 +22,13 @@ class RefitsFailed(ValueError):
 
 @dataclass(frozen=True)
 class Null:
-    """The data's statistics, and those of the simulations whose refit succeeded (a row for each)."""
+    """What came of the simulations whose refit succeeded."""
 
-    observed: np.ndarray
-    simulated: np.ndarray
+    verdict: Verdict  # the data's statistics among theirs
     params: dict[str, np.ndarray]  # the refits' estimates
     kept: np.ndarray  # what `keep` took from each simulation's residuals, for a band
     failed: int
+    pvalue_independent: float | None = None  # if they were dependent, what independent ones gave
 
 
 def bootstrap(
@@ -74,7 +75,7 @@ def bootstrap(
             "so no p-value can be trusted: fix a parameter with known=, or choose another model"
         )
     estimates = {name: np.concatenate([batch[name] for batch in params]) for name in params[0]}
-    return Null(observed[0], simulated, estimates, np.concatenate(kept), failed)
+    return Null(Verdict(statistics, observed[0], simulated), estimates, np.concatenate(kept), failed)
 
 
 def score(statistics: Sequence[Statistic], residuals: Any, samples: int = 1) -> np.ndarray:

@@ -14,13 +14,13 @@ from gofkit.core.protocols import Statistic
 @dataclass(frozen=True)
 class Verdict:
     statistics: Sequence[Statistic]
-    observed: np.ndarray
-    null: np.ndarray
+    observed: np.ndarray  # the data's value of each
+    simulated: np.ndarray  # a row for each simulation, a column for each statistic
 
     @cached_property
     def calibration(self) -> Calibration:
         sides, weights = zip(*((s.two_sided, s.weight) for s in self.statistics), strict=True)
-        return calibrate(self.observed, self.null, sides, weights)
+        return calibrate(self.observed, self.simulated, sides, weights)
 
     @property
     def pvalue(self) -> float:
@@ -42,19 +42,19 @@ class Verdict:
             return significant
         return {self.statistics[min(able, key=lambda j: separate[j])]: self.pvalue}
 
-    def simulated(self, name: str) -> np.ndarray:
-        return self.null[:, self._column(name)]
+    def simulations_of(self, name: str) -> np.ndarray:
+        return self.simulated[:, self._column(name)]
 
     def deviation(self, name: str) -> float:
         """How far the statistic lies from its simulated median, in simulated standard deviations."""
-        null = self.simulated(name)
-        return (self.observed[self._column(name)] - np.median(null)) / (null.std() or 1)
+        simulated = self.simulations_of(name)
+        return (self.observed[self._column(name)] - np.median(simulated)) / (simulated.std() or 1)
 
     def further_pvalues(self, name: str, values: np.ndarray, first: float) -> np.ndarray:
         """For a test's first departure, `first`; for its next ones, Bonferroni's bound over the battery."""
-        null = np.sort(self.simulated(name))
+        ordered = np.sort(self.simulations_of(name))
         share = self.statistics[self._column(name)].weight / sum(s.weight for s in self.statistics)
-        bound = (len(null) + 1 - np.searchsorted(null, values)) / (len(null) + 1) / share
+        bound = (len(ordered) + 1 - np.searchsorted(ordered, values)) / (len(ordered) + 1) / share
         return np.where(values >= np.max(values), first, np.maximum(bound, first))
 
     def _column(self, name: str) -> int:

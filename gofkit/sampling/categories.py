@@ -8,10 +8,9 @@ import numpy as np
 
 from gofkit.core.bootstrap import Null, bootstrap
 from gofkit.core.observations import Observations
-from gofkit.core.protocols import Dependence, Statistic
-from gofkit.core.verdict import Verdict
+from gofkit.core.protocols import Statistic
 from gofkit.models.categories import Categories
-from gofkit.sampling.dependence import IN_COMBINATION, RowDependence, find_dependence
+from gofkit.sampling.dependence import IN_COMBINATION, RowDependence, allowing_for, find_dependence
 from gofkit.sampling.independence import Independent
 from gofkit.sampling.levels import is_sorted
 from gofkit.sampling.recording import Exact
@@ -59,31 +58,19 @@ def bootstrap_counts(
     found: RowDependence | None,
 ) -> Null:
     """The null keeps each simulation's counts."""
-    draws: Dependence = Independent(data.n)
-    if found and not found.independent:
-        draws = Clumped(max(1.0, np.mean([process.inflation() for process in found.processes]).item()))
-    return bootstrap(
-        data,
-        data,
-        Observations(data.counts[None]),
-        statistics,
-        dependence=draws,
-        recording=Exact(),
-        simulations=simulations,
-        seed=seed,
-        residuals=Categories.residuals,
-        keep=lambda r: r.observed,
-    )
 
+    def simulate(found: RowDependence | None) -> Null:
+        return bootstrap(
+            data,
+            data,
+            Observations(data.counts[None]),
+            statistics,
+            dependence=Clumped(max(1.0, found.inflation(1))) if found else Independent(data.n),
+            recording=Exact(),
+            simulations=simulations,
+            seed=seed,
+            residuals=Categories.residuals,
+            keep=lambda r: r.observed,
+        )
 
-def pvalue_if_independent(
-    data: Categories,
-    statistics: Sequence[Statistic],
-    simulations: int,
-    seed: int,
-    found: RowDependence | None,
-) -> float | None:
-    if not (simulations and found and not found.independent):
-        return None
-    null = bootstrap_counts(data, statistics, simulations, seed, None)
-    return Verdict(statistics, null.observed, null.simulated).pvalue
+    return allowing_for(found, simulate)

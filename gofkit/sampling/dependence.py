@@ -4,14 +4,15 @@ We fit a Gaussian process to the normal scores of the ranks, which a wrong model
 draws through the model's quantiles. This is Psaradakis and Vávra's sieve bootstrap, for any law and test.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
+from gofkit.core.bootstrap import Null
 from gofkit.core.observations import Observations
 from gofkit.core.ranks import Ranks
 from gofkit.models.law import Law
@@ -58,6 +59,10 @@ class RowDependence:
         """Whether nothing is left to allow for, once a trend or a shift has been named."""
         return all(process.independent for process in self.processes)
 
+    def inflation(self, power: int) -> float:
+        """How many times larger than under independence is the variance of a mean of this degree."""
+        return float(np.mean([process.inflation(power) for process in self.processes]))
+
     def normals(self, rng: np.random.Generator, size: int) -> np.ndarray:
         """Standard normals in row order: (sample, row), or for a table (sample, column, row)."""
         draws = [process.normals(rng, size) for process in self.processes]
@@ -81,6 +86,14 @@ class Copula:
         if self.remember_order:
             return Observations.in_order(fit.ppf(special.ndtr(z.astype(float))))
         return Observations(fit.ppf(special.ndtr(self.ranks.pick(np.sort(z)).astype(float))), self.ranks)
+
+
+def allowing_for(found: RowDependence | None, simulate: Callable[[RowDependence | None], Null]) -> Null:
+    """The null under the dependence that was found. It also has the p-value that `dependence=None` gives."""
+    independent = simulate(None)
+    if not found or found.independent:
+        return independent
+    return replace(simulate(found), pvalue_independent=independent.verdict.pvalue)
 
 
 def check_dependence(dependence: Any) -> None:

@@ -9,14 +9,13 @@ import numpy as np
 
 from gofkit.core.bootstrap import Null, bootstrap
 from gofkit.core.observations import Observations
-from gofkit.core.protocols import Dependence, Recording, Statistic
+from gofkit.core.protocols import Statistic
 from gofkit.core.ranks import THIN_ABOVE, Ranks
-from gofkit.core.verdict import Verdict
 from gofkit.models.checks import biased_by_rounding, require_support
 from gofkit.models.law import Law, LawModel
 from gofkit.samples import Variable
 from gofkit.sampling.censoring import Censoring
-from gofkit.sampling.dependence import Copula, RowDependence, check_dependence, find_dependence
+from gofkit.sampling.dependence import Copula, RowDependence, allowing_for, check_dependence, find_dependence
 from gofkit.sampling.grids import Grid
 from gofkit.sampling.independence import OrderStatistics, finest_detail
 from gofkit.sampling.recording import Precision, Resolution, find_precision
@@ -37,14 +36,6 @@ class FittedVariable:
     dependence: RowDependence | None = None
 
     @property
-    def recording(self) -> Recording:
-        return self.censoring or self.precision.recording
-
-    @property
-    def dependent(self) -> bool:
-        return bool(self.dependence and not self.dependence.independent)
-
-    @property
     def recording_text(self) -> str:
         """In words. That counts are whole numbers goes without saying."""
         parts = [] if self.model.discrete else [str(self.precision)]
@@ -58,7 +49,7 @@ class FittedVariable:
     def ranks(self, statistics: Sequence[Statistic], thin_above: int = THIN_ABOVE) -> Ranks:
         """The order statistics that these statistics are computed from."""
         n = self.sample.n
-        if self.model.thinnable and not self.censoring and all(s.thinnable for s in statistics):
+        if self.model.thinnable and not self.censoring and not needs_order(statistics):
             return Ranks.thinned(n, thin_above)
         if self.sample.counts is not None and n > MOST_WHOLE:
             raise ValueError(f"this model or test needs every value, which limits a tally to {MOST_WHOLE:,}")
@@ -76,38 +67,37 @@ class FittedVariable:
         seed: int,
         keep: Callable[[Any], np.ndarray] | None = None,
     ) -> Null:
-        remember_order = not all(statistic.thinnable for statistic in statistics)
-        y = self.observe(ranks, remember_order=remember_order)
-        if self.hides_detail(ranks):
-            y = replace(y, finest=finest_detail(self.law, self.sample.values)[0])
-        draws: Dependence = OrderStatistics(ranks, remember_order)
-        if self.dependence and self.dependent:
-            draws = Copula(self.dependence, ranks, remember_order)
-        return bootstrap(
-            self.model,
-            self.law,
-            y,
-            statistics,
-            dependence=draws,
-            recording=self.recording,
-            simulations=simulations,
-            seed=seed,
-            keep=keep,
-            cost=max(len(ranks.ranks), ranks.n // 2 * self.dependent),
-        )
+        in_order = needs_order(statistics)
 
-    def pvalue_if_independent(
-        self, statistics: Sequence[Statistic], ranks: Ranks, simulations: int, seed: int
-    ) -> float | None:
-        """The p-value that `dependence=None` gives, where that is another."""
-        if not (self.dependent and simulations):
-            return None
-        null = replace(self, dependence=None).bootstrap(statistics, ranks, simulations, seed)
-        return Verdict(statistics, null.observed, null.simulated).pvalue
+        def simulate(found: RowDependence | None) -> Null:
+            y = self.observe(ranks, remember_order=in_order)
+            if replace(self, dependence=found).hides_detail(ranks):
+                y = replace(y, finest=finest_detail(self.law, self.sample.values)[0])
+            return bootstrap(
+                self.model,
+                self.law,
+                y,
+                statistics,
+                dependence=Copula(found, ranks, in_order) if found else OrderStatistics(ranks, in_order),
+                recording=self.censoring or self.precision.recording,
+                simulations=simulations,
+                seed=seed,
+                keep=keep,
+                # Dependent samples are drawn whole, at about half the cost for each value.
+                cost=max(len(ranks.ranks), ranks.n // 2 if found else 0),
+            )
+
+        return allowing_for(self.dependence, simulate)
 
     def hides_detail(self, ranks: Ranks) -> bool:
         """Whether thinning to these ranks skips stretches that the recording would let us see."""
-        return not (ranks.complete or self.precision.grid or self.precision.blur or self.dependent)
+        dependent = self.dependence and not self.dependence.independent
+        return not (ranks.complete or self.precision.grid or self.precision.blur or dependent)
+
+
+def needs_order(statistics: Sequence[Statistic]) -> bool:
+    """Whether any of these may look at whole samples, in the order of their rows."""
+    return not all(statistic.thinnable for statistic in statistics)
 
 
 def fit_variable(

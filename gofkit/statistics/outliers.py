@@ -33,7 +33,7 @@ def _explain(case: Case, pvalue: float) -> list[Finding]:
         if named == "0" and far.n > NAMED:
             kind, what = "hump", "excess zeros, with too many values at 0"
         text = f"{what}: {seen_and_expected(far.n, expected)}"
-        beyond_chance = np.abs(z[flagged]).max() - np.median(case.verdict.simulated("outlier"))
+        beyond_chance = np.abs(z[flagged]).max() - np.median(case.verdict.simulations_of("outlier"))
         low, high, p = far.values[0], far.values[-1], pvalues[flagged].min()
         findings.append(
             Finding(kind, low, high, far.n, expected, p, text, beyond_chance + TO_STANDARD_ERRORS)

@@ -98,7 +98,8 @@ def _mend(finding: TableFinding, case: RegressionCase, trial: Trial) -> Mend | N
     else:
         return None
     verdict = case.verdict
-    observed = np.median(verdict.null, axis=0)  # If the mended model fits exactly, nothing is left to tell.
+    # If the mended model fits exactly, nothing is left to tell.
+    observed = np.median(verdict.simulated, axis=0)
     if trial.fit.ok.all() and trial.model.design.spare >= LEAST_SPARE:
         scores = score(verdict.statistics, trial.observed)[0]
         observed = np.where(np.isnan(scores), observed, scores)

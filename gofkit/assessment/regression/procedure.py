@@ -16,11 +16,10 @@ from gofkit.core.bootstrap import Null, RefitsFailed
 from gofkit.core.protocols import Model, Statistic, TableFinding
 from gofkit.core.ranks import Ranks
 from gofkit.core.seeds import Seed, resolve_seed
-from gofkit.core.verdict import Verdict
 from gofkit.models.regression.reading import Study, read_result
 from gofkit.names import label_of
 from gofkit.samples import as_variable
-from gofkit.sampling.dependence import RowDependence, check_dependence, find_dependence
+from gofkit.sampling.dependence import RowDependence, allowing_for, check_dependence, find_dependence
 from gofkit.sampling.independence import Independent
 from gofkit.sampling.recording import Precision, Resolution, find_precision
 from gofkit.sampling.regression import (
@@ -65,12 +64,9 @@ def assess_regression(
         statistics = battery(tests, trial.alternatives, tested)
         if not all(statistic.thinnable for statistic in statistics):
             trial = trial.changed(ranks=Ranks.every(n))
-        null = _simulate(trial, statistics, simulations, seed)
-        if_independent = None
-        if null and found and not found.independent:
-            if_independent = Verdict(statistics, null.observed, null.simulated).pvalue
+        null = _simulate(trial, statistics, simulations, seed, found)
+        if found and not found.independent:
             trial = trial.changed(dependence=DependentErrors(found))
-            null = _simulate(trial, statistics, simulations, seed)
         complete = trial.alternatives.curves.complete and trial.alternatives.interactions.complete
         return RegressionAssessment(
             **_outcome(trial, statistics, null, study.rows, study.response),
@@ -80,7 +76,6 @@ def assess_regression(
             recording=recording_text,
             dependence=found,
             groups=labels,
-            pvalue_independent=if_independent,
             notes=study.notes
             + ("There are too many curves and interactions to try them all.",) * (not complete),
             estimates=_estimates(study.coefficients, null, np.inf if discrete else study.model.design.spare),
@@ -154,9 +149,15 @@ def _dependence(
     return found, []
 
 
-def _simulate(trial: Trial, statistics: list[Statistic], simulations: int, seed: int) -> Null | None:
+def _simulate(
+    trial: Trial, statistics: list[Statistic], simulations: int, seed: int, found: RowDependence | None = None
+) -> Null | None:
+    def simulate(found: RowDependence | None) -> Null:
+        tried = trial.changed(dependence=DependentErrors(found)) if found else trial
+        return tried.bootstrap(statistics, simulations, seed)
+
     try:
-        return trial.bootstrap(statistics, simulations, seed) if simulations else None
+        return allowing_for(found, simulate) if simulations else None
     except RefitsFailed:
         raise ValueError(
             "most responses that were simulated from this fit are separated, or can't be refitted, so no "
@@ -167,8 +168,7 @@ def _simulate(trial: Trial, statistics: list[Statistic], simulations: int, seed:
 def _outcome(
     trial: Trial, statistics: list[Statistic], null: Null | None, rows: pd.Index, response: str
 ) -> dict[str, Any]:
-    verdict = null and Verdict(statistics, null.observed, null.simulated)
-    findings = find_departures(trial, verdict, rows, response) if verdict else []
+    findings = find_departures(trial, null.verdict, rows, response) if null else []
     r = trial.observed
     fields = outcome(statistics, null, findings, n=len(rows), scored=r, finding_type=TableFinding)
     counted = fields["findings"].kind.isin([*SHAPES, "zeros", "outlier"])

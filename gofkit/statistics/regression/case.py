@@ -177,7 +177,7 @@ def _dependence(case: RegressionCase, name: str, pvalue: float, pairs: str) -> T
         f"the rows are not independent: the residuals of {pairs} correlate at {seen:.2f}, "
         "so the standard errors are too small, and other findings may be false"
     )
-    expected = float(np.median(verdict.simulated(name)))
+    expected = float(np.median(verdict.simulations_of(name)))
     return TableFinding("dependence", np.nan, np.nan, seen, expected, pvalue, text, verdict.deviation(name))
 
 
