@@ -9,8 +9,8 @@ import pandas as pd
 from scipy import special
 
 from gofkit.assessment.result import Assessment
+from gofkit.models.fitting.coordinates import from_line, to_line
 from gofkit.models.law import Law
-from gofkit.models.numeric import back, onto
 
 OUTSIDE = 0.025  # The chance on each side of an interval.
 FEWEST_REFITS = 39  # With fewer, no refit lies that far out.
@@ -94,12 +94,12 @@ class FittedAssessment(Assessment):
             return (
                 (at, density)
                 if np.isinf(start)
-                else (back(at, start, end), density / (1 / (at - start) + 1 / (end - at)))
+                else (to_line(at, start, end), density / (1 / (at - start) + 1 / (end - at)))
             )
 
         (place, density), (places, densities) = on_axis(law, np.array([x])), on_axis(refits, theirs)
         ends = place - _middle(((places - place) * densities)[:, 0], 1 - OUTSIDE, OUTSIDE) / density
-        low, high = ends if np.isinf(start) else onto(ends, start, end)
+        low, high = ends if np.isinf(start) else from_line(ends, start, end)
         return min(low, x), max(high, x)
 
     def _uncertainty(self, name: str) -> tuple[float, float, float]:

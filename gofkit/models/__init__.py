@@ -1,1 +1,16 @@
-"""Models, and the laws that fitting them gives."""
+"""Models, and the laws that fitting them gives.
+
+Start with `law`, which says what the assessment of one variable asks of a model (`LawModel`) and of its fit
+(`Law`). `lookup` turns what a user gives as `dist=` into one of these:
+
+=================  ===========================================================================
+`families/`        a family such as SciPy's: the normal, the GEV, the Poisson, a user's subclass
+`mixture`          a mixture of normal laws
+`user_model`       a user's object with `fit`; `custom` makes one from three plain functions
+=================  ===========================================================================
+
+All three are fitted by `fitting/` where no formula serves, and `truncation` cuts any of them off. `quantiles`
+inverts a cdf, `checks` says whether a sample suits a model, and `curves` gives a figure its points.
+
+The other kinds of data have one model each: `categories`, `multinormal` and `regression/`.
+"""

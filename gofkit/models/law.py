@@ -10,8 +10,8 @@ import numpy as np
 
 from gofkit.core.observations import Observations
 from gofkit.core.protocols import Tails
-from gofkit.models.likelihood import Likelihood
-from gofkit.models.numeric import Quantiles
+from gofkit.models.fitting.likelihood import Likelihood
+from gofkit.models.quantiles import Quantiles
 from gofkit.samples import Variable
 
 Params = dict[str, Any]
@@ -95,15 +95,19 @@ class Law(ABC):
         x.sort(axis=1)
         return x
 
+    def exact_tails(self, x: Any) -> Tails:
+        """`tails` may be interpolated, but a likelihood's finite differences need every digit."""
+        return self.tails(x)
+
     def below(self, x: Any) -> np.ndarray:
-        return self.tails(x)[0]
+        return self.exact_tails(x)[0]
 
     def above(self, x: Any) -> np.ndarray:
-        return self.tails(x)[1]
+        return self.exact_tails(x)[1]
 
     def mass(self, low: Any, high: Any) -> np.ndarray:
         """P(low < X ≤ high)."""
-        (below, not_below), (not_above, above) = self.tails(low), self.tails(high)
+        (below, not_below), (not_above, above) = self.exact_tails(low), self.exact_tails(high)
         return np.where(below < 0.5, not_above - below, not_below - above)
 
     def log_likelihood(self, y: Observations) -> np.ndarray:

@@ -10,17 +10,17 @@ from typing import Any
 
 import numpy as np
 
-from gofkit.models.custom import CustomModel
-from gofkit.models.families import FAMILIES, Family
-from gofkit.models.family_model import FamilyModel
+from gofkit.models.families.builtin import FAMILIES, built_in
+from gofkit.models.families.family import MAX_COUNT_RANGE, Family
+from gofkit.models.families.from_scipy import from_scipy
+from gofkit.models.families.model import FamilyModel
+from gofkit.models.families.zero_inflation import ZERO_INFLATED, zero_inflated
+from gofkit.models.fitting.likelihood import Limits
 from gofkit.models.law import LawModel
-from gofkit.models.likelihood import Limits
 from gofkit.models.mixture import MOST_COMPONENTS, NormalMixture
-from gofkit.models.numeric import MAX_COUNT_RANGE
-from gofkit.models.outside import OutsideModel, ScipyLaw
-from gofkit.models.scipy_families import from_scipy
 from gofkit.models.truncation import as_limits
-from gofkit.models.zero_inflation import ZERO_INFLATED, zero_inflated
+from gofkit.models.user_model import Held, ScipyLaw, UserModel
+from gofkit.names import label_of
 from gofkit.samples import whole_number
 
 # What textbooks and R call SciPy's families. Case, spaces and punctuation don't matter.
@@ -84,14 +84,14 @@ def as_model(dist: Any, known: Mapping[str, Any] | None, truncated: Any = None) 
         )
     if hasattr(dist, "dist") and hasattr(dist, "kwds"):
         return _frozen(dist, limits)
-    if isinstance(dist, CustomModel):
+    if isinstance(dist, UserModel):
         return replace(dist, limits=limits)
     if isinstance(dist, type):
         raise ValueError(f"dist is the class {dist.__name__}: call it, with any parameters that it needs")
     if hasattr(dist, "icdf") and hasattr(dist, "ccdf"):
-        return OutsideModel(ScipyLaw(dist), limits)
+        return UserModel(Held(ScipyLaw(dist)), label_of(dist), limits=limits)
     if hasattr(dist, "fit"):
-        return OutsideModel(dist, limits)
+        return UserModel(Held(dist), getattr(dist, "title", None) or label_of(dist), limits=limits)
     raise ValueError(
         f"dist must be a SciPy name, family or frozen distribution, a dict, or your own model; got {dist!r}"
     )
@@ -110,7 +110,7 @@ def _named(name: str, known: Mapping[str, Any] | None, limits: Limits | None) ->
                 f"extra zeros can't be seen where zeros are cut off: use {ZERO_INFLATED[name]!r}"
             )
         return _fitted(zero_inflated(ZERO_INFLATED[name]), known, limits)
-    return _fitted(FAMILIES.get(name) or from_scipy(_scipy_laws()[name]), known, limits)
+    return _fitted(built_in(name) if name in FAMILIES else from_scipy(_scipy_laws()[name]), known, limits)
 
 
 def _fitted(family: Family, known: Mapping[str, Any] | None, limits: Limits | None) -> FamilyModel:
@@ -138,8 +138,8 @@ def _fitted(family: Family, known: Mapping[str, Any] | None, limits: Limits | No
         )
     if title in TOO_SLOW and len(fixed) < len(family.parameters):
         raise ValueError(f"SciPy's {title} is too slow to be fitted: give it frozen, with its parameters")
-    customary = {} if known == {} or given.keys() & family.customary else family.customary
-    return FamilyModel(family, fixed, customary, limits=limits)
+    tentative = {} if known == {} or given.keys() & family.fixed_if_possible else family.fixed_if_possible
+    return FamilyModel(family, fixed, tentative, limits=limits)
 
 
 def _frozen(dist: Any, limits: Limits | None) -> FamilyModel:
@@ -160,7 +160,7 @@ def _require_number(family: Family, name: str, value: Any) -> None:
 
 def _family(law: Any) -> Family:
     is_scipys = type(law).__module__.startswith("scipy.") and type(law).__name__.endswith("_gen")
-    return FAMILIES[law.name] if is_scipys and law.name in FAMILIES else from_scipy(law)
+    return built_in(law.name) if is_scipys and law.name in FAMILIES else from_scipy(law)
 
 
 @cache

@@ -11,8 +11,9 @@ from scipy import special
 from gofkit.core.observations import Observations
 from gofkit.core.protocols import Tails
 from gofkit.core.residuals import TINY, average
+from gofkit.models.fitting.coordinates import Coordinates
+from gofkit.models.fitting.search import ParametricModel
 from gofkit.models.law import Law, Params
-from gofkit.models.parametric import Chart, ParametricModel
 
 MOST_COMPONENTS = 6  # A refit's cost grows with the cube of their number.
 KINDS = ("weight", "loc", "scale")
@@ -78,7 +79,7 @@ class MixtureLaw(Law):
         return self.params["loc1"]
 
 
-class MixtureChart(Chart):
+class MixtureCoordinates(Coordinates):
     """Moves from the start: of each centre in its own SDs, and of the logarithms of SDs and weights."""
 
     def __init__(self, start: Params) -> None:
@@ -103,8 +104,8 @@ class NormalMixture(ParametricModel):
     def at(self, params: Params) -> MixtureLaw:
         return MixtureLaw(params)
 
-    def chart(self, start: Params, y: Observations) -> MixtureChart:
-        return MixtureChart(start)
+    def coordinates(self, start: Params, y: Observations) -> MixtureCoordinates:
+        return MixtureCoordinates(start)
 
     def penalty(self, params: Params, n: float) -> np.ndarray:
         weight, _, scale = _by_kind(params)

@@ -8,8 +8,8 @@ import numpy as np
 
 from gofkit.core.observations import Observations
 from gofkit.core.protocols import Tails
+from gofkit.models.fitting.likelihood import Limits
 from gofkit.models.law import Law
-from gofkit.models.likelihood import Limits
 from gofkit.samples import Variable
 
 RARE = 1e-6  # With less probability between the limits, the parent's quantiles have too few digits.

@@ -11,9 +11,9 @@ from pytest import approx
 from scipy import stats
 
 import gofkit as gk
-from gofkit.models.families import FAMILIES
-from gofkit.models.family_law import FamilyLaw
-from gofkit.models.scipy_families import from_scipy
+from gofkit.models.families.builtin import FAMILIES
+from gofkit.models.families.from_scipy import from_scipy
+from gofkit.models.families.law import FamilyLaw
 
 R = json.loads((Path(__file__).parent / "reference/fits.json").read_text())["cases"]
 

@@ -5,7 +5,7 @@ from scipy import stats
 
 import gofkit as gk
 from gofkit.core.ranks import Ranks
-from gofkit.models.families import FAMILIES
+from gofkit.models.families.builtin import FAMILIES
 from gofkit.sampling.independence import OrderStatistics
 from gofkit.sampling.recording import find_precision
 

@@ -2,6 +2,7 @@
 
 import pickle
 import time
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -72,8 +73,24 @@ def test_plain_functions_are_fitted_to_censored_and_truncated_values():
     assert result.model.params["theta1"] == approx(
         (np.minimum(seen, 3) - 0.5).sum() / (seen <= 3).sum(), rel=1e-3
     )
-    with pytest.raises(ValueError, match="custom_model"):
-        gk.assess(seen, dist=Exponential(), truncated=(0.5, None))
+
+
+def test_a_fit_that_follows_its_params_can_be_truncated_and_has_intervals_for_quantiles():
+    seen, options = WAITS[WAITS > 0.5], OPTIONS | {"truncated": (0.5, None)}
+    own, built_in = (gk.assess(seen, dist=dist, **options) for dist in (Exponential(), "expon"))
+    assert own.model.params["mean"] == approx(seen.mean() - 0.5, rel=1e-3)
+    assert own.quantiles(0.9).to_numpy() == approx(built_in.quantiles(0.9).to_numpy(), rel=1e-2)
+
+
+def test_a_fit_that_ignores_its_params_is_never_moved():
+    class Closed:
+        def fit(self, y):
+            fit = ExponentialFit(y.values.mean(axis=1))
+            return SimpleNamespace(params=fit.params, simulate=fit.simulate, tails=fit.tails)
+
+    assert gk.assess(WAITS, dist=Closed(), **OPTIONS).quantiles(0.9).low.isna().all()
+    with pytest.raises(ValueError, match="don't follow its params"):
+        gk.assess(WAITS[WAITS > 0.5], dist=Closed(), truncated=(0.5, None))
 
 
 def test_plain_functions_of_counts_and_with_a_fixed_parameter():

@@ -100,9 +100,11 @@ def test_each_family_has_scipys_tails_and_moments(family, law, rng):
     assert np.allclose(family.variance(mean, dispersion), law.var())
     drawn = family.draw(rng, 3.0, 0.05, (20_000,))
     assert (drawn.mean(), drawn.var()) == pytest.approx(law.stats(), rel=0.04)
+    z = np.array([[-5, -0.4, 0.9, 5]])
+    assert np.allclose(family.quantile(z, mean, dispersion), law.ppf(special.ndtr(z)))
     if family.discrete:
         assert np.allclose(family.around(y, mean, dispersion)[0], [law.cdf(y - 1), law.sf(y - 1)], atol=1e-14)
-        assert np.allclose(family.chance_of_zero(mean, dispersion), law.pmf(0))
+        assert np.allclose(family.mass(0, mean, dispersion), law.pmf(0))
 
 
 def test_the_scores_are_raos_and_the_residuals_are_studentised(d, rng):

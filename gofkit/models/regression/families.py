@@ -7,7 +7,7 @@ binomial's alpha.
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy import special
@@ -15,12 +15,14 @@ from scipy.optimize.elementwise import find_root
 
 from gofkit.core.protocols import Tails
 from gofkit.core.residuals import FAR
+from gofkit.models.families.builtin import FAMILIES
+from gofkit.models.families.family import Family
 
 EDGE = 1e-12  # How near a mean may come to the end of its range, which is where separated rows head.
 
 
 @dataclass(frozen=True)
-class Family(ABC):
+class GlmFamily(ABC):
     #: By row: a precision for a continuous response, and the trials or the exposure for a count.
     weights: Any = 1.0
 
@@ -43,14 +45,6 @@ class Family(ABC):
         """Each sample's estimate, with `spare` degrees of freedom, where rounding added variance `noise`."""
         return np.ones((len(y), 1))
 
-    def tails(self, x: np.ndarray, mean: np.ndarray, dispersion: np.ndarray) -> Tails:
-        x = np.floor(x) if self.discrete else x
-        lower = np.where(x < 0, 0, self._cdf(x.clip(0), mean, dispersion, self.weights))
-        upper = 1 - lower
-        if (far := upper < FAR).any():
-            upper[far] = self._sf(*(a[far] for a in np.broadcast_arrays(x, mean, dispersion, self.weights)))
-        return lower, upper
-
     @abstractmethod
     def variance(self, mean: np.ndarray, dispersion: np.ndarray) -> np.ndarray: ...
 
@@ -59,20 +53,17 @@ class Family(ABC):
         """The part of each row's log-likelihood that depends on its mean."""
 
     @abstractmethod
+    def tails(self, x: np.ndarray, mean: np.ndarray, dispersion: np.ndarray) -> Tails: ...
+
+    @abstractmethod
     def draw(self, rng: np.random.Generator, mean: Any, dispersion: Any, shape: tuple) -> np.ndarray: ...
 
-    def variance_slope(self, mean: np.ndarray, dispersion: np.ndarray) -> Any:
-        """Of a count's variance, against its mean."""
-        raise NotImplementedError
-
-    def _cdf(self, x: Any, mean: Any, dispersion: Any, weights: Any) -> np.ndarray:
-        raise NotImplementedError
-
-    def _sf(self, x: Any, mean: Any, dispersion: Any, weights: Any) -> np.ndarray:
-        raise NotImplementedError
+    @abstractmethod
+    def quantile(self, z: np.ndarray, mean: np.ndarray, dispersion: np.ndarray) -> np.ndarray:
+        """The response whose normal score is z."""
 
 
-class Normal(Family):
+class Normal(GlmFamily):
     title, discrete = "normal", False
 
     def mean(self, inverse_link: np.ndarray) -> np.ndarray:
@@ -92,10 +83,13 @@ class Normal(Family):
         return -((y - mean) ** 2) / (2 * self.variance(mean, dispersion))
 
     def draw(self, rng: np.random.Generator, mean: Any, dispersion: Any, shape: tuple) -> np.ndarray:
-        return mean + np.sqrt(self.variance(mean, dispersion)) * rng.standard_normal(shape)
+        return self.quantile(rng.standard_normal(shape), mean, dispersion)
+
+    def quantile(self, z: np.ndarray, mean: np.ndarray, dispersion: np.ndarray) -> np.ndarray:
+        return mean + np.sqrt(self.variance(mean, dispersion)) * z
 
 
-class Gamma(Family):
+class Gamma(GlmFamily):
     title, discrete = "gamma", False
 
     def dispersion(self, y: np.ndarray, mean: np.ndarray, spare: int, noise: Any) -> np.ndarray:
@@ -113,30 +107,55 @@ class Gamma(Family):
     def draw(self, rng: np.random.Generator, mean: Any, dispersion: Any, shape: tuple) -> np.ndarray:
         return rng.gamma(self.weights / dispersion, mean * dispersion / self.weights, shape)
 
-    def _cdf(self, x: Any, mean: Any, dispersion: Any, weights: Any) -> np.ndarray:
-        return special.gammainc(weights / dispersion, weights / dispersion * x / mean)
+    def tails(self, x: np.ndarray, mean: np.ndarray, dispersion: np.ndarray) -> Tails:
+        shape = self.weights / dispersion
+        return _tails(FAMILIES["gamma"], shape * x / mean, shape)
 
-    def _sf(self, x: Any, mean: Any, dispersion: Any, weights: Any) -> np.ndarray:
-        return special.gammaincc(weights / dispersion, weights / dispersion * x / mean)
+    def quantile(self, z: np.ndarray, mean: np.ndarray, dispersion: np.ndarray) -> np.ndarray:
+        shape = self.weights / dispersion
+        return special.gammaincinv(shape, special.ndtr(z)) * mean / shape
 
 
-class Counts(Family):
+class Counts(GlmFamily):
+    law: ClassVar[Family]  # of one row
+
     @abstractmethod
-    def chance_of_zero(self, mean: np.ndarray, dispersion: np.ndarray) -> np.ndarray: ...
+    def shapes(self, mean: np.ndarray, dispersion: np.ndarray) -> tuple:
+        """The parameters of `law`."""
 
     @abstractmethod
-    def _rest_of_log_mass(self, y: np.ndarray, dispersion: np.ndarray) -> np.ndarray:
-        """What the kernel leaves out."""
+    def variance_slope(self, mean: np.ndarray, dispersion: np.ndarray) -> Any:
+        """Against the mean."""
+
+    def tails(self, x: np.ndarray, mean: np.ndarray, dispersion: np.ndarray) -> Tails:
+        return _tails(self.law, np.floor(x), *self.shapes(mean, dispersion))
+
+    def mass(self, y: Any, mean: np.ndarray, dispersion: np.ndarray) -> np.ndarray:
+        return np.exp(self.law.logpdf(y, *self.shapes(mean, dispersion)))
 
     def around(self, y: np.ndarray, mean: np.ndarray, dispersion: np.ndarray) -> tuple[Tails, Tails]:
         """The tails just below each count and just above it. A mass costs far less than a second cdf."""
-        lower, upper = self.tails(y, mean, dispersion)
-        mass = np.exp(self.kernel(y, mean, dispersion) + self._rest_of_log_mass(y, dispersion))
+        (lower, upper), mass = self.tails(y, mean, dispersion), self.mass(y, mean, dispersion)
         return (np.maximum(lower - mass, 0), np.minimum(upper + mass, 1)), (lower, upper)
+
+    def quantile(self, z: np.ndarray, mean: np.ndarray, dispersion: np.ndarray) -> np.ndarray:
+        """By bisection, between the bounds that Cantelli's inequality gives for any law."""
+        u, *shapes = np.broadcast_arrays(special.ndtr(z), *self.shapes(mean, dispersion))
+        sd, odds = np.sqrt(self.variance(mean, dispersion)), np.sqrt(u / special.ndtr(-z))
+        low, high = np.ceil(mean - sd / odds).clip(0), np.floor(mean + sd * odds)
+        while (unsure := low < high).any():
+            middle = (low[unsure] + high[unsure]) // 2
+            short = self.law.cdf(middle, *(shape[unsure] for shape in shapes)) < u[unsure]
+            low[unsure] = np.where(short, middle + 1, low[unsure])
+            high[unsure] = np.where(short, high[unsure], middle)
+        return low
 
 
 class Poisson(Counts):
-    title = "Poisson"
+    title, law = "Poisson", FAMILIES["poisson"]
+
+    def shapes(self, mean: np.ndarray, dispersion: np.ndarray) -> tuple:
+        return (mean,)
 
     def variance(self, mean: np.ndarray, dispersion: np.ndarray) -> np.ndarray:
         return mean
@@ -150,21 +169,12 @@ class Poisson(Counts):
     def draw(self, rng: np.random.Generator, mean: Any, dispersion: Any, shape: tuple) -> np.ndarray:
         return rng.poisson(mean, shape).astype(float)
 
-    def chance_of_zero(self, mean: np.ndarray, dispersion: np.ndarray) -> np.ndarray:
-        return np.exp(-mean)
-
-    def _rest_of_log_mass(self, y: np.ndarray, dispersion: np.ndarray) -> np.ndarray:
-        return -special.gammaln(y + 1)
-
-    def _cdf(self, x: Any, mean: Any, dispersion: Any, weights: Any) -> np.ndarray:
-        return special.pdtr(x, mean)
-
-    def _sf(self, x: Any, mean: Any, dispersion: Any, weights: Any) -> np.ndarray:
-        return special.pdtrc(x, mean)
-
 
 class Binomial(Counts):
-    title = "binomial"
+    title, law = "binomial", FAMILIES["binom"]
+
+    def shapes(self, mean: np.ndarray, dispersion: np.ndarray) -> tuple:
+        return self.weights, mean / self.weights
 
     def mean(self, inverse_link: np.ndarray) -> np.ndarray:
         outside = (inverse_link < 0) | (inverse_link > 1)
@@ -180,23 +190,8 @@ class Binomial(Counts):
         return y * np.log(mean) + (self.weights - y) * np.log(self.weights - mean)
 
     def draw(self, rng: np.random.Generator, mean: Any, dispersion: Any, shape: tuple) -> np.ndarray:
-        return rng.binomial(np.asarray(self.weights, dtype=np.int64), mean / self.weights, shape).astype(
-            float
-        )
-
-    def chance_of_zero(self, mean: np.ndarray, dispersion: np.ndarray) -> np.ndarray:
-        return (1 - mean / self.weights) ** self.weights
-
-    def _rest_of_log_mass(self, y: np.ndarray, dispersion: np.ndarray) -> np.ndarray:
-        trials = self.weights
-        orders = special.gammaln(trials + 1) - special.gammaln(y + 1) - special.gammaln(trials - y + 1)
-        return orders - trials * np.log(trials)
-
-    def _cdf(self, x: Any, mean: Any, dispersion: Any, weights: Any) -> np.ndarray:
-        return np.where(x >= weights, 1, special.betainc(weights - x, x + 1, 1 - mean / weights))
-
-    def _sf(self, x: Any, mean: Any, dispersion: Any, weights: Any) -> np.ndarray:
-        return np.where(x >= weights, 0, special.betainc(x + 1, weights - x, mean / weights))
+        trials = np.asarray(self.weights, dtype=np.int64)
+        return rng.binomial(trials, mean / trials, shape).astype(float)
 
 
 class Bernoulli(Binomial):
@@ -219,8 +214,11 @@ class NegativeBinomial(Counts):
 
     alpha: float | None = None  #: None if it is fitted.
 
-    title = "negative binomial"
+    title, law = "negative binomial", FAMILIES["nbinom"]
     turns = 2  # The coefficients and alpha are orthogonal, so each turn gains a digit or two.
+
+    def shapes(self, mean: np.ndarray, dispersion: np.ndarray) -> tuple:
+        return 1 / dispersion, 1 / (1 + dispersion * mean)
 
     def dispersion(self, y: np.ndarray, mean: np.ndarray, spare: int, noise: Any) -> np.ndarray:
         """By maximum likelihood, between an alpha that gives a Poisson law and one that gives only zeros."""
@@ -251,15 +249,11 @@ class NegativeBinomial(Counts):
     def draw(self, rng: np.random.Generator, mean: Any, dispersion: Any, shape: tuple) -> np.ndarray:
         return rng.poisson(rng.gamma(1 / dispersion, dispersion * mean, shape)).astype(float)
 
-    def chance_of_zero(self, mean: np.ndarray, dispersion: np.ndarray) -> np.ndarray:
-        return np.exp(-np.log1p(dispersion * mean) / dispersion)
 
-    def _rest_of_log_mass(self, y: np.ndarray, dispersion: np.ndarray) -> np.ndarray:
-        k = 1 / dispersion
-        return special.gammaln(y + k) - special.gammaln(k) - special.gammaln(y + 1) - y * np.log(k)
-
-    def _cdf(self, x: Any, mean: Any, dispersion: Any, weights: Any) -> np.ndarray:
-        return special.betainc(1 / dispersion, x + 1, 1 / (1 + dispersion * mean))
-
-    def _sf(self, x: Any, mean: Any, dispersion: Any, weights: Any) -> np.ndarray:
-        return special.betainc(x + 1, 1 / dispersion, dispersion * mean / (1 + dispersion * mean))
+def _tails(law: Family, z: np.ndarray, *shapes: Any) -> Tails:
+    """Of a law that starts at 0."""
+    lower = np.where(z < 0, 0, law.cdf(z.clip(0), *shapes))
+    upper = 1 - lower
+    if (far := upper < FAR).any():
+        upper[far] = law.sf(*(a[far] for a in np.broadcast_arrays(z, *shapes)))
+    return lower, upper

@@ -10,7 +10,7 @@ from scipy import special
 from gofkit.core.observations import Intervals, Observations
 from gofkit.core.protocols import Tails
 from gofkit.models.regression.design import Design
-from gofkit.models.regression.families import Binomial, Family, Normal
+from gofkit.models.regression.families import Binomial, GlmFamily, Normal
 
 CONVERGED = 1e-6  # A step's squared length in standard errors.
 MOST_STEPS = 60  # Separated rows take about 20 to reach their limit.
@@ -25,7 +25,7 @@ CERTAIN = 1e-3  # Counts whose variances add up to less are all fitted exactly: 
 @dataclass(frozen=True, eq=False)
 class Regression:
     design: Design
-    family: Family
+    family: GlmFamily
     link: Any  # statsmodels's, for its `inverse` and `inverse_deriv`; None for the identity
     offset: Any
     start: np.ndarray  # coordinates in the design's basis, as a batch of one

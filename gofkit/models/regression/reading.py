@@ -139,7 +139,7 @@ def _used_rows(model: Any, weights: np.ndarray) -> np.ndarray:
     return np.repeat(np.arange(len(weights)), often.astype(int))
 
 
-def _family(model: Any, kind: str, weights: np.ndarray) -> families.Family:
+def _family(model: Any, kind: str, weights: np.ndarray) -> families.GlmFamily:
     plain = bool((weights == 1).all())
     if not (np.isfinite(weights) & (weights > 0)).all():
         raise ValueError("the model's weights must be finite and not negative")
@@ -156,7 +156,7 @@ def _family(model: Any, kind: str, weights: np.ndarray) -> families.Family:
     return getattr(families, "Normal" if kind == "Gaussian" else kind)(1.0 if plain else weights)
 
 
-def _response(y: np.ndarray, family: families.Family, rows: pd.Index, name: str) -> np.ndarray:
+def _response(y: np.ndarray, family: families.GlmFamily, rows: pd.Index, name: str) -> np.ndarray:
     """On the scale that it was recorded on: statsmodels holds successes as their share of the trials."""
     y = y * family.size
     wrong, needed = ~np.isfinite(y), "finite numbers (fit with missing='drop')"
@@ -176,7 +176,7 @@ def _response(y: np.ndarray, family: families.Family, rows: pd.Index, name: str)
     return y.round() if family.discrete else y
 
 
-def _require_spare_rows(design: Design, family: families.Family) -> None:
+def _require_spare_rows(design: Design, family: families.GlmFamily) -> None:
     n, rank = design.basis.shape
     if not rank:
         raise ValueError("the model has no coefficient: give assess the values and their distribution")

@@ -37,7 +37,7 @@ def dispersion_score(r: RegressionResiduals) -> np.ndarray:
 
 def zeros_score(r: Any) -> np.ndarray:
     """The score for zero inflation, at a rate of 5%: a zero counts for more where it is less likely."""
-    chance = r.family.chance_of_zero(r.fit.mean, r.fit.dispersion)
+    chance = r.family.mass(0, r.fit.mean, r.fit.dispersion)
     weights = 1 / (chance + 0.05)
     variance = np.einsum("ij,ij->i", weights**2, chance * (1 - chance))
     return np.einsum("ij,ij->i", weights, (r.y.values == 0) - chance) / np.sqrt(variance + 1)

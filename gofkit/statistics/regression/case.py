@@ -126,7 +126,7 @@ def zeros(case: RegressionCase, pvalue: float) -> list[TableFinding]:
     r, deviation = case.residuals, case.verdict.deviation("zeros")
     seen, expected = (
         int(np.sum(r.y.values == 0)),
-        r.family.chance_of_zero(r.fit.mean, r.fit.dispersion).sum(),
+        r.family.mass(0, r.fit.mean, r.fit.dispersion).sum(),
     )
     where = "" if (seen - expected) * deviation > 0 else " where the mean is high"
     text = (

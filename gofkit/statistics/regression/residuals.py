@@ -85,7 +85,7 @@ class RegressionResiduals(RowwiseResiduals):
     @cached_property
     def excess_variance(self) -> np.ndarray:
         """Each row's score for its variance. A count's is Dean's, which leaves out the score for its mean."""
-        if not self.family.discrete:
+        if not isinstance(self.family, Counts):
             return self.by_row**2 - 1
         slope = self.family.variance_slope(self.fit.mean, self.fit.dispersion)
         return self.errors * (self.errors - slope) / self.fit.variance - 1

@@ -1,10 +1,10 @@
-"""The general fitter: maximum likelihood for any law with parameters, on any kind of observation.
+"""A model that is fitted by climbing its likelihood, and the search for where to start.
 
 The data get a search: many guesses, a climb from the best few, and a look around the summit. Samples that
 are simulated from the result start from it, and climb together in one batch.
 """
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -12,10 +12,10 @@ from typing import Any, Self
 import numpy as np
 
 from gofkit.core.observations import Observations
+from gofkit.models.fitting.coordinates import Coordinates
+from gofkit.models.fitting.likelihood import IN_CACHE, Likelihood, Limits, samples_at, sketch
+from gofkit.models.fitting.newton import Objective, maximize
 from gofkit.models.law import Law, LawModel, Params
-from gofkit.models.likelihood import Likelihood, Limits, sketch, some
-from gofkit.models.newton import Objective, maximize
-from gofkit.models.numeric import IN_CACHE
 from gofkit.models.truncation import TruncatedLaw, around_counts, readings
 from gofkit.samples import Variable
 
@@ -25,18 +25,6 @@ SKETCH = 400  # values that stand for a larger sample during the search
 CLIMBERS = 2  # For each free parameter, how many of the best guesses are climbed from.
 PROBES, ROUNDS = 200, 6  # Points tried around the summit, and how often a better one may be found.
 EVIDENCE = 1.5  # The gain in log-likelihood that overrules the usual reading of a limit.
-
-
-class Chart(ABC):
-    """Coordinates for the free parameters, of order one whatever the data's units, for each sample."""
-
-    origin: np.ndarray  # (samples, coordinates): where the climb starts
-    lower: Any = -np.inf
-    upper: Any = np.inf
-
-    @abstractmethod
-    def params(self, theta: np.ndarray, rows: np.ndarray) -> Params:
-        """The parameters of the samples `rows`, as columns."""
 
 
 @dataclass(kw_only=True)
@@ -53,7 +41,7 @@ class ParametricModel(LawModel):
         """The law before any truncation."""
 
     @abstractmethod
-    def chart(self, start: Params, y: Observations) -> Chart: ...
+    def coordinates(self, start: Params, y: Observations) -> Coordinates: ...
 
     @abstractmethod
     def guesses(self, y: Observations) -> Params:
@@ -94,7 +82,7 @@ class ParametricModel(LawModel):
     def estimate(self, y: Observations) -> Params:
         """Every parameter, as a column."""
         if self.start is None:
-            return stacked([self.search(some(y, np.array([row]))) for row in range(len(y))])
+            return stacked([self.search(samples_at(y, np.array([row]))) for row in range(len(y))])
         start = {name: np.full((len(y), 1), value) for name, value in self.start.items()}
         return self.climb(start, self.as_seen(y), REFIT_TOLERANCE)
 
@@ -108,11 +96,15 @@ class ParametricModel(LawModel):
         best, height = self._best_climb(self.guesses(small), small, -np.inf)
         rng = np.random.default_rng(0)  # The probes are the same for all data.
         for _ in range(ROUNDS if np.isfinite(height) else 0):
-            chart = self.chart(best, small)
-            moves = rng.normal(size=(PROBES, chart.origin.shape[1])) * np.geomspace(3e-3, 1, PROBES)[:, None]
+            coordinates = self.coordinates(best, small)
+            moves = (
+                rng.normal(size=(PROBES, coordinates.origin.shape[1]))
+                * np.geomspace(3e-3, 1, PROBES)[:, None]
+            )
             moves[::2] *= rng.random(moves[::2].shape) < 0.5  # Some leave the other coordinates alone.
-            probes = chart.params(
-                np.clip(chart.origin + moves, chart.lower, chart.upper), np.zeros(PROBES, int)
+            probes = coordinates.params(
+                np.clip(coordinates.origin + moves, coordinates.lower, coordinates.upper),
+                np.zeros(PROBES, int),
             )
             other, reached = self._best_climb(probes, small, height + 10 * SEARCH_TOLERANCE)
             if not reached > height + 10 * SEARCH_TOLERANCE:
@@ -122,23 +114,29 @@ class ParametricModel(LawModel):
 
     def climb(self, start: Params, y: Observations, tolerance: float) -> Params:
         """From each sample's start to the nearest maximum."""
-        chart = self.chart(start, y)
-        theta = maximize(self.objective(chart, y), chart.origin, chart.lower, chart.upper, tolerance)
-        return chart.params(theta, np.arange(len(y)))
+        coordinates = self.coordinates(start, y)
+        theta = maximize(
+            self.objective(coordinates, y),
+            coordinates.origin,
+            coordinates.lower,
+            coordinates.upper,
+            tolerance,
+        )
+        return coordinates.params(theta, np.arange(len(y)))
 
-    def objective(self, chart: Chart, y: Observations) -> Objective:
+    def objective(self, coordinates: Coordinates, y: Observations) -> Objective:
         likelihood = Likelihood(y, self.discrete, self.limits)
-        return lambda theta, rows: self._heights(likelihood, chart.params(theta, rows), rows)
+        return lambda theta, rows: self._heights(likelihood, coordinates.params(theta, rows), rows)
 
     def heights(self, params: Params, y: Observations) -> np.ndarray:
-        """One sample's log-likelihood at each row of the parameters."""
+        """One sample's log-likelihood, less any penalty, at each row of the parameters."""
         rows = np.zeros(len(next(iter(params.values()))), dtype=int)
         return self._heights(Likelihood(y, self.discrete, self.limits), params, rows)
 
     def _heights(self, likelihood: Likelihood, params: Params, rows: np.ndarray) -> np.ndarray:
         size = 1 + IN_CACHE // likelihood.width
         parts = (slice(first, first + size) for first in range(0, len(rows), size))
-        heights = np.concatenate([likelihood(self.at(picked(params, part)), rows[part]) for part in parts])
+        heights = np.concatenate([likelihood(self.at(params_at(params, part)), rows[part]) for part in parts])
         heights -= self.penalty(params, likelihood.total[0])
         return np.where(np.isfinite(heights), heights, -np.inf)
 
@@ -148,16 +146,16 @@ class ParametricModel(LawModel):
         most = CLIMBERS * len(self.at(starts).free)
         chosen = np.argsort(-heights, kind="stable")[: min(most, np.sum(heights > to_beat))]
         if len(chosen):
-            summits = self.climb(picked(starts, chosen), some(y, 0 * chosen), SEARCH_TOLERANCE)
+            summits = self.climb(params_at(starts, chosen), samples_at(y, 0 * chosen), SEARCH_TOLERANCE)
             heights = self.heights(summits, y)
             if np.isfinite(heights.max()):
                 # Along a ridge, the summit from the best guess is as good as any, and the least extreme.
                 best = np.argmax(heights > heights.max() - 10 * SEARCH_TOLERANCE)
-                return picked(summits, [best]), heights[best]
+                return params_at(summits, [best]), heights[best]
         return {name: np.full((1, 1), np.nan) for name in starts}, -np.inf
 
 
-def picked(params: Params, rows: Any) -> Params:
+def params_at(params: Params, rows: Any) -> Params:
     return {name: column[rows] for name, column in params.items()}
 
 

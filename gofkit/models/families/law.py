@@ -7,9 +7,9 @@ import numpy as np
 from scipy import special
 
 from gofkit.core.protocols import Tails
-from gofkit.models.families import Family
+from gofkit.models.families.family import Family
+from gofkit.models.families.interpolation import interpolated
 from gofkit.models.law import Law, Params
-from gofkit.models.numeric import interpolated
 
 LONG_ROW = 120  # From this many values in each sample, interpolating a slow cdf saves time.
 FAR = 1e-5  # Where an upper tail is smaller, it is worth a call of its own.
@@ -32,10 +32,12 @@ class FamilyLaw(Law):
 
     @property
     def distribution(self) -> Any:
-        if frozen := self.family.scipy():
-            whole = {name: int(self.params[name]) for name in self.family.whole}
-            return frozen(**(dict(self.params) | whole))
-        return super().distribution
+        from scipy import stats
+
+        if not (law := self.family.law):
+            return super().distribution
+        whole = {name: int(self.params[name]) for name in self.family.whole}
+        return (getattr(stats, law) if isinstance(law, str) else law)(**(dict(self.params) | whole))
 
     def tails(self, x: Any) -> Tails:
         z, *shapes = self._standardize(np.atleast_1d(x))
@@ -56,14 +58,8 @@ class FamilyLaw(Law):
             lower[rest], upper[rest] = exact(z[rest], rest)
         return lower, upper
 
-    def mass(self, low: Any, high: Any) -> np.ndarray:
-        """Never interpolated, since a likelihood's finite differences need every digit."""
-        ends = (self._standardize(np.atleast_1d(x))[0] for x in (low, high))
-        (below, not_below), (not_above, above) = (self._tails(z, self._shapes) for z in ends)
-        return np.where(below < 0.5, not_above - below, not_below - above)
-
-    def below(self, x: Any) -> np.ndarray:
-        return self._tails(self._standardize(np.atleast_1d(x))[0], self._shapes)[0]
+    def exact_tails(self, x: Any) -> Tails:
+        return self._tails(self._standardize(np.atleast_1d(x))[0], self._shapes)
 
     def above(self, x: Any) -> np.ndarray:
         if self.discrete:

@@ -13,17 +13,17 @@ import numpy as np
 from scipy import special
 
 from gofkit.core.observations import Observations
-from gofkit.models.families import Family
+from gofkit.models.families.family import Family
+from gofkit.models.fitting.coordinates import Coordinates, from_line, to_line
+from gofkit.models.fitting.likelihood import quartiles
+from gofkit.models.fitting.search import params_at
 from gofkit.models.law import Params
-from gofkit.models.likelihood import quartiles
-from gofkit.models.numeric import back, onto
-from gofkit.models.parametric import Chart, picked
 
 FLOOR = 1e-7  # The fewest values that a fit may expect beyond an anchor.
 NEAREST_START = 0.2  # The same at the start of a climb, for an anchor at a moving end.
 
 
-class Anchors(Chart):
+class Anchors(Coordinates):
     def __init__(
         self, family: Family, free: list[str], start: Params, y: Observations, wildest: float
     ) -> None:
@@ -34,21 +34,21 @@ class Anchors(Chart):
         self.moving = moving_ends(family, free, start)
         #: For each sample and anchor: -1 at the moving start, 1 at the moving end, and 0 inside.
         self.anchors, self.sides = self._choose(y)
-        shapes = [back(start[name], *family.domain(name)) for name in self.shapes]
+        shapes = [to_line(start[name], *family.domain(name)) for name in self.shapes]
         reach = np.log(self.n / NEAREST_START)
         places = self._place((self.anchors - start["loc"]) / start.get("scale", 1), start)
         places = np.where(self.sides == 0, places, self.sides * np.minimum(self.sides * places, reach))
-        ceilings = [back(family.ceilings.get(name, np.inf), *family.domain(name)) for name in self.shapes]
-        floors = [back(-family.ceilings.get(name, np.inf), *family.domain(name)) for name in self.shapes]
+        ceilings = [to_line(family.ceilings.get(name, np.inf), *family.domain(name)) for name in self.shapes]
+        floors = [to_line(-family.ceilings.get(name, np.inf), *family.domain(name)) for name in self.shapes]
         outermost = [np.log(self.n / FLOOR)] * self.count
         self.upper = np.r_[np.minimum(ceilings, wildest), outermost]
         self.lower = np.r_[np.maximum(floors, -wildest), np.negative(outermost)]
         self.origin = np.hstack([*shapes, places]).clip(self.lower, self.upper)
 
     def params(self, theta: np.ndarray, rows: np.ndarray) -> Params:
-        params = picked(self.start, rows)
+        params = params_at(self.start, rows)
         for name, column in zip(self.shapes, theta.T[:, :, None], strict=False):
-            params[name] = onto(column, *self.family.domain(name))
+            params[name] = from_line(column, *self.family.domain(name))
         if not self.count:
             return params
         return self.through(self._standard(theta[:, len(self.shapes) :], params), params, rows)
@@ -74,7 +74,7 @@ class Anchors(Chart):
             return self.through(self._standard(special.logit(shares), self.start), self.start, slice(None))
         # A rough sum of the density will do for a guess.
         t = np.sinh(np.linspace(-3.2, 3.2, 400))
-        z = onto(t + 0 * self.anchors[:, :1], *self.family.support(*shapes))
+        z = from_line(t + 0 * self.anchors[:, :1], *self.family.support(*shapes))
         below = np.nan_to_num(
             np.exp(self.family.logpdf(z, *shapes)) * np.gradient(z, axis=1), posinf=0
         ).cumsum(1)
@@ -85,7 +85,7 @@ class Anchors(Chart):
         """Without a quick quantile function, any map onto the support has to do."""
         family, shapes = self.family, [params[name] for name in self.family.shapes]
         if not family.quick_ppf:
-            return onto(places, *family.support(*shapes))
+            return from_line(places, *family.support(*shapes))
         z = family.ppf(special.expit(places), *shapes)
         if family.isf and (far := places > 12).any():  # Past it, 1 - u has too few digits.
             z[far] = family.isf(
@@ -97,7 +97,7 @@ class Anchors(Chart):
         """The inverse of `_standard`."""
         family, shapes = self.family, [params[name] for name in self.family.shapes]
         if not family.quick_ppf or not self.count:
-            return back(z, *family.support(*shapes))
+            return to_line(z, *family.support(*shapes))
         z = np.clip(z, *family.support(*shapes))
         return np.log(family.cdf(z, *shapes)) - np.log(family.sf(z, *shapes))
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from gofkit.models.likelihood import Limits
+from gofkit.models.fitting.likelihood import Limits
 from gofkit.samples import Variable
 
 

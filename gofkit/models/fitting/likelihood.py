@@ -15,6 +15,7 @@ Limits = tuple[float, float]  # Only values with low < x ≤ high could be seen.
 # That moves an estimate by about a thousandth of its standard error.
 NARROW = 0.1
 CLEARANCE = 30  # In its own widths, how far such a cell is from the sample's ends, where a pole may lie.
+IN_CACHE = 16_000  # values at a time, which stay in the processor's cache
 
 
 class Likelihood:
@@ -117,7 +118,7 @@ def spacings(y: Observations) -> Observations:
     return replace(y, intervals=Intervals(low, high, np.hstack([seen.counts, exact[:, -1:]])))
 
 
-def some(y: Observations, rows: np.ndarray) -> Observations:
+def samples_at(y: Observations, rows: np.ndarray) -> Observations:
     """These samples of the batch."""
     seen = y.intervals
     intervals = seen and Intervals(seen.low[rows], seen.high[rows], seen.counts[rows], seen.cell_of)

@@ -1,75 +1,19 @@
-"""What a family of laws consists of, and those that have formulas for their estimates."""
+"""The usual families, which have estimators of their own and need no import of `scipy.stats`."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from scipy import special as sp
 
-from gofkit.models import estimators
-from gofkit.models.law import Params
-from gofkit.models.numeric import MAX_COUNT_RANGE, TOO_WIDE, Function
+from gofkit.models.families import estimators
+from gofkit.models.families.family import MAX_COUNT_RANGE, TOO_WIDE, Family
 
 
-@dataclass(frozen=True)
-class Family:
-    """A law of z = (x - loc) / scale. Its functions take z (or a probability), then the shapes."""
-
-    title: str
-    shapes: tuple[str, ...]
-    estimate: Callable[[np.ndarray, np.ndarray, Params, float], Params] | None  # None for the general fitter
-    cdf: Function
-    sf: Function
-    ppf: Function
-    logpdf: Function  # for counts, of their probability
-    isf: Function | None = None
-    draw: Function | None = None  # (rng, size, *shapes), where that beats the ppf
-    support: Function = lambda *shapes: (-np.inf, np.inf)
-    to_normal: Function | None = None  # an exact map from z to a standard normal
-    #: For a slow cdf, a map of z in which the normal scores are nearly a straight line, and its inverse.
-    straighten: tuple[Function, Function] | None = None
-    has_ppf: bool = True  # If not, quantiles are found from the cdf.
-    quick_ppf: bool = True  # whether a fit can afford some for each sample at each step
-
-    discrete: bool = False
-    circular: bool = False
-    positive: bool = False  # loc is 0 unless freed
-    customary: dict[str, float] = field(default_factory=dict)  # fixed, if the data allow it, unless freed
-    reaches_ends: bool = False  # whether the density is finite and positive at the ends of the support
-    domains: dict[str, tuple[float, float]] = field(default_factory=dict)  # of shapes; by default, above 0
-    whole: tuple[str, ...] = ()  # the shapes that are whole numbers
-    ceilings: dict[str, float] = field(default_factory=dict)  # on a shape's size, past which nothing changes
-
-    iterate: Callable[[Params], bool] = lambda known: False  # whether `estimate` is only a start
-    allowed_step: float = 0.0  # the widest rounding cell that `estimate` allows for, in units of `scale`
-    law: Any = None  # SciPy's object, unless it is found by the family's key in FAMILIES
-    recipe: tuple[Function, tuple] | None = None  # how to make it again, since lambdas can't be pickled
-
-    def __reduce__(self) -> tuple[Function, tuple]:
-        return self.recipe or (_built_in, (self._key,))
-
-    @property
-    def parameters(self) -> tuple[str, ...]:
-        return (*self.shapes, "loc") if self.discrete else (*self.shapes, "loc", "scale")
-
-    def domain(self, shape: str) -> tuple[float, float]:
-        return self.domains.get(shape, (0, np.inf))
-
-    def scipy(self) -> Any:
-        """The same family in `scipy.stats`, if it is there."""
-        from scipy import stats
-
-        return self.law or getattr(stats, self._key, None)
-
-    @property
-    def _key(self) -> str:
-        return next((key for key, family in FAMILIES.items() if family is self), "")
-
-
-def _built_in(key: str) -> Family:
-    return FAMILIES[key]
+def built_in(name: str) -> Family:
+    """By its name in SciPy."""
+    return replace(FAMILIES[name], law=name, recipe=(built_in, (name,)))
 
 
 def _half_line(*shapes: Any) -> tuple[float, float]:
@@ -175,7 +119,7 @@ FAMILIES = {
         straighten=(np.log, np.exp),
         support=_half_line,
         positive=True,
-        iterate=lambda known: "scale" in known,
+        only_a_start=lambda known: "scale" in known,
     ),
     "weibull_min": Family(
         "Weibull",
@@ -187,7 +131,7 @@ FAMILIES = {
         logpdf=_weibull_logpdf,
         support=_half_line,
         positive=True,
-        iterate=lambda known: "scale" in known,
+        only_a_start=lambda known: "scale" in known,
     ),
     "logistic": Family(
         "logistic",
@@ -197,7 +141,7 @@ FAMILIES = {
         sf=lambda z: sp.expit(-z),
         ppf=sp.logit,
         logpdf=lambda z: -np.abs(z) - 2 * np.log1p(np.exp(-np.abs(z))),
-        iterate=lambda known: True,
+        only_a_start=lambda known: True,
     ),
     "laplace": Family(
         "Laplace",
@@ -217,7 +161,7 @@ FAMILIES = {
         ppf=lambda u, df: sp.stdtrit(df, u),
         logpdf=_student_logpdf,
         draw=lambda rng, size, df: rng.standard_t(df, size),
-        iterate=lambda known: True,
+        only_a_start=lambda known: True,
         ceilings={"df": 10_000},
         quick_ppf=False,
         straighten=(np.arcsinh, np.sinh),

@@ -13,10 +13,10 @@ from typing import Any
 import numpy as np
 from scipy import special as sp
 
-from gofkit.models import estimators
-from gofkit.models.families import Family
+from gofkit.models.families import estimators
+from gofkit.models.families.family import Family, Function
+from gofkit.models.families.numerical_cdf import by_law, integrated, summed
 from gofkit.models.law import ONE_AT_A_TIME
-from gofkit.models.numeric import Function, by_law, integrated, summed
 
 FORMULA_ERRORS = (ArithmeticError, IndexError, RuntimeError, TypeError, ValueError)
 # SciPy integrates these laws' densities point by point, and we can do it for a sorted sample at once.
@@ -215,7 +215,7 @@ FORMULAS: dict[str, dict[str, Function]] = {
 }
 
 TRAITS: dict[str, dict[str, Any]] = {
-    "beta": {"straighten": (sp.logit, sp.expit), "customary": {"loc": 0.0, "scale": 1.0}},
+    "beta": {"straighten": (sp.logit, sp.expit), "fixed_if_possible": {"loc": 0.0, "scale": 1.0}},
     "irwinhall": {"ceilings": {"n": 32}},  # By then it is the normal law, and each value costs n² steps.
     "skewnorm": {"straighten": (lambda z: np.arcsinh(3 * z), lambda t: np.sinh(t) / 3), "quick_ppf": False},
     "vonmises": {"circular": True, "estimate": estimators.von_mises},

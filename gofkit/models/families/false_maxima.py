@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from gofkit.core.observations import Observations
-from gofkit.models.anchors import moving_ends
-from gofkit.models.family_law import FamilyLaw
-from gofkit.models.likelihood import Limits, quartiles
-from gofkit.models.newton import Objective
+from gofkit.models.families.coordinates import moving_ends
+from gofkit.models.families.law import FamilyLaw
+from gofkit.models.fitting.likelihood import Limits, quartiles
+from gofkit.models.fitting.newton import Objective
 
 # Where the likelihood is highest with an end of the support on the outermost value, that value would get a
 # probability of 0. The end stays back by this many expected values, which costs as much in log-likelihood.

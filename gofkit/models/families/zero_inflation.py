@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from gofkit.core.residuals import average
-from gofkit.models.families import FAMILIES, Family
+from gofkit.models.families.builtin import FAMILIES
+from gofkit.models.families.family import Family
 from gofkit.models.law import Params
 
 ZERO_INFLATED = {"zero_inflated_poisson": "poisson", "zero_inflated_nbinom": "nbinom"}
@@ -39,7 +40,7 @@ def zero_inflated(key: str) -> Family:
         title=f"zero-inflated {base.title}",
         shapes=(*base.shapes, "inflation"),
         estimate=start,
-        iterate=lambda known: True,
+        only_a_start=lambda known: True,
         cdf=lambda k, *shapes: shapes[-1] + (1 - shapes[-1]) * base.cdf(k, *shapes[:-1]),
         sf=lambda k, *shapes: (1 - shapes[-1]) * base.sf(k, *shapes[:-1]),
         ppf=ppf,

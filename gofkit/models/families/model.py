@@ -8,16 +8,16 @@ from typing import Self
 import numpy as np
 
 from gofkit.core.observations import Observations
-from gofkit.models.anchors import Anchors
-from gofkit.models.circle import cut_open
-from gofkit.models.families import Family
-from gofkit.models.family_law import FamilyLaw
+from gofkit.models.families.circle import cut_open
+from gofkit.models.families.coordinates import Anchors
+from gofkit.models.families.false_maxima import has_pole, is_sound, spike_height, with_margin
+from gofkit.models.families.family import Family
+from gofkit.models.families.law import FamilyLaw
+from gofkit.models.fitting.coordinates import from_line, to_line
+from gofkit.models.fitting.likelihood import samples_at, sketch, spacings
+from gofkit.models.fitting.newton import TOLERANCE, maximize
+from gofkit.models.fitting.search import ParametricModel, params_at, stacked
 from gofkit.models.law import Params
-from gofkit.models.likelihood import sketch, some, spacings
-from gofkit.models.newton import TOLERANCE, maximize
-from gofkit.models.numeric import back, onto
-from gofkit.models.parametric import ParametricModel, picked, stacked
-from gofkit.models.summits import has_pole, is_sound, spike_height, with_margin
 from gofkit.samples import Variable
 
 # Coordinates to guess for a shape on the whole line, and for any other.
@@ -27,6 +27,7 @@ MOST_GUESSES = 300
 WILDEST = 21.0  # A shape's coordinate: up to about a billion.
 # Up to about 30. Beyond it a formula may fail, or the likelihood be too flat to show the way back.
 TAME = 3.5
+CLEAR_GAIN = 2  # In log-likelihood: two standard errors.
 AT_END = 1e-4  # A climb that expects so few values beyond the outermost one has run into the end.
 MOST_SPACINGS = 20_000  # More would be too narrow for the digits of a cdf.
 LARGEST_WHOLE = 2**20
@@ -37,7 +38,7 @@ class FamilyModel(ParametricModel):
     family: Family
     known: dict[str, float]
     #: Parameters to fix too, if all the data then lie within the support.
-    customary: dict[str, float] = field(default_factory=dict)
+    fixed_if_possible: dict[str, float] = field(default_factory=dict)
     wildest: float = WILDEST
 
     def __post_init__(self) -> None:
@@ -48,6 +49,7 @@ class FamilyModel(ParametricModel):
         self.lowest, self.highest = self._fixed_ends()
         self.reaches_ends = family.reaches_ends or not self.free or self.lowest in (self.limits or ())
         self.phase = known["loc"] % 1 if family.discrete else 0.0
+        # One free parameter sets the centre, unless it is the scale of a law on the whole line.
         several = len(self.free) > 1
         centre = several or "loc" in self.free or (bool(self.free) and family.positive)
         spread = several or ("scale" in self.free and not family.positive)
@@ -55,8 +57,8 @@ class FamilyModel(ParametricModel):
 
     def adapted(self, sample: Variable) -> tuple[Self, Variable]:
         known = self.known
-        if self.customary and not sample.offset:
-            usual = replace(self, known=known | self.customary)
+        if self.fixed_if_possible and not sample.offset:
+            usual = replace(self, known=known | self.fixed_if_possible)
             if usual.lowest <= sample.values[0] and sample.values[-1] <= usual.highest:
                 known = usual.known
         moved = {"loc": known["loc"] - sample.offset} if "loc" in known else {}
@@ -71,7 +73,7 @@ class FamilyModel(ParametricModel):
     def at(self, params: Params) -> FamilyLaw:
         return FamilyLaw(self.family, params, self.free)
 
-    def chart(self, start: Params, y: Observations) -> Anchors:
+    def coordinates(self, start: Params, y: Observations) -> Anchors:
         return Anchors(self.family, self.climbed, start, y, self.wildest)
 
     def as_seen(self, y: Observations) -> Observations:
@@ -85,7 +87,7 @@ class FamilyModel(ParametricModel):
             params = super().estimate(y)
         else:
             params = self._by_formula(y)
-            if (self.by_intervals and y.intervals) or self.family.iterate(self.known):
+            if (self.by_intervals and y.intervals) or self.family.only_a_start(self.known):
                 params = self.climb(params, self.as_seen(y), TOLERANCE)
         varied = (y.values[:, :1] < y.values[:, -1:]) | censored  # A constant can't be fitted.
         return {name: np.where(varied, params[name], np.nan) for name in self.family.parameters}
@@ -95,9 +97,9 @@ class FamilyModel(ParametricModel):
         domains = [self.family.domain(name) for name in shapes]
         grid = np.array([*product(*(SIGNED_GUESSES if np.isinf(d).all() else GUESSES for d in domains))])
         grid = np.random.default_rng(0).permutation(grid)[:MOST_GUESSES]
-        guessed = {name: onto(grid[:, [j]], *domains[j]) for j, name in enumerate(shapes)}
+        guessed = {name: from_line(grid[:, [j]], *domains[j]) for j, name in enumerate(shapes)}
         start = self._columns({"loc": 0.0, "scale": 1.0} | guessed, len(grid))
-        guesses = self.chart(start, some(y, np.zeros(len(grid), dtype=int))).over_the_data(y)
+        guesses = self.coordinates(start, samples_at(y, np.zeros(len(grid), dtype=int))).over_the_data(y)
         return stacked([self._by_formula(y), guesses]) if self._has_formula else guesses
 
     def heights(self, params: Params, y: Observations) -> np.ndarray:
@@ -113,7 +115,7 @@ class FamilyModel(ParametricModel):
         sizes = self._shape_sizes(best)
         if (stopped := np.isclose(sizes, TAME) | np.isclose(sizes, WILDEST)).any():
             held_back = replace(self, wildest=sizes[stopped].max() - 0.5)._climb(best, y, TOLERANCE)
-            if self.heights(best, y) - self.heights(held_back, y) > 2:
+            if self.heights(best, y) - self.heights(held_back, y) > CLEAR_GAIN:
                 return {name: column * np.nan for name, column in best.items()}
         return best
 
@@ -125,41 +127,46 @@ class FamilyModel(ParametricModel):
         wild = np.flatnonzero(~(self._shape_sizes(params) < TAME).all(axis=1))
         if not len(wild) or self.discrete or self.family.estimate:
             return params
-        if len(rows := wild[~is_sound(self.at(picked(params, wild)), some(y, wild))]):
-            tame = replace(self, wildest=TAME)._climb(picked(start, rows), some(y, rows), tolerance)
+        if len(rows := wild[~is_sound(self.at(params_at(params, wild)), samples_at(y, wild))]):
+            tame = replace(self, wildest=TAME)._climb(params_at(start, rows), samples_at(y, rows), tolerance)
             _overwrite(params, rows, tame)
         return params
 
     def _climb(self, start: Params, y: Observations, tolerance: float) -> Params:
         """By the likelihood, or by the product of spacings in the samples where that has no maximum."""
-        chart, rows = self.chart(start, y), np.arange(len(y))
-        objective, origin = self.objective(chart, y), chart.origin
-        tamed = np.where(np.arange(origin.shape[1]) < len(chart.shapes), origin.clip(-TAME, TAME), origin)
+        anchors, rows = self.coordinates(start, y), np.arange(len(y))
+        objective, origin, shapes = self.objective(anchors, y), anchors.origin, len(anchors.shapes)
+        # From the data's wild shapes a refit might never get back, so it starts at tame ones if those fit.
+        tamed = np.where(np.arange(origin.shape[1]) < shapes, origin.clip(-TAME, TAME), origin)
         if self.start is not None and (tamed != origin).any():
-            origin = np.where((objective(tamed, rows) > objective(origin, rows) - 2)[:, None], tamed, origin)
-        # With more moving ends than anchors, only the spacings keep the climb from sticking to a wall.
-        walled = (chart.moving.sum(axis=1) > chart.count) & (y.intervals is None)
-        sides, end = np.pad(chart.sides, ((0, 0), (len(chart.shapes), 0))), np.log(chart.n / AT_END)
-        bounds = np.where(sides < 0, -end, chart.lower), np.where(sides > 0, end, chart.upper)
-        theta = maximize(objective, np.where(walled[:, None], np.nan, origin), *bounds, tolerance)
-        theta = with_margin(theta, sides, chart.n, objective)
-        params = chart.params(theta, rows)
+            fits = objective(tamed, rows) > objective(origin, rows) - CLEAR_GAIN
+            origin = np.where(fits[:, None], tamed, origin)
+        # With more moving ends than anchors, only the spacings keep the climb from sticking to an end.
+        skipped = (anchors.moving.sum(axis=1) > anchors.count) & (y.intervals is None)
+        sides, end = np.pad(anchors.sides, ((0, 0), (shapes, 0))), np.log(anchors.n / AT_END)
+        bounds = np.where(sides < 0, -end, anchors.lower), np.where(sides > 0, end, anchors.upper)
+        theta = maximize(objective, np.where(skipped[:, None], np.nan, origin), *bounds, tolerance)
+        theta = with_margin(theta, sides, anchors.n, objective)
+        params = anchors.params(theta, rows)
         if self.discrete:
             return params
         stuck = np.isnan(theta).any(axis=1) | (sides * theta >= end).any(axis=1)
         unbounded = has_pole(self.at(params), self.limits) | (spike_height(self.at(params), y) > 0)
         if len(rest := np.flatnonzero(stuck | unbounded)):
-            y = some(sketch(y, MOST_SPACINGS), rest)
-            chart = self.chart(chart.params(origin[rest], rest), y)
-            objective = self.objective(chart, spacings(y))
-            theta = maximize(objective, chart.origin, chart.lower, chart.upper, tolerance)
-            _overwrite(params, rest, chart.params(theta, np.arange(len(rest))))
+            y = samples_at(sketch(y, MOST_SPACINGS), rest)
+            _overwrite(params, rest, self._by_spacings(anchors.params(origin[rest], rest), y, tolerance))
         return params
+
+    def _by_spacings(self, start: Params, y: Observations, tolerance: float) -> Params:
+        anchors = self.coordinates(start, y)
+        objective = self.objective(anchors, spacings(y))
+        theta = maximize(objective, anchors.origin, anchors.lower, anchors.upper, tolerance)
+        return anchors.params(theta, np.arange(len(y)))
 
     def _shape_sizes(self, params: Params) -> np.ndarray:
         """For each sample, the size of each climbed shape's coordinate."""
         shapes = [name for name in self.climbed if name in self.family.shapes]
-        coordinates = [back(params[name], *self.family.domain(name)) for name in shapes]
+        coordinates = [to_line(params[name], *self.family.domain(name)) for name in shapes]
         return np.abs(np.hstack([params["loc"][:, :0], *coordinates]))
 
     def _search_whole(self, name: str, y: Observations) -> Params:
@@ -213,7 +220,7 @@ class FamilyModel(ParametricModel):
         if "loc" not in known:
             return low, high
         # Two sets of shapes on either side of 0, where those of the extreme value laws change the support.
-        trials = [[known.get(s, onto(t, *family.domain(s))) for s in family.shapes] for t in (-0.4, 0.6)]
+        trials = [[known.get(s, from_line(t, *family.domain(s))) for s in family.shapes] for t in (-0.4, 0.6)]
         with np.errstate(all="ignore"):
             one, other = (np.array(family.support(*shapes), dtype=float) for shapes in trials)
         fixed = (one == other) & ((one == 0) | ("scale" not in self.free))
