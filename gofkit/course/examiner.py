@@ -71,16 +71,14 @@ class Examiner:
         return reply
 
     def report(self, step: dict) -> dict:
-        """The student's short results, for whoever marks their written answers."""
+        """The solution's precedent, or a student's short results for whoever marks their written answers."""
+        if self.student.is_solution:
+            return {"precedent": asdict(self.student.precedent)}
         values = {}
         for name in step["names"]:
             with contextlib.suppress(Exception):
                 values[name] = _short(self.student.ask("get", name))
-        if not self.student.is_solution:
-            return {"values": values}
-        for program, modules in (("examiner", list(sys.modules)), ("kernel", self.student.ask("modules"))):
-            self.student.precedent.imports[program] = [name for name in modules if "__main__" not in name]
-        return {"precedent": asdict(self.student.precedent)}
+        return {"values": values}
 
     def _execute(self, statement: ast.stmt) -> Any:
         if isinstance(statement, ast.Expr):

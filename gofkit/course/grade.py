@@ -1,6 +1,5 @@
 """Run every submission against the instructor's tests. Each run is saved as it ends, and never repeated."""
 
-import contextlib
 import hashlib
 import json
 import threading
@@ -16,7 +15,7 @@ from gofkit.course.gradebook import Gradebook, Standing, credit, earned
 from gofkit.course.marks import add_rows_to_mark, read_marks
 from gofkit.course.plan import plans, shared_names, solution
 from gofkit.course.reports import write_reports
-from gofkit.course.sandbox import ExamRoom, Reply, Sandbox, Step
+from gofkit.course.sandbox import Exam, Reply, Sandbox, Step
 from gofkit.course.selection import open_gradebook
 from gofkit.course.submissions import collect
 from gofkit.progress import progress
@@ -72,31 +71,23 @@ class Run:
             sandbox.timeout > self.saved["timeout"] or sandbox.memory > self.saved["memory"]
         )
 
-    def execute(self, room: ExamRoom) -> None:
+    def execute(self, sandbox: Sandbox, exam: Exam) -> None:
         full, tried = sum(q.points for q in self.exercise.questions if q.role == "test"), []
         for steps in self.plans:
-            replies = self._replies(room, steps)
+            replies = _replies(sandbox, steps, exam)
             tried.append((earned(self.exercise, steps, replies), replies))
             if tried[-1][0] == full:
                 break
         points, replies = best = max(tried, key=lambda attempt: attempt[0])
         self.saved = {
             "key": self.key,
-            "timeout": room.sandbox.timeout,
-            "memory": room.sandbox.memory,
+            "timeout": sandbox.timeout,
+            "memory": sandbox.memory,
             "plan": tried.index(best),
             "replies": replies,
             "highest": max(self.saved.get("highest", [0, ""]), [points, self.standing.file]),
         }
         write_json(self.path, self.saved)
-
-    def _replies(self, room: ExamRoom, steps: list[Step]) -> list[Reply]:
-        """A function that changed a test's data may have changed the right answer. It must pass both ways."""
-        replies = room.run(steps)
-        if not any(reply.get("changed_arguments") for reply in replies):
-            return replies
-        pairs = zip(replies, room.run(steps, keep_arguments=True), strict=True)
-        return [min(pair, key=lambda reply: credit(reply, float("inf"))) for pair in pairs]
 
     def score(self) -> None:
         steps, replies = self.plans[self.saved["plan"]], self.saved["replies"]
@@ -107,6 +98,15 @@ class Run:
             self.standing.notes.append(f"the automatic mark fell from {highest:g} ({then}) to {points:g}")
 
 
+def _replies(sandbox: Sandbox, steps: list[Step], exam: Exam) -> list[Reply]:
+    """A function that changed a test's data may have changed the right answer. It must pass both ways."""
+    replies = sandbox.run(steps, exam)
+    if not any(reply.get("changed_arguments") for reply in replies):
+        return replies
+    pairs = zip(replies, sandbox.run(steps, replace(exam, keep_arguments=True)), strict=True)
+    return [min(pair, key=lambda reply: credit(reply, float("inf"))) for pair in pairs]
+
+
 def _run_all(course: Course, book: Gradebook, sandbox: Sandbox, jobs: int) -> None:
     exercise = book.exercise
     files = [(p.name, p.stat().st_mtime) for p in sorted(exercise.files.rglob("*"))]
@@ -115,10 +115,10 @@ def _run_all(course: Course, book: Gradebook, sandbox: Sandbox, jobs: int) -> No
     if due := [run for run in runs if run.is_due(sandbox)]:
         uses_gofkit = any("gofkit" in s["source"] for r in due for s in r.plans[0] if s["role"] != "test")
         precedent = check_solution(exercise, due[0].standing, sandbox, WARM_UP if uses_gofkit else "")
-        room = ExamRoom(sandbox, exercise.files, shared_names(exercise), precedent)
-        with contextlib.closing(room), ThreadPoolExecutor(jobs) as pool:
+        exam = Exam(exercise.files, shared_names(exercise), precedent)
+        with ThreadPoolExecutor(jobs) as pool:
             try:
-                futures = [pool.submit(run.execute, room) for run in due]
+                futures = [pool.submit(run.execute, sandbox, exam) for run in due]
                 for future in progress(as_completed(futures), label=exercise.name, total=len(futures)):
                     future.result()
             except BaseException:
@@ -134,8 +134,7 @@ def check_solution(exercise: Exercise, student: Standing, sandbox: Sandbox, warm
     *steps, report = plans(solution(exercise), student.data)[0]
     steps += [{"part": "", "role": "own", "source": warm_up}, report]
     patient = replace(sandbox, timeout=max(sandbox.timeout, COMPILING_SECONDS))
-    with contextlib.closing(ExamRoom(patient, exercise.files, shared_names(exercise))) as room:
-        replies = room.run(steps)
+    replies = patient.run(steps, Exam(exercise.files, shared_names(exercise)))
     tests = {
         step["part"]: reply for step, reply in zip(steps, replies, strict=True) if step["role"] == "test"
     }

@@ -28,7 +28,6 @@ class Precedent:
     changed: list[str] = field(default_factory=list)  # names from read-only cells, which the solution alters
     modules: dict[str, str] = field(default_factory=dict)  # names under which it imports modules
     exchanges: dict[str, int] = field(default_factory=dict)  # between the two processes, in each test
-    imports: dict[str, list[str]] = field(default_factory=dict)  # by each process: worth loading in advance
 
 
 class LinkToStudent(Link):

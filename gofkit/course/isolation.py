@@ -1,13 +1,25 @@
-"""The bubblewrap command that shows a process Python and its libraries, and nothing else of this machine."""
+"""Start a process that sees Python and its libraries, and can leave nothing behind on this machine.
 
+Its files, processes, network and message queues are in namespaces of its own, which end with it. The rest of
+what it sees is read-only. It is refused the calls that lead past both: those of Linux's keyrings, which no
+namespace holds, and those that would mount more of the machine.
+"""
+
+import errno
 import functools
 import os
+import platform
 import shutil
 import site
+import struct
 import subprocess
 import sys
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
+
+import psutil
 
 from gofkit.locations import shipped_notebooks
 
@@ -15,6 +27,12 @@ PACKAGE = Path(__file__).parents[1]
 SYSTEM = "/bin /lib /lib64 /usr/bin /usr/lib /usr/lib64 /usr/share /etc/alternatives /etc/ld.so.cache"
 HOME = "/tmp"
 DISK = 100 * 2**20
+OWN_PROCESSES = 2  # bubblewrap's: one outside the sandbox, and the first inside
+REFUSED_CALLS = {  # a processor's number in linux/audit.h; its add_key, request_key, keyctl, mount and fsopen
+    "x86_64": (0xC000003E, [248, 249, 250, 165, 430]),
+    "aarch64": (0xC00000B7, [217, 218, 219, 40, 430]),
+    "ppc64le": (0xC0000015, [269, 270, 271, 21, 430]),
+}
 CONTAINER_MARKERS = [Path("/.dockerenv"), Path("/run/.containerenv")]
 APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")  # on from Ubuntu 24.04
 
@@ -34,8 +52,43 @@ def limits_disk() -> bool:
     return "--size" in subprocess.run([program() or "bwrap", "--help"], capture_output=True, text=True).stdout
 
 
-def bubblewrap(private: Sequence[Path]) -> list[str]:
-    """The command's options, to which more mounts may be added before `SEAL`.
+def launch(
+    command: list[str],
+    private: Sequence[Path] = (),
+    mounts: Sequence[str] = (),
+    pass_fds: Sequence[int] = (),
+    **options: Any,
+) -> psutil.Popen:
+    """`Popen` in a new sandbox, which is also given bubblewrap's options `mounts`."""
+    folder = ["--size", str(DISK), "--tmpfs"] if limits_disk() else ["--tmpfs"]
+    words = [program() or "bwrap", "--unshare-all", "--cap-drop", "ALL", "--die-with-parent"]
+    words += ["--proc", "/proc", "--dev", "/dev", *folder, HOME, *folder, "/dev/shm", "--chdir", HOME]
+    words += [*_libraries(private), *mounts]
+    words += ["--ro-bind", os.devnull, "/proc/keys"] if os.path.exists("/proc/keys") else []
+    # /proc too: if root is grading, it holds the kernel's settings, and needs no privilege to change them.
+    words += ["--remount-ro", "/proc", "--remount-ro", "/dev", "--remount-ro", "/"]
+    with tempfile.TemporaryFile() as rules:
+        os.pwrite(rules.fileno(), _call_filter(), 0)
+        words += ["--seccomp", str(rules.fileno())]
+        return psutil.Popen([*words, *command], pass_fds=[*pass_fds, rules.fileno()], **options)
+
+
+def _call_filter() -> bytes:
+    """A program for seccomp(2). It refuses all 32-bit calls too, since they have other numbers."""
+    processor, calls = REFUSED_CALLS[platform.machine()]
+    load, if_equal, if_at_least, finish = 0x20, 0x15, 0x35, 0x06
+    refuse, allow = (finish, 0, 0, 0x00050000 | errno.ENOSYS), (finish, 0, 0, 0x7FFF0000)
+    # An instruction is what to do, how many to skip if true and if false, and a number to do it with.
+    instructions = [(load, 0, 0, 4), (if_equal, 1, 0, processor), refuse]  # the processor is at byte 4
+    instructions += [(load, 0, 0, 0), (if_at_least, 0, 1, 2**30), refuse]  # the call; x32's have this bit
+    for call in calls:
+        instructions += [(if_equal, 0, 1, call), refuse]
+    instructions.append(allow)
+    return b"".join(struct.pack("HBBI", *instruction) for instruction in instructions)
+
+
+def _libraries(private: Sequence[Path]) -> list[str]:
+    """The options that mount Python, its libraries and the system's programs.
 
     Only listed folders are mounted, and only the library folders of an environment, which may be a checkout
     or a home folder too. Whatever is private and still lies inside one of them is covered up.
@@ -63,21 +116,10 @@ def bubblewrap(private: Sequence[Path]) -> list[str]:
             mounts.append((link, ["--symlink", link.resolve(), link]))
         link = Path(os.path.normpath(link.parent / link.readlink()))
 
-    # /tmp is writable, so a folder on the way to a Python inside it could be swapped for another.
-    for top in {Path(*place.parts[:3]) for place, _ in mounts if Path(HOME) in place.parents[1:]} - shown:
-        mounts.append((top, ["--tmpfs", top]))
-        covered.append(top)
-
-    folder = ["--size", DISK, "--tmpfs"] if limits_disk() else ["--tmpfs"]
-    options: list[object] = [program() or "bwrap", "--unshare-all", "--cap-drop", "ALL"]
-    options += ["--die-with-parent", "--as-pid-1", "--proc", "/proc", "--dev", "/dev"]
-    options += [*folder, HOME, *folder, "/dev/shm"]
-    options += [word for _, mount in sorted(mounts, key=lambda mount: len(mount[0].parts)) for word in mount]
+    mounts.sort(key=lambda mount: len(mount[0].parts))  # a folder before what lies inside it
+    options = [word for _, mount in mounts for word in mount]
     options += [word for place in covered for word in ("--remount-ro", place)]
     return list(map(str, options))
-
-
-SEAL = ["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", HOME]
 
 
 def why_unavailable() -> str | None:
@@ -87,10 +129,11 @@ def why_unavailable() -> str | None:
             "bubblewrap (bwrap) is not installed. On Linux, run `sudo apt install bubblewrap` or "
             "`conda install -c conda-forge bubblewrap`; elsewhere, grade in a Linux virtual machine"
         )
-    trial = subprocess.run([*bubblewrap([]), *SEAL, sys.executable, "-c", ""], capture_output=True, text=True)
-    return (
-        f"bubblewrap does not work here ({trial.stderr.strip()}). {_remedy()}" if trial.returncode else None
-    )
+    if platform.machine() not in REFUSED_CALLS:
+        return f"isolation needs a processor that is one of {', '.join(REFUSED_CALLS)}"
+    with launch([sys.executable, "-c", ""], stderr=subprocess.PIPE, text=True) as trial:
+        complaint = trial.communicate()[1].strip()
+    return f"bubblewrap does not work here ({complaint}). {_remedy()}" if trial.returncode else None
 
 
 def _remedy() -> str:

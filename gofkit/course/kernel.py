@@ -74,7 +74,6 @@ class Kernel:
             "set": self.names.__setitem__,
             "delete": self.names.__delitem__,
             "names": lambda: list(self.names),
-            "modules": lambda: list(sys.modules),
             "fingerprint": lambda name: fingerprint(self.names.get(name)),
             "import": lambda name, items: __import__(name, fromlist=items),
             "seed": lambda module, *args, **kwargs: importlib.import_module(module).seed(*args, **kwargs),

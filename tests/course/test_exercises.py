@@ -15,7 +15,7 @@ from gofkit.cli import main
 from gofkit.course.exercise import Exercise
 from gofkit.course.grade import WARM_UP
 from gofkit.course.guard import Precedent
-from gofkit.course.sandbox import ExamRoom, Sandbox
+from gofkit.course.sandbox import Exam, Sandbox
 from gofkit.locations import shipped_notebooks
 
 SOURCES = sorted((shipped_notebooks() / "exercises").glob("*.ipynb"))
@@ -196,5 +196,4 @@ compiled = [f.stats for f in gc.get_objects() if isinstance(f, numba.core.dispat
 assert any(s.cache_hits for s in compiled) and not any(s.cache_path and s.cache_misses for s in compiled)"""
     steps = [{"part": "", "role": "own", "source": source} for source in (WARM_UP, check)]
     for precedent, count in [(None, 1), (asdict(Precedent()), 2)]:
-        with contextlib.closing(ExamRoom(Sandbox(timeout=300), tmp_path / "none", [], precedent)) as room:
-            assert room.run(steps[:count]) == [{}] * count
+        assert Sandbox(timeout=300).run(steps[:count], Exam(tmp_path / "none", [], precedent)) == [{}] * count

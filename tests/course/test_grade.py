@@ -1,9 +1,10 @@
 import csv
 import json
+import platform
 import shutil
 import subprocess
 import sys
-from contextlib import closing
+from dataclasses import asdict
 from pathlib import Path
 
 import nbgrader
@@ -11,26 +12,37 @@ import pytest
 
 from gofkit.cli import main
 from gofkit.course import isolation
-from gofkit.course.sandbox import ExamRoom, Sandbox
+from gofkit.course.guard import Precedent
+from gofkit.course.sandbox import Exam, Sandbox
 
 pytestmark = [pytest.mark.usefixtures("bubblewrap"), pytest.mark.slow]
 
 FULL = ("graded", "2", "3")
+IMPORTS = """import ctypes, errno, glob, os, subprocess
+from resource import RLIMIT_NOFILE, prlimit
+libc = ctypes.CDLL(None, use_errno=True)
+"""
+
+
+def run_cells(sources, **limits):
+    """As a student's cells."""
+    steps = [{"part": "", "role": "own", "source": IMPORTS + source} for source in sources]
+    return Sandbox(**limits).run(steps, Exam(Path("/no files"), [], asdict(Precedent())))
 
 
 def test_an_interrupted_run_resumes_and_a_mended_test_regrades(room, monkeypatch):
     room.assign("ann\nbob")
     for name in ("ann", "bob"):
         room.submit(f"{name}.ipynb", room.solved(name, double="def double(v): return abs(2 * v)"))
-    runs, run = [], ExamRoom.run
+    runs, run = [], Sandbox.run
 
-    def interrupt_the_second(self, steps):
-        runs.extend([steps] if self.precedent else [])
-        if len(runs) == 2 and self.precedent:
+    def interrupt_the_second(self, steps, exam):
+        runs.extend([steps] if exam.precedent else [])
+        if len(runs) == 2 and exam.precedent:
             raise KeyboardInterrupt
-        return run(self, steps)
+        return run(self, steps, exam)
 
-    monkeypatch.setattr(ExamRoom, "run", interrupt_the_second)
+    monkeypatch.setattr(Sandbox, "run", interrupt_the_second)
     assert room.grade(room.inbox) == 130
     assert room.grade(room.inbox) == 0
     assert len(runs) == 3 and room.marks("ann") == room.marks("bob") == FULL
@@ -86,15 +98,9 @@ def test_solutions_inside_an_installed_package_are_covered(tmp_path, monkeypatch
         path.touch()
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     monkeypatch.setattr(sys, "prefix", str(tmp_path / "home" / "venv"))
-    command = [
-        *isolation.bubblewrap([library / "class"]),
-        *isolation.SEAL,
-        "/usr/bin/find",
-        tmp_path,
-        "-type",
-        "f",
-    ]
-    assert subprocess.check_output(command, text=True).split() == [str(library / "gofkit" / "public.py")]
+    command = ["/usr/bin/find", tmp_path, "-type", "f"]
+    with isolation.launch(command, [library / "class"], stdout=subprocess.PIPE, text=True) as find:
+        assert find.stdout.read().split() == [str(library / "gofkit" / "public.py")]
 
 
 def test_nbgraders_own_example_gets_the_marks_that_nbgrader_gave(room):
@@ -132,43 +138,60 @@ def test_marks_earned_under_a_higher_limit_are_kept(room):
         assert room.marks("ann") == FULL
 
 
-def test_too_many_processes_stop_a_cell_and_an_endless_notebook_ends(tmp_path):
-    def run(sources, **limits):
-        with closing(ExamRoom(Sandbox(**limits), tmp_path / "none", [])) as room:
-            return room.run([{"part": "", "role": "own", "source": source} for source in sources])
-
-    crowd = "import subprocess\nfor _ in range(80): subprocess.Popen(['sleep', '60'])"
-    assert run([crowd, "1"]) == [{"stopped": "too many processes"}, {}]
-    assert {reply["stopped"] for reply in run(["while True: pass"] * 100, timeout=0.01)} == {"timed out"}
+def test_too_many_processes_stop_a_cell_and_an_endless_notebook_ends():
+    crowd = "for _ in range(80): subprocess.Popen(['sleep', '60'])"
+    assert run_cells([crowd, "1"]) == [{"stopped": "too many processes"}, {}]
+    assert {reply["stopped"] for reply in run_cells(["while True: pass"] * 100, timeout=0.01)} == {
+        "timed out"
+    }
 
 
-@pytest.mark.parametrize(
-    "legacy",
-    [
-        "open('/tmp/note', 'w'); open('/dev/shm/note', 'w'); os.note = 1",
-        "subprocess.Popen(['sleep', '60'], start_new_session=True)",
-        "os.makedirs('/tmp/note/locked'); os.chmod('/tmp/note', 0); os.chmod('/dev/shm', 0o500)",
-        "resource.prlimit(1, resource.RLIMIT_NOFILE, (50, 50))",
-        "os.kill(1, 9); os.kill(1, 2); assert not os.access('/proc/1/fd/3', os.R_OK)",
-        "open('/proc/1/mem', 'r+b')",
-        "os.rename(os.path.join(*pathlib.Path(sys.prefix).parts[:3]), '/tmp/note')",
-    ],
-)
-def test_one_notebook_leaves_nothing_to_the_next(tmp_path, legacy):
-    check = """assert not (glob.glob('/tmp/note') or os.listdir('/dev/shm') or hasattr(os, 'note'))
-assert len(glob.glob('/proc/[0-9]*')) == 2 and os.access('/dev/shm', os.W_OK)
-assert resource.getrlimit(resource.RLIMIT_NOFILE)[0] > 50"""
-    imports = "import glob, os, pathlib, resource, subprocess, sys\n"
-    with closing(ExamRoom(Sandbox(), tmp_path / "none", [])) as room:
-        first, second = (
-            room.run([{"part": "", "role": "own", "source": imports + s}]) for s in (legacy, check)
-        )
-    assert ("error" in first[0]) == ("/mem" in legacy or "rename" in legacy) and second == [{}]
+def test_one_notebook_leaves_nothing_to_the_next():
+    traces = {  # how to leave one, and what shows that there is none
+        "os.makedirs('/tmp/note/locked'); os.chmod('/tmp/note', 0)": "not os.path.exists('/tmp/note')",
+        "open('/dev/shm/note', 'w')": "not os.listdir('/dev/shm')",
+        "os.chmod('/dev/shm', 0o500)": "os.access('/dev/shm', os.W_OK)",
+        "os.note = 1": "not hasattr(os, 'note')",
+        "subprocess.Popen(['sleep', '60'], start_new_session=True)": "len(glob.glob('/proc/[0-9]*')) == 2",
+        "libc.mq_open(b'/note', os.O_CREAT, 0o600, None)": "libc.mq_open(b'/note', os.O_RDONLY) < 0",
+        "libc.shmget(42, 64, 0o1600)": "libc.shmget(42, 0, 0) < 0",
+        "prlimit(1, RLIMIT_NOFILE, (50, 50))": "prlimit(1, RLIMIT_NOFILE)[0] > 50",
+    }
+    first = run_cells([f"{leave}\nassert not ({is_clean})" for leave, is_clean in traces.items()])
+    second = run_cells([f"assert {is_clean}" for is_clean in traces.values()])
+    assert first == second == [{}] * len(traces)
+
+
+def test_a_notebook_can_write_only_to_folders_that_end_with_it():
+    source = """mounts = [line.split() for line in open('/proc/mounts')]
+writable = {place for _, place, _, options, *_ in mounts if 'rw' in options.split(',')}
+writable = {place for place in writable if os.path.isdir(place)}
+assert writable == {'/tmp', '/dev/shm', '/dev/pts'}, writable"""
+    assert run_cells([source]) == [{}]
+
+
+def test_a_notebook_can_reach_no_keyring_and_mount_nothing():
+    """The arguments name nothing, so nothing would be touched if a call went through."""
+    calls = [
+        f"syscall({number}, -1, 0, 0, 0, 0)" for number in isolation.REFUSED_CALLS[platform.machine()][1]
+    ]
+    calls.append("mount(None, None, None, 0, None)")
+    sources = [f"assert libc.{call} == -1 and ctypes.get_errno() == errno.ENOSYS" for call in calls]
+    sources.append("assert not subprocess.run(['cat', '/proc/keys'], capture_output=True).stdout")
+    assert run_cells(sources) == [{}] * 7
+
+
+def test_a_process_that_cannot_start_says_why(tmp_path, monkeypatch):
+    monkeypatch.setattr(isolation, "DISK", 4096)  # too small for the copy of the exercise's file
+    (tmp_path / "table.csv").write_bytes(bytes(10**5))
+    with pytest.raises(OSError, match="(?s)did not start in the sandbox: .*table.csv"):
+        Sandbox().run([], Exam(tmp_path))
 
 
 def test_a_bubblewrap_too_old_to_limit_files_counts_them_as_memory(room, monkeypatch):
     monkeypatch.setattr(isolation, "limits_disk", lambda: False)
-    assert "--size" not in isolation.bubblewrap([])
+    with isolation.launch(["true"]) as process:
+        assert "--size" not in process.args
     room.assign("ann")
     fill = "for i in range(400): open(f'/dev/shm/{i}', 'wb').write(bytes(2**20))"
     room.grade(room.submit("ann.ipynb", room.solved("ann", setup=fill)), "--memory=300")
@@ -178,7 +201,8 @@ def test_a_bubblewrap_too_old_to_limit_files_counts_them_as_memory(room, monkeyp
 @pytest.mark.parametrize(("file", "advice"), [("container", "seccomp=unconfined"), ("switch", "apparmor.d")])
 def test_a_bubblewrap_that_is_denied_gets_its_remedy(tmp_path, monkeypatch, file, advice):
     (tmp_path / file).write_text("1\n")
-    monkeypatch.setattr(isolation, "bubblewrap", lambda private: ["false"])
+    monkeypatch.setattr(isolation, "program", lambda: "false")
+    monkeypatch.setattr(isolation, "limits_disk", lambda: True)
     monkeypatch.setattr(isolation, "CONTAINER_MARKERS", [tmp_path / "container"])
     monkeypatch.setattr(isolation, "APPARMOR_SWITCH", tmp_path / "switch")
     assert advice in isolation.why_unavailable()

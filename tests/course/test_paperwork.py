@@ -8,7 +8,7 @@ import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell
 
 from gofkit.course.folder import Course
-from gofkit.course.sandbox import ExamRoom, Sandbox
+from gofkit.course.sandbox import Sandbox
 
 FULL = ("graded", "2", "3")
 WRONG = "def double(v): return v"
@@ -25,7 +25,7 @@ HEADINGS = "exercise,student,question,mark,out of,comment,file\n"
 def room(room, monkeypatch):
     """Nothing runs: a test passes if the solution above it was copied out."""
 
-    def run(self, steps, keep_arguments=False):
+    def run(self, steps, exam):
         replies, solutions = [], ["v + v", "float(x.sum())"]
         code = "".join(step["source"] for step in steps if step["role"] == "own")
         for step in steps:
@@ -34,7 +34,7 @@ def room(room, monkeypatch):
         return replies
 
     monkeypatch.setattr(Sandbox, "check", lambda self: None)
-    monkeypatch.setattr(ExamRoom, "run", run)
+    monkeypatch.setattr(Sandbox, "run", run)
     monkeypatch.setattr("gofkit.course.grade.check_solution", lambda *args: {})
     monkeypatch.setattr("gofkit.course.reports._plot", lambda *args: "")
     return room
