@@ -1,11 +1,11 @@
 # conda env create -f environment.yml && conda activate gofkit
+# To grade on Linux, add the sandbox, which exists for no other system: conda install -c conda-forge bubblewrap
 name: gofkit
 channels:
   - conda-forge
   - nodefaults
 dependencies:
   - python>=3.11
-  - bubblewrap  # isolates students' code in grading. It exists only for Linux: elsewhere, delete this line.
   - ipykernel>=7.4
   - ipywidgets>=8.1
   - jinja2>=3.1
