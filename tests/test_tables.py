@@ -10,6 +10,7 @@ import pytest
 
 import gofkit as gk
 from gofkit import tables
+from gofkit.options import command_line
 
 CLEAN = pd.DataFrame(
     {
@@ -124,8 +125,11 @@ def test_random_tables_survive_every_mix_of_conventions(read):
     ],
 )
 def test_an_ambiguous_file_names_the_option_that_settles_it(read, content, option, settled, first_row):
-    with pytest.raises(ValueError, match=option):
+    with command_line(), pytest.raises(ValueError, match=option):
         read(content)
+    with pytest.raises(ValueError, match=f"{[*settled][0]}=") as refusal:
+        read(content)
+    assert "--" not in str(refusal.value)
     assert read(content, **settled).iloc[0].tolist() == first_row
 
 
@@ -344,6 +348,40 @@ def test_totals_above_and_between_the_rows_are_left_out(read):
     ]
     for lines in (between, [header, "460.41,50.5,", *rows]):
         pd.testing.assert_frame_equal(read("\n".join(lines))[["load", "wear"]], BENCH)
+
+
+@pytest.mark.parametrize(
+    ("text", "rows"),
+    [
+        ("x\n9\n12\n10\n8\n11\n50\n", 5),
+        ("name,x\na,2\nb,0\nc,5\nd,1\ne,3\n,11\n", 5),  # and a blank label
+        ("x\n2\n0\n5\n1\n3\n\n11\n", 5),  # and a blank row
+        ("x\n-9\n-12\n-10\n-8\n-11\n-50\n", 5),
+    ],
+)
+def test_the_total_of_a_few_whole_numbers_is_left_out(read, text, rows):
+    assert len(read(text)) == rows
+
+
+def test_a_sum_that_may_be_coincidence_stays_with_a_note(read):
+    table = read("x\n2\n0\n5\n1\n3\n11\n")
+    assert len(table) == 6 and "Row 7 was kept" in table.attrs["notes"][0]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_doses_that_double_have_no_total(read, order):
+    doses = (0.1 * 2.0 ** np.arange(14))[::order]
+    assert len(read(pd.DataFrame({"dose": doses}).to_csv(index=False))) == 14
+
+
+def test_a_wide_table_is_read_without_a_warning(read):
+    table = pd.DataFrame(np.random.default_rng(0).integers(1, 6, (20, 120))).add_prefix("q")
+    with warnings.catch_warnings(action="error"):
+        pd.testing.assert_frame_equal(read(table.to_csv(index=False)), table)
+
+
+def test_repeating_whole_numbers_keep_every_digit(read):
+    assert read("t\n" + f"{2**60}\n{2**60 + 1}\n" * 5)["t"].tolist() == [2**60, 2**60 + 1] * 5
 
 
 @pytest.mark.slow

@@ -14,6 +14,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from gofkit.options import option
 from gofkit.tables.censoring import bounds
 from gofkit.tables.parsing import Options, parse
 
@@ -82,8 +83,8 @@ def read_table(
         table = _read(path, sheet, encoding, options)
     except UnicodeError as error:
         raise ValueError(
-            f"{path.name} is not {encoding.removesuffix('-sig')} text: give --encoding, such as cp1252 for "
-            "Excel's CSV or utf-16 for its Unicode text (encoding= in Python)"
+            f"{path.name} is not {encoding.removesuffix('-sig')} text: give {option('encoding', 'cp1252')} "
+            f"for Excel's CSV, {option('encoding', 'utf-16')} for its Unicode text, or another encoding"
         ) from error
     except (ValueError, LookupError, csv.Error) as error:
         raise ValueError(f"{path.name}: {error}") from error
@@ -107,8 +108,10 @@ def _read(path: Path, sheet: str | None, encoding: str, options: Options) -> pd.
 
 
 def _folded(words: str | Iterable[str] | None) -> list[str]:
-    several = [] if words is None else words if isinstance(words, Iterable) else [words]
-    return [str(word).strip().lower() for word in ([words] if isinstance(words, str) else several)]
+    if words is None:
+        return []
+    several = words if isinstance(words, Iterable) and not isinstance(words, str) else [words]
+    return [str(word).strip().lower() for word in several]
 
 
 def _no_file(path: Path) -> OSError:

@@ -7,8 +7,12 @@ from collections.abc import Collection, Iterable
 import numpy as np
 import pandas as pd
 
+from gofkit.options import option
+
 MISSING = frozenset({"", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null"})
 NO_NUMBER = MISSING | {"none", "missing", "-", "--", "–", "—", ".", "?"}  # in text, these may be labels
+
+SAMPLED_CELLS = 1_000  # of a column, spread over its length, to judge what it holds
 
 _SIMPLE_UNIT = r"(?:[kcdmµμun]?(?:m|g|s|l|L|V|A|N|W|J|Pa|Hz|mol)|min|h|mph|in|ft|lbs?|oz|days|years)[²³]?"
 UNIT = rf"%|€|°[CF]?|{_SIMPLE_UNIT}(?:/{_SIMPLE_UNIT})?"
@@ -75,45 +79,77 @@ def decimal_mark(columns: Iterable[Iterable[str]], usual: str) -> str:
     if doubtful:
         raise ValueError(
             f"{doubtful[0]!r} could hold a decimal mark or a thousands separator: "
-            "give --decimal . or --decimal , (decimal= in Python)"
+            f"give {option('decimal', '.')} or {option('decimal', ',')}"
         )
     return usual
 
 
-def convert(column: pd.Series, decimal: str, missing: Collection[str]) -> tuple[pd.Series, pd.Series]:
-    """A column of stripped text as numbers, if at least half of it is; and the cells that stop that.
+def holds_numbers(column: pd.Series, missing: Collection[str]) -> bool:
+    """Whether at least half of a written column's entries are numbers. Beside numbers, "ND" counts as one."""
+    sample = _sample(column, missing)
+    values = sum(count for cell, count in sample.items() if is_value(cell))
+    undetected = sum(count for cell, count in sample.items() if values and _UNDETECTED.fullmatch(cell))
+    return 2 * (values + undetected) >= sample.total()
 
-    Those cells stay as text. A limit is respelled for `censoring.bounds`: "<= 0,5 mg" becomes "≤0.5".
+
+def as_text(column: pd.Series, missing: Collection[str]) -> pd.Series:
+    """A written column as plain text, in which these words are missing."""
+    return _for_each_row([np.nan if cell.lower() in missing else cell for cell in _spellings(column)], column)
+
+
+def convert(column: pd.Series, decimal: str, missing: Collection[str]) -> pd.Series:
+    """A written column as numbers. A cell that is no number in the column's unit stays as text.
+
+    A limit is respelled for `censoring.bounds`: "<= 0,5 mg" becomes "≤0.5".
     """
-    codes, distinct = pd.factorize(column)
-    lowered = pd.Index(distinct).str.lower()
-    filled = ~lowered.isin([*NO_NUMBER, *missing])[codes]
-    spread = column[filled].iloc[:: max(1, filled.sum() // 1000)]
-    values = sum(map(is_value, spread))
-    undetected = sum(bool(_UNDETECTED.fullmatch(cell)) for cell in spread) if values else 0
-    if 2 * (values + undetected) < len(spread):
-        return column.mask(lowered.isin([*MISSING, *missing])[codes]).infer_objects(), column[:0]
+    units: Counter[str] = Counter()
+    for cell, count in _sample(column, missing).items():
+        units[split_unit(split_limit(cell)[1])[1]] += count
+    allowed_units = ["", *(unit for unit, _ in units.most_common(1))]
 
-    commonest = Counter(split_unit(split_limit(cell)[1])[1] for cell in spread).most_common(1)
-    units = ["", *(unit for unit, _ in commonest)]
-
-    def read(cell: str) -> float:
-        bare, unit = split_unit(cell)
-        readable = unit in units and _NUMBER[decimal].fullmatch(bare)
-        return float(bare.translate(_TO_PYTHON[decimal])) if readable else np.nan
-
-    numbers = pd.Series(np.array([read(cell) for cell in distinct])[codes], column.index).where(filled)
-    thousands = numbers.abs() >= 1000
-    rest = numbers[~thousands].dropna()
-    if rest.abs().max() < 100 and (rest % 1 != 0).sum() > thousands.sum():  # 1,234 among 1.5 and 2.25
-        numbers.loc[[row for row, cell in column[thousands].items() if TWO_READINGS.fullmatch(cell)]] = np.nan
-    stray = filled & numbers.isna()
-    if not stray.any():
-        return numbers, column[:0]
-
-    def respell(cell: str) -> str:
+    def read(cell: str) -> float | str:
+        if _is_missing(cell, missing):
+            return np.nan
         side, rest = split_limit(cell)
-        return f"{side}{limit:.15g}" if side and np.isfinite(limit := read(rest)) else cell
+        bare, unit = split_unit(rest)
+        if unit not in allowed_units or not _NUMBER[decimal].fullmatch(bare):
+            return cell
+        number = float(bare.translate(_TO_PYTHON[decimal]))
+        return f"{side}{number:.15g}" if side else number
 
-    respelled = column[stray].map({cell: respell(cell) for cell in column[stray].unique()})
-    return numbers.astype(object).mask(stray, respelled), column[stray]
+    spellings = _spellings(column)
+    values = [read(cell) for cell in spellings]
+    numbers = np.array([np.nan if isinstance(value, str) else value for value in values])
+    doubtful = [i for i in np.flatnonzero(abs(numbers) >= 1000) if TWO_READINGS.fullmatch(spellings[i])]
+    if doubtful and _are_small_fractions(numbers[column.cat.codes]):  # 1,234 among 1.5 and 2.25
+        for i in doubtful:
+            values[i] = spellings[i]
+    return _for_each_row(values, column)
+
+
+def _are_small_fractions(numbers: np.ndarray) -> bool:
+    """Whether these are under 100, but for fewer thousands than there are fractions."""
+    rest = numbers[abs(numbers) < 1000]
+    return bool((abs(rest) < 100).all() and (rest % 1 != 0).sum() > (abs(numbers) >= 1000).sum())
+
+
+def _is_missing(cell: str, missing: Collection[str]) -> bool:
+    return cell.lower() in NO_NUMBER or cell.lower() in missing
+
+
+def _sample(column: pd.Series, missing: Collection[str]) -> Counter[str]:
+    """How often each spelling occurs among some of the entries."""
+    spellings, codes = _spellings(column), column.cat.codes.to_numpy()
+    entries = codes[~np.array([_is_missing(cell, missing) for cell in spellings])[codes]]
+    return Counter(spellings[code] for code in entries[:: max(1, len(entries) // SAMPLED_CELLS)].tolist())
+
+
+def _spellings(column: pd.Series) -> list[str]:
+    """By their codes. An empty cell has the code -1."""
+    return [*column.cat.categories.tolist(), ""]
+
+
+def _for_each_row(values: list[float | str], column: pd.Series) -> pd.Series:
+    """From a value for each of the column's `_spellings`."""
+    distinct = pd.Series([*values[:-1], np.nan]).array
+    return pd.Series(distinct.take(column.cat.codes.to_numpy()), column.index, distinct.dtype, copy=False)

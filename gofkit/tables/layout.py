@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import islice
 
+from gofkit.options import option
 from gofkit.tables.cells import UNIT, is_number, is_value, is_word, split_unit
 
 Rows = list[list[str]]
@@ -97,12 +98,12 @@ def separator(lines: list[str], decimal: str | None) -> str:
     above = lines[whole.index(body[0]) - 1].strip() if whole[0] != body[0] else ""
     if best == "," and len(split([above], ",")[0]) > 1 and ", " not in above:
         return best
-    for mark, option in ((",", ","), (" ", "space")):
+    for mark, name in ((",", ","), (" ", "space")):
         unsettled = not decimal and len(split([above], mark)[0]) != 1
         if unsettled and {mark in split_unit(cell)[0] for cell in body if is_number(cell)} == {True}:
             raise ValueError(
-                f"{body[0]!r} could be one number or two: give --decimal , for one, or --sep {option} "
-                "for two (decimal= or sep= in Python)"
+                f"{body[0]!r} could be one number or two: give {option('decimal', ',')} for one, "
+                f"or {option('sep', name)} for two"
             )
     return NO_SEPARATOR
 
@@ -165,6 +166,6 @@ def _refuse_numeric_names(row: list[str], below: Rows, number: int) -> None:
     years = all(re.fullmatch(r"(19|20)\d\d", cell) for cell in row) and row == sorted(set(row))
     if (counting or years) and (len(row) > 1 or not any(cell.isdigit() for r in below for cell in r)):
         raise ValueError(
-            f"row {number} ({', '.join(row[:4])}) could be names or data: give --header {number} for names, "
-            "or --header 0 for data (header= in Python)"
+            f"row {number} ({', '.join(row[:4])}) could be names or data: "
+            f"give {option('header', number)} for names, or {option('header', 0)} for data"
         )

@@ -7,10 +7,9 @@ from typing import TextIO
 
 import pandas as pd
 
+from gofkit.options import option
 from gofkit.samples import MAX_COLUMNS
 from gofkit.tables import cells, censoring, layout, records, spaced, summaries
-
-MAX_LABELS = 2_000  # a column with more distinct values cannot form groups
 
 
 @dataclass(frozen=True)
@@ -43,91 +42,71 @@ def parse(text: TextIO, options: Options, notes: list[str]) -> pd.DataFrame:
     measured = [column for i, column in found.numbers.items() if i not in labels]
     decimal = options.decimal or cells.decimal_mark(measured, usual="," if sep == ";" else ".")
 
-    source = records.Source(text, sep, decimal, found.width, found.first_row)
-    body = source.read()
+    body = records.read(text, sep, decimal, found, labels)
     if body.empty:
         raise ValueError("there are no rows of data")
     if len(long := body.iloc[:, len(found.names) or found.width :].dropna(how="all")):
         raise records.too_many_cells(long.index[0])
     if blank := body.index[-1] - body.index[0] + 1 - len(body):
         notes.append(f"Blank rows left out: {blank:,}.")
-    names = _column_names(body, found)
-    return _typed_table(body[list(names)], names, source, options, notes)
+    body = _named(body, found)
+
+    table, converted = _typed(body, decimal, options)
+    if summary_rows := summaries.find(body, table, notes):
+        body = body.drop(index=summary_rows)
+        for name, written in body.select_dtypes("category").items():
+            body[name] = written.cat.remove_unused_categories()
+        table, converted = _typed(body, decimal, options)  # a word such as "Total" may have spoiled a column
+    table.attrs = {"notes": notes} | _odd_cells(body[converted], table, found.first_row)
+    return table
 
 
-def _column_names(body: pd.DataFrame, found: layout.Table) -> dict[int, str]:
-    """By position, for the columns that are kept."""
-    names: dict[int, str] = {}
+def _named(body: pd.DataFrame, found: layout.Table) -> pd.DataFrame:
+    """The columns that have a name or hold something, each under a name of its own."""
+    columns: dict[str, pd.Series] = {}
     for i in range(found.has_row_names, body.shape[1]):
         name = found.names[i] if i < len(found.names) else ""
         if name or body[i].notna().any():
-            name = name or f"column {len(names) + 1}"
-            names[i] = f"{name} (column {len(names) + 1})" if name in names.values() else name
-    return names
+            place = f"column {len(columns) + 1}"
+            columns[f"{name} ({place})" if name in columns else name or place] = body[i]
+    return pd.DataFrame(columns, body.index, copy=False)
 
 
-def _typed_table(
-    body: pd.DataFrame, names: dict[int, str], source: records.Source, options: Options, notes: list[str]
-) -> pd.DataFrame:
-    def typed(rows: pd.DataFrame) -> dict[int, tuple[pd.Series, pd.Series]]:
-        return {i: _typed(rows[i], source.decimal, options.missing) for i in names}
-
-    labels = [i for i, name in names.items() if name.lower() in options.labels and body[i].notna().any()]
-    columns = typed(body)
-    values = pd.DataFrame({i: column for i, (column, _) in columns.items()}, copy=False)
-    if left_out := summaries.find(body, values):
-        notes += summaries.describe(left_out)
-        body = body.drop(index=list(left_out))
-        columns = typed(body)
-
-    table = {names[i]: column for i, (column, _) in columns.items()}
-    may_be_labels = [i for i in names if i not in labels and _repeating_numbers(*columns[i])]
-    written = source.as_written(labels + may_be_labels).reindex(body.index)
-    for i in labels:
-        table[names[i]] = (
-            written[i].mask(written[i].isin(_spelled(written[i], options.missing))).infer_objects()
-        )
-    attrs: dict = {"notes": notes, "strays": {}, "censored": {}, "merged_spellings": {}}
-    for i in may_be_labels:
-        if spellings := _merged_spellings(table[names[i]], written[i]):
-            attrs["merged_spellings"][names[i]] = spellings
-    for i, (column, odd) in columns.items():
-        if i in labels or odd.empty:
-            continue
-        is_limit = column[odd.index].map(censoring.is_limit).astype(bool)
-        if is_limit.any():
-            attrs["censored"][names[i]] = (
-                f"column {names[i]!r} holds {_listed(odd[is_limit])}: it is censored"
-            )
-        if not is_limit.all():
-            attrs["strays"][names[i]] = _describe_strays(names[i], odd[~is_limit], source.first_row)
-    frame = pd.DataFrame(table, copy=False)
-    frame.attrs = attrs
-    return frame
+def _typed(body: pd.DataFrame, decimal: str, options: Options) -> tuple[pd.DataFrame, list[str]]:
+    """The table, and the names of the written columns that turned out to hold numbers."""
+    missing_numbers = pd.to_numeric([word.replace(decimal, ".") for word in options.missing], errors="coerce")
+    columns, converted = {}, []
+    for name, column in body.items():
+        if name.lower() in options.labels:
+            column = cells.as_text(column, options.missing)
+        elif column.dtype == "category" and cells.holds_numbers(column, options.missing):
+            column = cells.convert(column, decimal, options.missing)
+            converted.append(name)
+        elif column.dtype == "category":
+            column = cells.as_text(column, {*cells.MISSING, *options.missing})
+        if options.missing:
+            column = column.mask(column.isin(missing_numbers))  # such as -999
+        if column.dtype.kind == "f" and (column == column.round()).all() and column.abs().max() < 2**53:
+            column = column.astype("int64")
+        columns[name] = column
+    return pd.DataFrame(columns, body.index, copy=False), converted
 
 
-def _typed(column: pd.Series, decimal: str, missing: list[str]) -> tuple[pd.Series, pd.Series]:
-    """The column as numbers if it is numbers, and the cells that stop that."""
-    strays = column[:0]
-    if column.dtype == object:
-        column, strays = cells.convert(column.fillna(""), decimal, missing)
-    if missing and (column.dtype.kind in "iuf" or len(strays)):
-        codes = pd.to_numeric(pd.Series([word.replace(decimal, ".") for word in missing]), errors="coerce")
-        column = column.mask(column.isin(codes.dropna()))
-    if column.dtype.kind in "iuf" and column.abs().max() < 2**53 and (column == column.round()).all():
-        column = column.astype("int64")
-    return column, strays
-
-
-def _repeating_numbers(column: pd.Series, strays: pd.Series) -> bool:
-    if column.dtype.kind not in "iuf" and strays.empty:
-        return False
-    start = column.head(10 * MAX_LABELS)  # enough to rule out most measurements cheaply
-    return 0 < start.nunique() <= min(MAX_LABELS, len(start) / 2)
-
-
-def _spelled(written: pd.Series, words: list[str]) -> list[str]:
-    return [cell for cell in written.dropna().unique() if cell.lower() in words]
+def _odd_cells(converted: pd.DataFrame, table: pd.DataFrame, first_row: int) -> dict[str, dict]:
+    """By column of numbers: its words, its limits, and the spellings that were read as one number."""
+    found: dict[str, dict] = {"strays": {}, "censored": {}, "merged_spellings": {}}
+    for name, written in converted.items():
+        column = table[name]
+        if spellings := _merged_spellings(column, written):
+            found["merged_spellings"][name] = spellings
+        if column.dtype.kind not in "iuf":
+            texts = [cell for cell in column.unique() if isinstance(cell, str)]
+            is_limit = column.isin([*filter(censoring.is_limit, texts)])
+            if len(limits := written[is_limit]):
+                found["censored"][name] = f"column {name!r} holds {_listed(limits)}: it is censored"
+            if len(strays := written[column.isin(texts) & ~is_limit]):
+                found["strays"][name] = _describe_strays(name, strays, first_row)
+    return found
 
 
 def _merged_spellings(numbers: pd.Series, written: pd.Series) -> tuple[str, ...]:
@@ -144,9 +123,10 @@ def _listed(found: pd.Series) -> str:
 
 
 def _describe_strays(name: str, strays: pd.Series, first_row: int) -> str:
-    options = "--missing WORD if it marks a missing value"
-    if cells.is_number(cells.split_limit(strays.iloc[0])[1]):
-        options = "--decimal if the decimal mark was misjudged"
-    elif strays.index[0] < first_row + 5:
-        options += f", or --header {strays.index[0]} if that row holds the names"
-    return f"column {name!r} holds numbers, but also {_listed(strays)}: correct the file, or give {options}"
+    row, cell = strays.index[0], strays.iloc[0]
+    advice = f"{option('missing')} if it marks a missing value"
+    if cells.is_number(cells.split_limit(cell)[1]):
+        advice = f"{option('decimal')} if the decimal mark was misjudged"
+    elif row < first_row + 5:
+        advice += f", or {option('header', int(row))} if that row holds the names"
+    return f"column {name!r} holds numbers, but also {_listed(strays)}: correct the file, or give {advice}"

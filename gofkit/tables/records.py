@@ -2,73 +2,77 @@
 
 import csv
 import re
-from dataclasses import dataclass
+from collections.abc import Collection
 from itertools import islice
 from typing import Any, TextIO
 
 import numpy as np
 import pandas as pd
 
+from gofkit.options import option
 from gofkit.tables import cells, layout
 
-
-@dataclass(frozen=True)
-class Source:
-    text: TextIO
-    sep: str
-    decimal: str
-    width: int
-    first_row: int
-
-    def read(self) -> pd.DataFrame:
-        """Clean columns arrive as numbers, and the others as stripped text. Blank rows are left out."""
-        missing = ["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL"]
-        # The spare column catches a row that is too long.
-        body = self._read_csv(names=range(self.width + 1), decimal=self.decimal, na_values=missing)
-        for i, column in body.items():
-            if column.dtype.kind not in "iuf":
-                body[i] = _stripped(column)
-        # A row of NA counts as missing values and a blank row does not, but both are NaN by now.
-        empty = set(body.index[body.isna().all(axis=1)])
-        self.text.seek(0)
-        rows = enumerate(islice(csv.reader(self.text, delimiter=self.sep), max(empty, default=0)), 1)
-        return body.drop(index=[row for row, record in rows if row in empty and not "".join(record).strip()])
-
-    def as_written(self, columns: list[int]) -> pd.DataFrame:
-        """These columns as text, in which only an empty cell is missing. Each must hold something."""
-        if not columns:
-            return pd.DataFrame()
-        names = range(max(columns) + 1)
-        body = self._read_csv(names=names, usecols=columns, index_col=False, dtype=object, na_values=[""])
-        return pd.DataFrame({i: _stripped(column) for i, column in body.items()})
-
-    def _read_csv(self, **options: Any) -> pd.DataFrame:
-        self.text.seek(0)
-        layout.split(self.text, self.sep, self.first_row - 1)
-        try:
-            body = pd.read_csv(
-                self.text,
-                sep=self.sep,
-                keep_default_na=False,
-                skipinitialspace=True,
-                skip_blank_lines=False,
-                low_memory=False,
-                **options,
-            )
-        except pd.errors.ParserError as error:
-            if line := re.search(r"fields in line (\d+)", str(error)):
-                raise too_many_cells(self.first_row + int(line[1]) - 1) from error
-            if line := re.search(r"string starting at row (\d+)", str(error)):
-                raise _lone_quote(self.first_row + int(line[1])) from error
-            raise
-        body.index = pd.RangeIndex(self.first_row, self.first_row + len(body), name="row")
-        return body
+MAX_LABELS = 2_000  # a column with more distinct values cannot form groups
+_USUAL_MISSING = ["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL"]
 
 
-def _stripped(column: pd.Series) -> pd.Series:
-    codes, distinct = pd.factorize(column)
-    stripped = np.array([*(str(cell).strip() or None for cell in distinct.tolist()), None], object)
-    return pd.Series(stripped[codes], column.index, dtype=object)
+def read(text: TextIO, sep: str, decimal: str, table: layout.Table, labels: Collection[int]) -> pd.DataFrame:
+    """Clean measurements arrive as numbers, and the other columns as written. Blank rows are left out.
+
+    A written column is categorical, so that each spelling is looked at once, however long the file is.
+    """
+    positions = range(table.width + 1)  # the spare column catches a row that is too long
+    options: dict[str, Any] = {"sep": sep, "decimal": decimal, "names": positions}
+    start = _read_csv(text, table.first_row, nrows=2 * MAX_LABELS, na_values=_USUAL_MISSING, **options)
+    written = [i for i in positions if i in labels or _may_be_labels(start[i].dropna())]
+    missing = {i: [""] if i in written else _USUAL_MISSING for i in positions}
+    body = _read_csv(
+        text, table.first_row, dtype=dict.fromkeys(written, object), na_values=missing, **options
+    )
+    for i, column in body.items():
+        if column.dtype.kind not in "iuf":
+            body[i] = _stripped(column)
+    # A row of NA counts as missing values and a blank row does not, but both are NaN by now.
+    empty = set(body.index[body.isna().all(axis=1)])
+    text.seek(0)
+    rows = enumerate(islice(csv.reader(text, delimiter=sep), max(empty, default=0)), 1)
+    return body.drop(index=[row for row, record in rows if row in empty and not "".join(record).strip()])
+
+
+def _may_be_labels(column: pd.Series) -> bool:
+    """Text, or numbers that repeat. Those past 2**53 are left to pandas, which keeps all their digits."""
+    if column.dtype.kind not in "iuf":
+        return pd.api.types.is_string_dtype(column)
+    return column.abs().max() < 2**53 and 2 * column.nunique() <= len(column)
+
+
+def _read_csv(text: TextIO, first_row: int, **options: Any) -> pd.DataFrame:
+    text.seek(0)
+    layout.split(text, options["sep"], first_row - 1)  # to skip those rows
+    try:
+        body = pd.read_csv(
+            text,
+            keep_default_na=False,
+            skipinitialspace=True,
+            skip_blank_lines=False,
+            low_memory=False,
+            **options,
+        )
+    except pd.errors.ParserError as error:
+        if line := re.search(r"fields in line (\d+)", str(error)):
+            raise too_many_cells(first_row + int(line[1]) - 1) from error
+        if line := re.search(r"string starting at row (\d+)", str(error)):
+            raise _lone_quote(first_row + int(line[1])) from error
+        raise
+    body.index = pd.RangeIndex(first_row, first_row + len(body), name="row")
+    return body
+
+
+def _stripped(column: pd.Series) -> pd.Categorical:
+    codes, distinct = pd.factorize(column)  # a missing cell has the code -1, and so gets the last text
+    texts = np.array([*(str(cell).strip() or None for cell in distinct.tolist()), None], object)
+    merged_codes, spellings = pd.factorize(texts)
+    return pd.Categorical.from_codes(merged_codes[codes], pd.Index(spellings, dtype=object))
 
 
 def refuse_lone_quotes(text: TextIO, sep: str) -> None:
@@ -107,5 +111,5 @@ def _lone_quote(row: int) -> ValueError:
 def too_many_cells(row: int) -> ValueError:
     return ValueError(
         f"row {row} has more cells than there are names: look for a separator inside a value, "
-        "or give --sep or --header (sep= or header= in Python)"
+        f"or give {option('sep')} or {option('header')}"
     )

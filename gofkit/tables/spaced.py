@@ -9,6 +9,7 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import accumulate, groupby, pairwise
 
+from gofkit.options import option
 from gofkit.tables.cells import is_value, is_word
 from gofkit.tables.layout import SNIFFED_ROWS, is_units
 from gofkit.tables.records import too_many_cells
@@ -85,7 +86,7 @@ def as_tabs(lines: list[str], header: int | None, notes: list[str]) -> tuple[str
     if header and not names:
         raise ValueError(
             f"the names in row {header} do not match the {len(columns.numeric)} columns under them: "
-            "put quotes around a name that holds a space, or give --header 0 (header= in Python)"
+            f"put quotes around a name that holds a space, or give {option('header', 0)}"
         )
     top = [""] * start
     if names:

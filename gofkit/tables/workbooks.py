@@ -15,6 +15,7 @@ import openpyxl
 from openpyxl.utils import get_column_letter
 
 from gofkit.names import unknown
+from gofkit.options import option
 from gofkit.samples import MAX_COLUMNS, MIN_VALUES
 from gofkit.tables.cells import is_number
 from gofkit.tables.layout import SNIFFED_ROWS
@@ -48,7 +49,7 @@ def read_sheet(content: bytes, name: str | None, decimal: str | None) -> tuple[s
     if any(isinstance(value, float) for row in rows.values() for value in row):
         decimal = decimal or "."
     others = ", ".join(repr(title) for title in tables if title != chosen)
-    notes = [f"Read sheet {chosen!r}; --sheet chooses {others}."] if others and name is None else []
+    notes = [f"Read sheet {chosen!r}; {option('sheet')} chooses {others}."] if others and name is None else []
     return _as_tabs(rows, decimal or "."), decimal, notes
 
 

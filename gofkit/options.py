@@ -1,0 +1,38 @@
+"""Advice names an option as its reader would type it: a keyword in Python, and a flag at the command line."""
+
+import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+_at_command_line = False
+
+
+@contextmanager
+def command_line() -> Iterator[None]:
+    """Within this, `option` gives the flags of `gofkit check`."""
+    global _at_command_line
+    _at_command_line = True
+    try:
+        yield
+    finally:
+        _at_command_line = False
+
+
+def option(keyword: str, value: Any = ...) -> str:
+    """How to give this keyword, with this value if there is one.
+
+    >>> option("header", 3), option("known"), option("dependence", None)
+    ('header=3', 'known=', 'dependence=None')
+    >>> with command_line():
+    ...     option("header", 3), option("known"), option("dependence", None)
+    ('--header 3', '--known', '--independent')
+    """
+    if not _at_command_line:
+        return f"{keyword}={'' if value is ... else repr(value)}"
+    if keyword == "dependence":
+        return "--independent"
+    flag = "--" + {"columns": "column", "truncated": "truncated-below/above"}.get(keyword, keyword)
+    if value is ...:
+        return flag
+    return f"{flag} {shlex.quote('='.join(value) if isinstance(value, tuple) else str(value))}"
