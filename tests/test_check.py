@@ -13,7 +13,7 @@ from scipy import optimize, stats
 
 import gofkit as gk
 from gofkit.checking import check
-from gofkit.checking.guesses import is_tally
+from gofkit.checking.guesses import is_tally, may_be_tally
 from gofkit.checking.procedure import holm
 from gofkit.checking.selection import skipped_columns
 from gofkit.cli import main
@@ -243,9 +243,34 @@ def test_a_tallys_open_class_holds_the_counts_that_it_names(run, last):
 
 def test_samples_of_counts_are_seldom_taken_for_tallies():
     rng = np.random.default_rng(0)
-    for n, most in [(10, 0.03), (30, 0)]:
+    for n, most in [(5, 0.03), (6, 0.03), (10, 0.02), (30, 0)]:
         samples = [*rng.poisson(4, (100, n)), *rng.negative_binomial(2, 0.2, (100, n))]
         assert np.mean([is_tally(pd.Series(range(n)), pd.Series(x)) for x in samples]) <= most
+
+
+@pytest.mark.parametrize("counts", [[109, 65, 22, 3, 1], [229, 211, 93, 35, 7, 1], [40, 22, 9, 2]])
+def test_a_short_smooth_tally_is_known_in_either_order(counts):
+    values, often = pd.Series(range(len(counts))), pd.Series(counts)
+    assert is_tally(values, often) and is_tally(values[::-1], often[::-1])
+
+
+def test_a_table_too_short_to_tell_is_assessed_with_a_note(run):
+    table = pd.DataFrame({"plot": range(1, 7), "weeds": [3, 30, 31, 14, 12, 11]})  # synthetic
+    assert may_be_tally(table["plot"], table["weeds"])
+    status, out, _ = run(table)
+    assert status == 0 and "n = 6" in out and "--counts weeds" in out
+
+
+def test_advice_from_python_names_keywords_and_no_flags(table):
+    shifted = table.assign(length=table["length"] + np.repeat([0, 8], 60))
+    advice = [check(shifted, columns="length", simulations=99).conclusion]
+    tally = pd.DataFrame({"value": range(5), "frequency": [9, 7, 5, 2, 1]})
+    for data, options in [(tally, {}), (table, {"event": "site"}), (table, {"family": "poisson"})]:
+        with pytest.raises(ValueError) as refusal:
+            check(data, **options)
+        advice.append(str(refusal.value))
+    wanted = ["dependence=None", "counts='frequency'", "event=('site', 'VALUE')", "formula="]
+    assert all(keyword in text and "--" not in text for keyword, text in zip(wanted, advice, strict=True))
 
 
 def test_a_long_noisy_tally_is_known():

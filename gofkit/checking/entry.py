@@ -21,13 +21,13 @@ MOST_ROWS = 10  # that are listed
 class Entry:
     """One column, the joint columns or a regression, in one group. It has a `result` or an `error`."""
 
-    group: dict[str, str]
+    group: dict[str, str]  #: Its label in each column of `by`.
     data: pd.DataFrame
     formula: str | None = None
-    result: Assessment | None = None
-    belief: RelativeBeliefResult | None = None
-    adjusted_pvalue: float | None = None
-    error: str | None = None
+    result: Assessment | None = None  #: What `assess` returned.
+    belief: RelativeBeliefResult | None = None  #: Of a joint test.
+    adjusted_pvalue: float | None = None  #: By Holm's method.
+    error: str | None = None  #: Why it could not be assessed.
     can_reject: bool = True  #: False if too few simulations were asked for.
 
     @property
@@ -46,6 +46,7 @@ class Entry:
 
     @property
     def verdict(self) -> str:
+        """In a few words, such as "departs" or "no departure found"."""
         if self.result is None or self.adjusted_pvalue is None:
             return "not assessed"
         if not self.can_reject:
@@ -120,6 +121,7 @@ class Entry:
         return lines
 
     def record(self) -> dict[str, Any]:
+        """As `--json` prints it: plain data, with None for a missing number."""
         result, belief, complete = self.result, self.belief, len(self.data.dropna())
         record = {
             "column": self.column,
@@ -130,7 +132,7 @@ class Entry:
             "pvalue": result.pvalue if result else None,
             "adjusted_pvalue": self.adjusted_pvalue,
             "verdict": self.verdict,
-            "findings": _plain(result.findings) if result else [],
+            "findings": result.findings.to_dict("records") if result else [],
             "error": self.error,
         }
         if result:
@@ -138,25 +140,19 @@ class Entry:
             record |= {
                 "outlier_rows": self.outlier_rows,
                 "model": self.model,
-                "estimates": _plain(self.estimates.reset_index()),
+                "estimates": self.estimates.reset_index().to_dict("records"),
                 "resolution": getattr(result, "resolution", None),
                 "dependence": found and _fields(found, "kind", "text", "effective_n"),
                 "notes": [*result.dependence_notes, *result.notes],
-                "tests": _plain(result.tests.reset_index()),
+                "tests": result.tests.reset_index().to_dict("records"),
                 **_fields(result, "recording", "pvalue_independent", "unsettled"),
                 **_fields(result, "distance", "simulations", "failed", "seed"),
             }
         if belief:
             record["relative_belief"] = _fields(belief, "ratio", "strength", "concentration")
-        return record
+        text = json.dumps(record, default=lambda x: x.item() if isinstance(x, np.generic) else str(x))
+        return json.loads(text, parse_constant=lambda _: None)
 
 
 def _fields(thing: Any, *names: str) -> dict[str, Any]:
-    values = {name: getattr(thing, name) for name in names}
-    return {name: value.item() if isinstance(value, np.generic) else value for name, value in values.items()}
-
-
-def _plain(table: pd.DataFrame) -> list[dict[str, Any]]:
-    """Rows as JSON has them, with null for a missing number."""
-    text = json.dumps(table.to_dict("records"), default=str)
-    return json.loads(text, parse_constant=lambda _: None)
+    return {name: getattr(thing, name) for name in names}

@@ -1,49 +1,56 @@
-"""What a column's rows stand for: plain values, a tally, or values that are known only within bounds."""
+"""What a column's rows stand for: plain values, a tally, or values that are known only within bounds.
 
-from dataclasses import dataclass
+Other columns may describe each row. They are gathered in a table called `about`, under these names:
+`groups`, the row's label; `counts`, how often its value was seen; and `seen`, which is 1 if the value is
+exact, 0 if the true value lies above it, and NaN if that is unknown.
+"""
+
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from gofkit import tables
+from gofkit.checking import selection
 from gofkit.models.lookup import as_model
-from gofkit.samples import MAX_CENSORED
+from gofkit.options import option
+from gofkit.samples import MAX_CENSORED, as_counts
 from gofkit.tables.censoring import is_limit
 
 #: The usual marks of an event column, and whether each says that the event was seen.
 EVENT_MARKS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
 
 
-@dataclass(frozen=True)
-class Form:
-    """For each row of the table, by position, what other columns say about its value."""
-
-    counts: np.ndarray | None = None  #: How often it was seen.
-    seen: np.ndarray | None = None  #: 1 if it is the value, 0 if the value lies above it, NaN if unknown.
-    groups: np.ndarray | None = None  #: Its label.
-    two_bounds: bool = False  #: Whether the data are a lower and an upper bound.
-
-    def of_rows(self, positions: np.ndarray) -> "Form":
-        parts = (None if each is None else each[positions] for each in (self.counts, self.seen, self.groups))
-        counts, seen, groups = parts
-        return Form(counts, seen, groups, self.two_bounds)
+def describe_rows(table: pd.DataFrame, roles: dict[str, str], mark: Any, notes: list[str]) -> pd.DataFrame:
+    """`about`, from the columns that have the roles groups, counts and event. `mark` is that of an event."""
+    about = pd.DataFrame(index=range(len(table)))
+    if "groups" in roles:
+        about["groups"] = selection.text_labels(table[roles["groups"]], notes)
+    if "counts" in roles:
+        about["counts"] = as_counts(table[roles["counts"]], table[roles["counts"]])
+    if "event" in roles:
+        about["seen"] = _events_seen(table[roles["event"]], mark, notes)
+    return about
 
 
-def arguments(data: pd.DataFrame, form: Form, *, dist: Any, known: Any) -> tuple[dict[str, Any], int]:
+def for_assess(data: pd.DataFrame, about: pd.DataFrame, two_bounds: bool, model: dict) -> tuple[dict, int]:
     """What `assess` takes for these rows, and how many missing values are no longer among them."""
-    limits = any(_holds_limits(column) for _, column in data.items())
-    if not (limits or form.two_bounds or form.seen is not None):
-        return {"data": data, "counts": form.counts, "groups": form.groups}, 0
+    described = {name: column.to_numpy() for name, column in about.items()}
+    if not (two_bounds or "seen" in about or any(_holds_limits(column) for _, column in data.items())):
+        return {"data": data} | described, 0
     from scipy.stats import CensoredData
 
-    if data.shape[1] > 1 + form.two_bounds:
+    if data.shape[1] > 1 + two_bounds:
         raise ValueError("columns with censored values can't be tested together: assess each on its own")
-    if form.groups is not None:
-        raise ValueError("a shared effect of groups can't be allowed for in censored values: try --by")
-    whole = as_model(dist, known).discrete
-    low, high = _between(data, whole) if form.two_bounds else _limits(data.iloc[:, 0], form.seen, whole)
-    often = np.ones(len(data)) if form.counts is None else form.counts
+    if "groups" in about:
+        raise ValueError(
+            f"a shared effect of groups can't be allowed for in censored values: try {option('by')}"
+        )
+    whole = as_model(model["dist"], model["known"]).discrete
+    low, high = (
+        _between(data, whole) if two_bounds else _limits(data.iloc[:, 0], described.get("seen"), whole)
+    )
+    often = described.get("counts", np.ones(len(data)))
     given = np.isfinite(low) | np.isfinite(high)
     if often.sum() > MAX_CENSORED:
         raise ValueError(f"{often.sum():,.0f} censored values is past the limit of {MAX_CENSORED:,}")
@@ -51,21 +58,25 @@ def arguments(data: pd.DataFrame, form: Form, *, dist: Any, known: Any) -> tuple
     return {"data": CensoredData.interval_censored(low, high)}, int(often[~given].sum())
 
 
-def events_seen(labels: pd.Series, name: str, mark: str | None) -> np.ndarray:
-    """From an event column as text, with NaN for no entry, and the `mark` of an event if it is unusual."""
+def _events_seen(column: pd.Series, mark: Any, notes: list[str]) -> np.ndarray:
+    labels = column.map(selection.as_text, na_action="ignore").astype(object)
     folded = labels.str.casefold().str.replace(r"(?<=\d)[.,]0+$", "", regex=True)
-    marks = folded.dropna().unique().tolist()
+    marks = set(folded.dropna())
     listed = ", ".join(map(repr, labels.dropna().unique()[:5])) or "nothing"
     if mark is None:
-        if not set(marks) <= set(EVENT_MARKS):
+        if not marks <= set(EVENT_MARKS):
             raise ValueError(
-                f"column {name!r} holds {listed}: say which marks an event that was seen, "
-                f"as in --event {name}=VALUE"
+                f"column {column.name!r} holds {listed}: say which marks an event that was seen, "
+                f"as in {option('event', (column.name, 'VALUE'))}"
             )
-        return folded.map(EVENT_MARKS).to_numpy(float)
-    if mark.casefold() not in marks:
-        raise ValueError(f"column {name!r} never holds {mark!r}, only {listed}")
-    return np.where(folded.isna(), np.nan, folded == mark.casefold())
+        seen = folded.map(EVENT_MARKS).to_numpy(float)
+    elif (wanted := selection.as_text(mark).casefold()) in marks:
+        seen = np.where(folded.isna(), np.nan, folded == wanted)
+    else:
+        raise ValueError(f"column {column.name!r} never holds {mark!r}, only {listed}")
+    if len(others := labels[seen == 0].unique()):
+        notes.append(f"Taken as right-censored: the rows where {column.name!r} is {' or '.join(others[:5])}.")
+    return seen
 
 
 def _holds_limits(column: pd.Series) -> bool:

@@ -5,11 +5,17 @@ import re
 import numpy as np
 import pandas as pd
 
+from gofkit.samples import MIN_VALUES
+
+COUNTER = "a row counter"
 FEWEST_ROWS = 4  # Fewer are in some order by chance.
 COUNTING = 0.7  # The least share of steps of 1 in a counter that starts again. Quarters have 3 in 4.
 YEARS = (1500, 2200)
 # The root of a count varies with an SD of 1/2, so this is 4 SD.
 CLEAR_CHANGE = 2
+# The most that a sample of counts may be refused as a tally. Less would miss most tallies of five rows.
+TALLY_LEVEL = 0.02
+SHUFFLES, SHUFFLED_ROWS = 999, 100
 
 _NUMBERING = {"id", "index", "row", "no", "nr", "obs", "serial"}
 _CALENDAR = {"date", "timestamp", "datetime", "year", "yr", "quarter", "month", "week", "day"}
@@ -21,19 +27,31 @@ def row_label(column: pd.Series) -> str | None:
     x, words = column.dropna().to_numpy(float), _words(column)
     steps = np.diff(x)
     if len(x) < FEWEST_ROWS or not np.isfinite(x).all():
-        return "a row counter" if set(steps) == {1} else None
+        return COUNTER if set(steps) == {1} else None
     in_order = (steps >= 0).all() or (steps <= 0).all()
     counts = _counts_rows(steps)
     years = words & {"year", "yr"} and YEARS[0] <= x.min() and x.max() <= YEARS[1]
     if years or _are_dates(x) or (words & _CALENDAR and (counts or _follows_calendar(steps, words))):
         return "a date"
-    numbered = (
-        in_order and words & _NUMBERING and "of" not in words and (x % 1 == 0).all()
-    )  # not "no of eggs"
-    return "a row counter" if counts or numbered else None
+    named_so = words & _NUMBERING and "of" not in words  # not "no of eggs"
+    return COUNTER if counts or (named_so and in_order and (x % 1 == 0).all()) else None
 
 
 def is_tally(values: pd.Series, often: pd.Series) -> bool:
+    """Whether this `may_be_tally` and, unless its name settles it, is too smooth for a sample of counts."""
+    if not may_be_tally(values, often):
+        return False
+    if _words(often) & _FREQUENCIES or len(often) < MIN_VALUES:  # so few could not be assessed as a sample
+        return True
+    counts = often.to_numpy(float)[values.to_numpy().argsort()][:: 1 + len(often) // SHUFFLED_ROWS]
+    # A permutation test: a sample is as smooth in any order. Past a tally's last value, the count is 0.
+    orders = np.vstack([counts, np.random.default_rng(0).permuted(np.tile(counts, (SHUFFLES, 1)), axis=1)])
+    roots = np.sqrt(np.pad(orders, ((0, 0), (0, 1))) + 3 / 8)  # Anscombe's transform evens out the noise
+    roughness = (np.diff(roots, 2) ** 2).sum(axis=1)
+    return bool(np.mean(roughness <= roughness[0]) <= TALLY_LEVEL)
+
+
+def may_be_tally(values: pd.Series, often: pd.Series) -> bool:
     """Whether each value is listed once, in order, beside what could be how often it was seen."""
     counts = often.to_numpy(float)
     if len(counts) < FEWEST_ROWS or not ((counts >= 0) & (counts % 1 == 0)).all() or not values.is_unique:

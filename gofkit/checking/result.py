@@ -7,6 +7,7 @@ import pandas as pd
 
 from gofkit.checking.entry import DEPARTS, TOO_FEW, UNSETTLED, Entry
 from gofkit.core.calibration import LEVEL
+from gofkit.options import option
 
 
 def fewest_simulations(assessments: int) -> int:
@@ -16,10 +17,12 @@ def fewest_simulations(assessments: int) -> int:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Check:
-    entries: list[Entry]
+    """What `check` returns. It prints as the command does."""
+
+    entries: list[Entry]  #: One for each column in each group.
     model: str  #: In words, without the fitted parameters.
     skipped: dict[str, str]  #: Why each column was left out.
-    notes: list[str]
+    notes: list[str]  #: What was left out of the file, and how its rows were taken.
     seed: int
 
     @property
@@ -38,6 +41,7 @@ class Check:
 
     @property
     def conclusion(self) -> str:
+        """All the verdicts, in a sentence or two."""
         verdicts = [entry.verdict for entry in self.entries if entry.result]
         count, failed = verdicts.count(DEPARTS), len(self.entries) - len(verdicts)
         if not verdicts:
@@ -70,15 +74,16 @@ class Check:
         """How to settle the verdicts that turn on what the rows' order or groups mean; empty if none does."""
         results = [entry.result for entry in self.entries if entry.result and entry.result.unsettled]
         kinds = {result.dependence.kind for result in results if result.dependence}
+        independent, by, groups = option("dependence", None), option("by"), option("groups")
         ways = []
         if kinds - {"groups"}:
-            ways.append("If the order of the rows means nothing, as in a sorted file, give --independent.")
+            ways.append(f"If the order of the rows means nothing, as in a sorted file, give {independent}.")
         if kinds & {"runs", "shift"}:
-            ways.append("If the rows come in batches, name their column with --by or --groups.")
+            ways.append(f"If the rows come in batches, name their column with {by} or {groups}.")
         if "trend" in kinds:
-            ways.append("To allow for a trend, give it a term in --formula.")
+            ways.append(f"To allow for a trend, give it a term in {option('formula')}.")
         if "groups" in kinds:
-            ways.append("If the groups share no effect, leave out --groups.")
+            ways.append(f"If the groups share no effect, leave out {groups}.")
         return " ".join(ways)
 
     @property

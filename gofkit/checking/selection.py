@@ -1,14 +1,14 @@
 """Choosing a table's columns and groups."""
 
 from collections.abc import Collection, Iterable
-from shlex import quote
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from gofkit.checking.guesses import is_tally, row_label
+from gofkit.checking.guesses import COUNTER, is_tally, may_be_tally, row_label
 from gofkit.names import unknown
+from gofkit.options import option
 from gofkit.tables import bounds
 
 MAX_ASSESSMENTS = 2_000
@@ -30,6 +30,55 @@ def find_columns(names: str | Iterable[str] | None, table: pd.DataFrame) -> list
     return list(dict.fromkeys(found))
 
 
+def choose_columns(
+    table: pd.DataFrame,
+    wanted: Any,
+    keys: list[str],
+    roles: dict[str, str],
+    joint: bool,
+    keep: Collection[str],
+) -> tuple[list[list[str]], dict[str, str]]:
+    """The columns of each assessment, and why the others were skipped.
+
+    `keys` form groups, and those in `roles` describe the rows. `keep` is as in `skipped_columns`.
+    """
+    chosen, skipped, taken = find_columns(wanted, table), {}, [*keys, *roles.values()]
+    if both := [name for name in chosen if name in taken]:
+        raise ValueError(f"column {both[0]!r} can't both describe the rows and be assessed")
+    if not chosen:
+        skipped = skipped_columns(table.drop(columns=taken), keep)
+        if "counts" in roles:  # A tally's values often look like a row counter.
+            skipped = {name: why for name, why in skipped.items() if why != COUNTER}
+        chosen = [name for name in table if name not in taken and name not in skipped]
+        for role in ("counts", "event"):
+            if role in roles and len(chosen) > 1:
+                listed = ", ".join(map(repr, chosen[:8]))
+                raise ValueError(
+                    f"say with {option('columns')} which column {option(role)} describes: {listed}"
+                )
+    if len(chosen) < 1 + joint:
+        listed = "".join(f"; {name!r} is {reason}" for name, reason in list(skipped.items())[:8])
+        need = "a joint test needs at least two columns" if joint else "there is no column"
+        raise ValueError(f"{need} of numbers to assess{listed}")
+    return [chosen] if joint else [[name] for name in chosen], skipped
+
+
+def formula_columns(formula: str, table: pd.DataFrame) -> list[str]:
+    from gofkit.models.regression.formula import WORDS
+    from gofkit.models.regression.predictors import named_in
+
+    for name in named_in(formula):
+        if name not in table and name not in WORDS:
+            raise unknown("column", name, table.columns)
+    return [name for name in named_in(formula) if name in table]
+
+
+def bound_columns(names: Iterable[str], table: pd.DataFrame) -> list[str]:
+    if len(found := find_columns(names, table)) != 2:
+        raise ValueError(f"{option('bounds')} takes two columns: the lower bound and the upper")
+    return found
+
+
 def skipped_columns(table: pd.DataFrame, keep: Collection[str]) -> dict[str, str]:
     """Why each column that is no measurement is passed over. Those in `keep` never are."""
     alone = sum(column.dtype.kind in "iuf" or name in keep for name, column in table.items()) == 1
@@ -46,8 +95,13 @@ def _why_skip(column: pd.Series, alone: bool) -> str | None:
     return None if alone else row_label(column)
 
 
-def refuse_tally(table: pd.DataFrame, groups: list[Group], limited: Collection[str]) -> None:
-    """Frequencies tested as data would give a verdict on nothing. `limited` columns hold cells like 5+."""
+def point_out_tally(
+    table: pd.DataFrame, groups: list[Group], limited: Collection[str], notes: list[str]
+) -> None:
+    """Refuse a tally, whose frequencies are no sample, and note a table that is too short to tell.
+
+    `limited` columns hold cells like 5+.
+    """
     names = [name for name, column in table.items() if column.dtype.kind in "iuf" or name in limited]
     if not 2 <= len(names) <= TALLY_COLUMNS:
         return
@@ -57,21 +111,38 @@ def refuse_tally(table: pd.DataFrame, groups: list[Group], limited: Collection[s
         values = table[name]
         if name in limited:
             values = bounds(values, whole=True).replace([-np.inf, np.inf], np.nan).mean(axis=1).rename(name)
-        if all(is_tally(values.iloc[rows], table[often].iloc[rows]) for _, rows in groups):
+        pairs = [(values.iloc[rows], table[often].iloc[rows]) for _, rows in groups]
+        meaning = f"a tally, where {often!r} says how often each value of {name!r} was seen"
+        if all(is_tally(*pair) for pair in pairs):
             raise ValueError(
-                f"this looks like a tally, where {often!r} says how often each value of {name!r} was seen: "
-                f"give --counts {quote(often)} if it is, or else --column {quote(often)} "
-                "(counts= or columns= in Python)"
+                f"this looks like {meaning}: give {option('counts', often)} if it is, "
+                f"or else {option('columns', often)}"
+            )
+        if all(may_be_tally(*pair) for pair in pairs):
+            notes.append(
+                f"Each row was taken as one observation. For {meaning}, give {option('counts', often)}."
+            )
+            return
+
+
+def refuse_merged_labels(keys: list[str], merged_spellings: dict[str, tuple[str, ...]]) -> None:
+    for key in keys:
+        if key in merged_spellings:
+            raise ValueError(
+                f"the labels {' and '.join(merged_spellings[key])} in column {key!r} were read as one "
+                f"number: give read_table labels={key!r} to keep them apart"
             )
 
 
-def split_groups(table: pd.DataFrame, keys: list[str], most: int, notes: list[str]) -> list[Group]:
+def split_groups(
+    table: pd.DataFrame, keys: list[str], assessments_each: int, notes: list[str]
+) -> list[Group]:
     """In the order in which they first appear."""
     if not keys:
         return [({}, np.arange(len(table)))]
     positions = pd.Series(np.arange(len(table)))
-    grouped = positions.groupby([group_labels(table[key], notes).to_numpy() for key in keys], sort=False)
-    if grouped.ngroups > most:
+    grouped = positions.groupby([text_labels(table[key], notes) for key in keys], sort=False)
+    if grouped.ngroups * assessments_each > MAX_ASSESSMENTS:
         raise ValueError(
             f"{grouped.ngroups:,} groups for each column is past the limit of {MAX_ASSESSMENTS:,} "
             "assessments: choose fewer columns, or a column with fewer groups"
@@ -79,8 +150,8 @@ def split_groups(table: pd.DataFrame, keys: list[str], most: int, notes: list[st
     return [(dict(zip(keys, labels, strict=True)), rows.to_numpy()) for labels, rows in grouped]
 
 
-def group_labels(column: pd.Series, notes: list[str]) -> pd.Series:
-    """As text, with a label of their own for the rows that have none."""
+def text_labels(column: pd.Series, notes: list[str]) -> np.ndarray:
+    """Each row's label as text, with a label of their own for the rows that have none."""
     given = column.notna().to_numpy()
     if given[:1].all() and 1 < given.sum() < len(given) / 2 and not (given[1:] & given[:-1]).any():
         column = column.ffill()  # merged cells, or a pivot table
@@ -89,7 +160,7 @@ def group_labels(column: pd.Series, notes: list[str]) -> pd.Series:
     texts = pd.Series([*map(as_text, distinct), NO_LABEL], dtype=object)  # a missing label has the code -1
     if len(alike := texts[texts.str.casefold().duplicated(keep=False)]):
         notes.append(f"Kept apart, though they differ only in case: {', '.join(map(repr, alike))}.")
-    return texts.take(codes)
+    return texts.to_numpy()[codes]
 
 
 def as_text(label: Any) -> str:

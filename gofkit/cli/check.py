@@ -9,6 +9,8 @@ import warnings
 from collections import Counter
 from pathlib import Path
 
+from gofkit.options import command_line
+
 READING = ("sheet", "header", "sep", "decimal", "encoding", "missing")
 ASSESSING = (
     "by",
@@ -63,6 +65,7 @@ def add_commands(commands: "argparse._SubParsersAction") -> None:
     add("--missing", action="append", metavar="WORD", help="also means a missing value; may be repeated")
 
 
+@command_line()
 def run(args: argparse.Namespace) -> None:
     from gofkit.checking import check
     from gofkit.tables import StrayCellWarning, read_table
@@ -126,11 +129,14 @@ def _parameter(text: str) -> tuple[str, float]:
 def _command(args: argparse.Namespace) -> str:
     """The analysis as a colleague would repeat it, without this machine's folders."""
     words = ["gofkit", "check", args.file.name]
-    others = ("independent", "event", "truncated_below", "truncated_above")
-    for name, value in _given(args, ("column", "known", *ASSESSING, *others, *READING)).items():
-        option = f"--{name.replace('_', '-')}"
-        if isinstance(value, bool):
-            words += [option] * value
+    for name, value in vars(args).items():
+        flag = f"--{name.replace('_', '-')}"
+        if name in ("handler", "file", "json", "report") or value is None or value is False:
+            continue
+        if value is True:
+            words.append(flag)
+        elif name == "bounds":
+            words += [flag, *value]
         else:
-            words += [f"{option}={each}" for each in (value if isinstance(value, list) else [value])]
-    return shlex.join(words + (["--bounds", *args.bounds] if args.bounds else []))
+            words += [f"{flag}={each}" for each in (value if isinstance(value, list) else [value])]
+    return shlex.join(words)
