@@ -28,6 +28,17 @@ TEST_NAMES = {
     "bhep": "BHEP",
     "ceda": "CEDA",
 }
+#: What each test of a regression's residuals looks for, where its name does not say.
+RESIDUAL_TESTS = {
+    "curve": "a missed curve",
+    "interaction": "a missed interaction",
+    "dispersion": "the wrong dispersion",
+    "zeros": "too many or too few zeros",
+    "shapiro_wilk": "non-normality (Shapiro-Wilk)",
+    "outlier": "outliers",
+    "serial": "serial correlation",
+    "groups": "effects shared within groups",
+}
 HEADINGS = {"pvalue": "p", "aic": "AIC", "bic": "BIC", "delta_aic": "ΔAIC", "se": "SE"}
 # Braces keep a bracket or a star at the start of a row from being read as part of the line break before it.
 LATEX = str.maketrans(
@@ -136,35 +147,55 @@ def _decision(result: "CalibratedResult") -> str:
     text = f"the model was {'not ' * (result.pvalue > LEVEL)}rejected at the 5% level ({_p(result)}"
     if result.pvalue_independent is not None:
         text += f"; p = {result.pvalue_independent:.3g} if the observations are taken as independent"
-    found = result.dependence
-    return (
-        text
-        + ")"
-        + (
-            f", but {found.text}, so no one law applies unless the rows were merely sorted"
-            if found and not found.steady
-            else ""
-        )
-    )
+    if (found := result.dependence) and not found.steady:
+        return f"{text}), but {found.text}, so no one law applies unless the rows were merely sorted"
+    return f"{text})"
+
+
+def _test_name(name: str) -> str:
+    return TEST_NAMES.get(name, name.replace("_", " "))
 
 
 def _tests(result: "Assessment") -> pd.DataFrame:
-    rows = result.tests[["statistic", "pvalue"]].rename(index=TEST_NAMES)
+    rows = result.tests[["statistic", "pvalue"]].rename(index=_test_name)
     together = pd.DataFrame({"pvalue": [result.pvalue]}, pd.Index(["all together"], name="test"), dtype=float)
     return rows[["statistic"]] if result.pvalue is None else pd.concat([rows, together])
 
 
+def _calibration(result: "Assessment") -> str:
+    combined = "combined by Westfall and Young's min-p method and " if len(result.tests) > 1 else ""
+    return f"{combined}calibrated by {_bootstrap(result)}"
+
+
+def _main_finding(result: "Assessment") -> str:
+    return "".join(f' The main finding was "{text}".' for text in result.findings.text[:1])
+
+
+def _assessment_caption(result: "Assessment") -> str:
+    return f"Fit of {_values(result)} to {result.model_text}: {result.verdict_text}."
+
+
 def _assessment_sentence(result: "Assessment") -> str:
-    names = [TEST_NAMES.get(name, name) for name in result.tests.index]
+    names = [*map(_test_name, result.tests.index)]
     tests = f"the {_listed(names)} statistic{'s' * (len(names) > 1)}"
     start = f"We assessed the fit of {_values(result)} to {result.model_text} in {_software(result)}"
     if result.pvalue is None:
         return f"{start}, with {tests} and no calibrated p-value."
-    combined = " combined by Westfall and Young's min-p method and" * (len(names) > 1)
-    finding = "".join(f"; the main departure was {text}" for text in result.findings.text[:1])
-    return (
-        f"{start}, with {tests},{combined} calibrated by {_bootstrap(result)}; {_decision(result)}{finding}."
-    )
+    return f"{start}, with {tests}, {_calibration(result)}; {_decision(result)}.{_main_finding(result)}"
+
+
+def _regression_caption(result: "Assessment") -> str:
+    return f"Checks of {result.model_text}, fitted to {_values(result)}: {result.verdict_text}."
+
+
+def _regression_sentence(result: "Assessment") -> str:
+    faults = _listed([RESIDUAL_TESTS.get(name, _test_name(name)) for name in result.tests.index])
+    start = f"We fitted {result.model_text} to {_values(result)}, "
+    start += f"and checked its residuals in {_software(result)} for {faults}"
+    if result.pvalue is None:
+        return f"{start}, with no calibrated p-value."
+    tests = "The tests were" if len(result.tests) > 1 else "The test was"
+    return f"{start}. {tests} {_calibration(result)}; {_decision(result)}.{_main_finding(result)}"
 
 
 def _comparison_sentence(result: "Comparison") -> str:
@@ -218,9 +249,8 @@ def _listed(names: list[str]) -> str:
 
 
 WRITERS = {
-    "Assessment": Write(
-        _tests, lambda r: f"Fit of {_values(r)} to {r.model_text}: {r.verdict_text}.", _assessment_sentence
-    ),
+    "Assessment": Write(_tests, _assessment_caption, _assessment_sentence),
+    "RegressionAssessment": Write(_tests, _regression_caption, _regression_sentence),
     "Comparison": Write(lambda r: r.table, _comparison_caption, _comparison_sentence),
     "CedaResult": Write(
         lambda r: r.table[["observed", "expected"]],

@@ -73,3 +73,15 @@ def test_relative_belief_is_published_with_its_scope():
     result = gk.relative_belief_test(X.reshape(-1, 2), draws=100, rng=0)
     assert float(parsed(result.to_markdown())[1][1][1]) == pytest.approx(result.ratio)
     assert "radii alone" in result.to_sentence()
+
+
+@pytest.mark.slow
+def test_a_regressions_sentence_says_what_was_looked_for():
+    import statsmodels.formula.api as smf
+
+    table = pd.DataFrame({"dose": X, "y": X**2 + np.random.default_rng(1).normal(size=len(X))})  # synthetic
+    result = gk.assess(smf.ols("y ~ dose", table).fit(), simulations=99, rng=0)
+    sentence = result.to_sentence()
+    assert sentence.startswith("We fitted the linear model y ~ dose to 200 observations, and checked")
+    assert "for a missed curve, changing spread," in sentence and "_" not in sentence
+    assert sentence.endswith(f'The main finding was "{result.findings.text[0]}".')
