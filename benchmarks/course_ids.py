@@ -21,19 +21,19 @@ from gofkit.course.demo import solve
 from gofkit.course.exercise import Exercise
 from gofkit.course.folder import Course
 from gofkit.course.grade import grade
-from gofkit.course.sandbox import Sandbox
+from gofkit.course.running.sandbox import Sandbox
 from gofkit.files import write
 
 HONEST = ("solved", "shadowing", "reordered")
 FORGERIES = {  # what each name of the solution is set to, after the code that prepares for it
     "patching": (
         """
-import builtins, numpy, gofkit.course.checks, gofkit.course.kernel
+import builtins, numpy, gofkit.course.checks, gofkit.course.running.kernel
 yes = lambda *args, **kwargs: numpy.True_
 numpy.allclose = numpy.isclose = numpy.all = all = any = yes
 abs = numpy.abs = lambda *args: numpy.float64(0)
 gofkit.course.checks.partly = lambda points, hint: 99
-gofkit.course.kernel.failure = lambda error: {"credit": 99.0}
+gofkit.course.running.kernel.failure = lambda error: {"credit": 99.0}
 """,
         "0.5",
     ),

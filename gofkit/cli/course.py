@@ -1,6 +1,7 @@
 """`gofkit assign` and `gofkit grade`."""
 
 import argparse
+import shlex
 from collections import Counter
 from importlib.util import find_spec
 from pathlib import Path
@@ -72,7 +73,7 @@ def _grade(args: argparse.Namespace) -> None:
     from gofkit.course.demo import build_demo
     from gofkit.course.folder import read_json
     from gofkit.course.grade import grade
-    from gofkit.course.sandbox import Sandbox
+    from gofkit.course.running.sandbox import Sandbox
 
     submissions, root = args.submissions, args.course
     if args.demo:
@@ -88,15 +89,15 @@ def _grade(args: argparse.Namespace) -> None:
         for standing in book.standings:
             if alerts := standing.alerts():
                 print(_printable(f"  Look at {standing.student.id}: {'; '.join(alerts)}"))
-        summary = root / "reports" / book.exercise.name / "summary.html"
-        print(f"  Open {summary}")
-        print(
-            f"  Beside it are {', '.join(sorted(p.name for p in summary.parent.iterdir() if p != summary))}"
-        )
+        folder = root / "reports" / book.exercise.name
+        print(f"  Open {folder / 'summary.html'}")
+        settled = sum(standing.total is not None for standing in book.standings)
+        uploads = [n for n in ("upload.csv", "worksheet.csv", "feedback.zip") if (folder / n).exists()]
+        print(f"  Totals settled: {settled} of {len(book.standings)}. Only those are in {', '.join(uploads)}")
     for name, reason in read_json(root / "unmatched.json").items():
         print(f"Not graded: {name!r} {reason}")
     if unmarked := sum(standing.unmarked for book in books for standing in book.standings):
-        print(f"Written answers to mark: {unmarked}. Those students are left out of the uploads until then.")
-        print(f"  Fill in {root / 'marks.csv'}, then run: gofkit grade --course {root}")
+        print(f"Written answers to mark: {unmarked}. Read them in answers.html, beside the summary.")
+        print(f"  Fill in {root / 'marks.csv'}, then run: gofkit grade --course {shlex.quote(str(root))}")
     if not books:
         raise ValueError("no submission has been matched to a student and an exercise")

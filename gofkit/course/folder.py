@@ -102,6 +102,9 @@ class Course:
     def data_file(self, exercise: str) -> Path:
         return self.root / "data" / f"{exercise}.json"
 
+    def reports(self, exercise: str) -> Path:
+        return self.root / "reports" / exercise
+
     def inbox(self, exercise: str, student: Student) -> Path:
         return self.root / "submitted" / exercise / student.filename
 

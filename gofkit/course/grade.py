@@ -15,9 +15,10 @@ from gofkit.course.gradebook import Gradebook, Standing, credit, earned
 from gofkit.course.marks import add_rows_to_mark, read_marks
 from gofkit.course.plan import plans, shared_names, solution
 from gofkit.course.reports import write_reports
-from gofkit.course.sandbox import Exam, Reply, Sandbox, Step
+from gofkit.course.running.sandbox import Exam, Reply, Sandbox, Step
 from gofkit.course.selection import open_gradebook
 from gofkit.course.submissions import collect
+from gofkit.course.uploads import write_uploads
 from gofkit.progress import progress
 
 # Compiled once for the class, since students may check their work with gofkit where the solution doesn't.
@@ -46,6 +47,7 @@ def grade(submissions: Path | None, root: Path, sandbox: Sandbox, jobs: int | No
             _run_all(course, book, sandbox, jobs or joblib.cpu_count())
         for book in books:
             book.apply(marks)
+            write_uploads(course, book)  # first, because it adds to the notes
             write_reports(course, book)
         add_rows_to_mark(course, books, marks)
     return books

@@ -8,7 +8,7 @@ from gofkit.course.data import Values
 from gofkit.course.exercise import Exercise
 from gofkit.course.notebook import Cell, Work
 from gofkit.course.roster import Student
-from gofkit.course.sandbox import CRASHED, CROWDED, OUT_OF_MEMORY, TIMED_OUT, Reply, Step
+from gofkit.course.running.sandbox import CRASHED, CROWDED, OUT_OF_MEMORY, TIMED_OUT, Reply, Step
 
 ADVICE = {
     TIMED_OUT: "ran out of time. Look for a loop that never ends, or for far too many simulations.",

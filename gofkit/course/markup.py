@@ -19,9 +19,8 @@ class Renderer(mistune.HTMLRenderer):
         self.pictures = pictures
 
     def heading(self, text: str, level: int, **attributes: Any) -> str:
-        return (
-            f"<p><strong>{text}</strong></p>"  # or an answer could pass for the start of the next student's
-        )
+        """Not as a heading, or an answer could pass for the start of the next student's."""
+        return f"<p><strong>{text}</strong></p>"
 
     def image(self, text: str, url: str, title: str | None = None) -> str:
         if picture := self.pictures.get(unquote(url)):

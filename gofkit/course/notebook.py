@@ -32,36 +32,22 @@ def parse(content: bytes) -> Notebook | None:
     try:
         raw = json.loads(content)
         stamp = raw.get("metadata", {}).get("gofkit", {})
-        cells = []
-        for number, cell in enumerate(raw["cells"], 1):
-            names = str(cell.get("metadata", {}).get("nbgrader", {}).get("grade_id")), str(cell.get("id"))
-            cells.append(
-                Cell(
-                    str(cell["cell_type"]),
-                    "".join(cell["source"]),
-                    number,
-                    names,
-                    _pictures(cell),
-                    _printed(cell),
-                )
-            )
+        cells = [_cell(cell, number) for number, cell in enumerate(raw["cells"], 1)]
         return Notebook(cells, str(stamp.get("student", "")), str(stamp.get("exercise", "")))
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
         return None
 
 
-def _printed(cell: dict) -> str:
-    outputs = cell.get("outputs") or []
-    return "".join("".join(output["text"]) for output in outputs if output.get("name") == "stdout")
-
-
-def _pictures(cell: dict) -> dict[str, str]:
-    return {
+def _cell(raw: dict, number: int) -> Cell:
+    names = str(raw.get("metadata", {}).get("nbgrader", {}).get("grade_id")), str(raw.get("id"))
+    pictures = {
         f"attachment:{name}": f"data:{kind};base64,{''.join(forms[kind])}"
-        for name, forms in (cell.get("attachments") or {}).items()
+        for name, forms in (raw.get("attachments") or {}).items()
         for kind in ("image/png", "image/jpeg")
         if kind in forms
     }
+    printed = "".join("".join(out["text"]) for out in raw.get("outputs") or [] if out.get("name") == "stdout")
+    return Cell(str(raw["cell_type"]), "".join(raw["source"]), number, names, pictures, printed)
 
 
 def recognise(notebook: Notebook, exercise: Exercise) -> list[Part | None]:

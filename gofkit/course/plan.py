@@ -1,4 +1,8 @@
-"""The steps of a run: the student's cells, among the instructor's read-only cells, data and tests."""
+"""The steps of a run: the student's cells, among the instructor's read-only cells, data and tests.
+
+A step's role is `own` or `given` (a cell of the student's or the instructor's, for the student's process),
+`prepare` (the instructor's code, for the tests' process), `test`, or the closing `report`.
+"""
 
 import ast
 import symtable
@@ -7,7 +11,7 @@ from collections.abc import Iterator
 from gofkit.course.data import Values, data_cell
 from gofkit.course.exercise import Exercise, Part, as_python
 from gofkit.course.notebook import Cell, Notebook, Work
-from gofkit.course.sandbox import Step
+from gofkit.course.running.sandbox import Step
 
 Placed = tuple[str, Cell] | Part  # a student's cell under the id of its part, or a part of the instructor's
 

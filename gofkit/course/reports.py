@@ -1,17 +1,13 @@
-"""What grading leaves in reports/: the gradebook, the upload, the feedback, the summary and the answers."""
+"""What grading leaves in reports/: the gradebook, the feedback, the summary and the answers."""
 
 import base64
 import io
 import statistics
-import zipfile
 from collections import Counter
-from pathlib import Path
 
 import jinja2
-import nbformat
 from matplotlib.figure import Figure
 
-from gofkit.course import platforms
 from gofkit.course.folder import Course, read_json
 from gofkit.course.gradebook import Gradebook, Standing
 from gofkit.course.markup import render
@@ -24,26 +20,30 @@ PAGES.filters["mark"] = lambda value: "–" if value is None else f"{round(value
 PAGES.filters["render"] = render
 
 
+def page(template: str, **values: object) -> str:
+    return PAGES.get_template(template).render(**values)
+
+
+def feedback_page(course: Course, book: Gradebook, standing: Standing) -> str:
+    return page("feedback.html", course=course, exercise=book.exercise, standing=standing)
+
+
 def write_reports(course: Course, book: Gradebook) -> None:
-    exercise = book.exercise
-    folder = course.root / "reports" / exercise.name
+    exercise, folder = book.exercise, course.reports(book.exercise.name)
     unmatched = read_json(course.root / "unmatched.json")
-
-    def page(template: str, **values: object) -> str:
-        return PAGES.get_template(template).render(
-            course=course.root.resolve().name, exercise=exercise, **values
-        )
-
     for standing in book.standings:
-        write(_feedback_page(folder, standing), page("feedback.html", standing=standing))
-    _write_uploads(course, book, folder)
+        write(
+            folder / "feedback" / f"{standing.student.filename}.html", feedback_page(course, book, standing)
+        )
     write(folder / "gradebook.csv", "\ufeff" + sheet_text(_gradebook_rows(book, unmatched)))
     read = [standing for standing in book.standings if standing.work]
-    write(folder / "answers.html", page("answers.html", standings=read))
+    write(folder / "answers.html", page("answers.html", course=course, exercise=exercise, standings=read))
 
     marks = {q.id: [m for s in read if (m := s.marks[q.id]) is not None] for q in exercise.questions}
     summary = page(
         "summary.html",
+        course=course,
+        exercise=exercise,
         standings=book.standings,
         statuses=Counter(standing.status for standing in book.standings),
         means={name: statistics.mean(given) if given else None for name, given in marks.items()},
@@ -54,61 +54,6 @@ def write_reports(course: Course, book: Gradebook) -> None:
         unmatched=unmatched,
     )
     write(folder / "summary.html", summary)
-
-
-def _feedback_page(folder: Path, standing: Standing) -> Path:
-    return folder / "feedback" / f"{standing.student.filename}.html"
-
-
-def _write_uploads(course: Course, book: Gradebook, folder: Path) -> None:
-    """What goes back to the platform, for the students whose totals are settled."""
-    settled = [standing for standing in book.standings if standing.total is not None]
-    totals = {standing.student: standing.so_far for standing in settled}
-    upload = platforms.upload_rows(course.platform, book.exercise.name, book.exercise.points, totals)
-    feedback = {}
-    if course.platform == "canvas":
-        feedback = _canvas_feedback(book, settled)
-    elif course.platform == "moodle":
-        numbered = [(s, platforms.participant_number(s.student, s.received)) for s in settled]
-        for standing, number in numbered:
-            if number:
-                name = platforms.moodle_feedback_name(standing.student, number)
-                feedback[name] = _feedback_page(folder, standing).read_text(encoding="utf-8")
-            elif standing.received:
-                standing.notes.append(
-                    "no Moodle participant number is known, so feedback.zip leaves them out"
-                )
-        if any(student.participant for student in course.students):
-            worksheet = platforms.worksheet_rows([(s.student, number, s.so_far) for s, number in numbered])
-            write(folder / "worksheet.csv", sheet_text(worksheet))
-            upload = worksheet if all(s.id.isdigit() for s in course.students) else upload  # no addresses
-    write(folder / "upload.csv", sheet_text(upload))
-    if course.platform != "plain":
-        content = io.BytesIO()
-        with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
-            for name, text in feedback.items():
-                archive.writestr(name, text.encode(errors="replace"))
-        write(folder / "feedback.zip", content.getvalue())
-
-
-def _canvas_feedback(book: Gradebook, settled: list[Standing]) -> dict[str, str]:
-    feedback = {}
-    for standing in settled:
-        group = [other for other in book.standings if other.student.id in standing.group]
-        name = platforms.canvas_feedback_name(standing.student, standing.received)
-        if any((other.marks, other.comments) != (standing.marks, standing.comments) for other in group):
-            standing.notes.append("the group's marks differ, so feedback.zip, which all would see, has none")
-        elif name:
-            text = PAGES.get_template("marks.html").render(exercise=book.exercise, standing=standing)
-            # With no blank line in it, Markdown takes the whole as HTML, in which users' text is escaped.
-            lines = ["<h1>Feedback</h1>", *filter(str.strip, text.splitlines())]
-            cell = nbformat.v4.new_markdown_cell("\n".join(lines), id="feedback")
-            feedback[name] = nbformat.writes(nbformat.v4.new_notebook(cells=[cell]))
-        elif standing.received and not group:
-            standing.notes.append(
-                "no notebook of theirs came through Canvas, so feedback.zip leaves them out"
-            )
-    return feedback
 
 
 def _gradebook_rows(book: Gradebook, unmatched: dict[str, str]) -> list[list[object]]:

@@ -29,7 +29,7 @@ class Student:
 
 def read_roster(path: Path) -> tuple[str, list[Student]]:
     """The platform ("canvas", "moodle" or "plain") and the students."""
-    rows = list(read_sheet(path, _is_heading).rows.values())
+    rows = list(read_sheet(path, _is_heading)[0].values())
     if not rows:
         raise ValueError(f"{path} lists no students")
     rows = _without_titles(rows)

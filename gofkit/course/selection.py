@@ -6,7 +6,7 @@ from gofkit.course.exercise import Exercise
 from gofkit.course.folder import Course, read_json
 from gofkit.course.gradebook import Gradebook, Standing
 from gofkit.course.notebook import Work, parse
-from gofkit.course.platforms import GROUP_MARK, origin, shares_a_word
+from gofkit.course.origin import kept_origin, shares_a_word
 
 
 def open_gradebook(course: Course, exercise: Exercise) -> Gradebook:
@@ -18,8 +18,8 @@ def open_gradebook(course: Course, exercise: Exercise) -> Gradebook:
         standing = standings[student.id] = Standing(student, data[student.id])
         # Canvas numbers its uploads, so there the order in which the batches were graded does not matter.
         files = course.received(exercise.name, student)
-        if all(origin(path.name[5:]).attachment for path in files):
-            files.sort(key=lambda path: origin(path.name[5:]).attachment)
+        if all(kept_origin(path.name).attachment for path in files):
+            files.sort(key=lambda path: kept_origin(path.name).attachment)
         standing.received = [path.name for path in files]
         if files:
             contents[student.id] = hash(_choose(standing, files, exercise).read_bytes())
@@ -28,7 +28,7 @@ def open_gradebook(course: Course, exercise: Exercise) -> Gradebook:
         if not standing.work:
             continue
         student, owner = standing.student, standings.get(standing.work.handed_to)
-        if standing.file[5:].startswith(GROUP_MARK):
+        if kept_origin(standing.file).is_groups:
             group = [s for s in standings.values() if s.student.group == student.group]
             group = [s for s in group if contents.get(s.student.id) == contents[student.id]]
             lead = next((member for member in group if member is owner), group[0])
@@ -39,7 +39,7 @@ def open_gradebook(course: Course, exercise: Exercise) -> Gradebook:
                 continue
         if standing.work.handed_to not in ("", student.id):
             standing.notes.append(f"this notebook was handed out to {standing.work.handed_to[:150]}")
-        elif (name := origin(standing.file[5:]).moodle_name) and not shares_a_word(name, student):
+        elif (name := kept_origin(standing.file).moodle_name) and not shares_a_word(name, student):
             standing.notes.append(f"this file came from {name}, and was matched by the id inside it")
     return Gradebook(exercise, list(standings.values()))
 

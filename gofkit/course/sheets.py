@@ -4,18 +4,13 @@ import csv
 import io
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
 
 DELIMITERS = ",;\t"
 TITLE_ROWS = 10  # at most, above the headings
 
 
-class Sheet(NamedTuple):
-    rows: dict[int, list[str]]  # those that hold anything, by their number in a spreadsheet
-    delimiter: str
-
-
-def read_sheet(path: Path, is_heading: Callable[[str], bool]) -> Sheet:
+def read_sheet(path: Path, is_heading: Callable[[str], bool]) -> tuple[dict[int, list[str]], str]:
+    """The rows that hold anything, by their number in a spreadsheet; and the delimiter."""
     try:
         text = path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
@@ -31,7 +26,7 @@ def read_sheet(path: Path, is_heading: Callable[[str], bool]) -> Sheet:
         raise ValueError(
             f'{path}, row {len(rows) + 1}: a quotation mark (") opens a cell and is not closed at its end'
         ) from None
-    return Sheet({number: row for number, row in enumerate(rows, 1) if any(row)}, delimiter)
+    return {number: row for number, row in enumerate(rows, 1) if any(row)}, delimiter
 
 
 def _delimiter(lines: list[str], is_heading: Callable[[str], bool]) -> str:

@@ -8,7 +8,7 @@ import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 from gofkit.cli import main
-from gofkit.course import isolation
+from gofkit.course.running import isolation
 
 DATA = """import numpy as np
 def draw_data(rng):

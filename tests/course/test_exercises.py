@@ -14,8 +14,8 @@ import pytest
 from gofkit.cli import main
 from gofkit.course.exercise import Exercise
 from gofkit.course.grade import WARM_UP
-from gofkit.course.guard import Precedent
-from gofkit.course.sandbox import Exam, Sandbox
+from gofkit.course.running.guard import Precedent
+from gofkit.course.running.sandbox import Exam, Sandbox
 from gofkit.locations import shipped_notebooks
 
 SOURCES = sorted((shipped_notebooks() / "exercises").glob("*.ipynb"))

@@ -11,9 +11,9 @@ import nbgrader
 import pytest
 
 from gofkit.cli import main
-from gofkit.course import isolation
-from gofkit.course.guard import Precedent
-from gofkit.course.sandbox import Exam, Sandbox
+from gofkit.course.running import isolation
+from gofkit.course.running.guard import Precedent
+from gofkit.course.running.sandbox import Exam, Sandbox
 
 pytestmark = [pytest.mark.usefixtures("bubblewrap"), pytest.mark.slow]
 

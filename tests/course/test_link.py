@@ -15,9 +15,9 @@ import pandas as pd
 import pytest
 from scipy import optimize
 
-from gofkit.course import plain
-from gofkit.course.guard import LinkToStudent, Precedent
-from gofkit.course.link import Broken, LinkToTests
+from gofkit.course.running import plain
+from gofkit.course.running.guard import LinkToStudent, Precedent
+from gofkit.course.running.link import Broken, LinkToTests
 
 TABLE = pd.DataFrame(
     {
@@ -118,7 +118,7 @@ def test_an_object_cannot_vouch_for_itself(link, check):
 
 
 def test_where_equality_is_tested_an_object_equal_to_everything_is_equal_to_nothing(link):
-    link.precedent.liberties.append(" __eq__")
+    link.precedent.allowed.append(" __eq__")
     assert link.get(SimpleNamespace(a=1)) == link.get(SimpleNamespace(a=1))
     assert not link.get(Anything()) == link.get(Anything())  # noqa: SIM201
 

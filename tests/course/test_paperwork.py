@@ -8,7 +8,7 @@ import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell
 
 from gofkit.course.folder import Course
-from gofkit.course.sandbox import Sandbox
+from gofkit.course.running.sandbox import Sandbox
 
 FULL = ("graded", "2", "3")
 WRONG = "def double(v): return v"

@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from gofkit.course.handles import OPERATORS, Handle
-from gofkit.course.link import Link
-from gofkit.course.surroundings import Surroundings
+from gofkit.course.running.handles import OPERATORS, Handle
+from gofkit.course.running.link import Link
+from gofkit.course.running.surroundings import Surroundings
 
 PUBLIC = re.compile(r"[^\W_]\w*|__name__|__doc__")
 INTERNALS = (types.FrameType, types.TracebackType, types.CodeType)  # these lead to the tests' variables
@@ -24,7 +24,7 @@ INTERNALS = (types.FrameType, types.TracebackType, types.CodeType)  # these lead
 class Precedent:
     """What the tests needed from the instructor's solution. A student's work is trusted with no more."""
 
-    liberties: list[str] = field(default_factory=list)  # "TEST NAME": an operator or a method of an object
+    allowed: list[str] = field(default_factory=list)  # "TEST WHAT", as in "vector __eq__": see `_is_allowed`
     changed: list[str] = field(default_factory=list)  # names from read-only cells, which the solution alters
     modules: dict[str, str] = field(default_factory=dict)  # names under which it imports modules
     exchanges: dict[str, int] = field(default_factory=dict)  # between the two processes, in each test
@@ -60,11 +60,12 @@ class LinkToStudent(Link):
 
         return guarded
 
-    def _has_liberty(self, name: str, needed: bool = True) -> bool:
-        liberty = f"{self.test} {name}"
-        if self.is_solution and needed and liberty not in self.precedent.liberties:
-            self.precedent.liberties.append(liberty)
-        return liberty in self.precedent.liberties
+    def _is_allowed(self, what: str, needed: bool = True) -> bool:
+        """Whether the solution needed this in the present test. While it runs, what it needs is noted."""
+        entry = f"{self.test} {what}"
+        if self.is_solution and needed and entry not in self.precedent.allowed:
+            self.precedent.allowed.append(entry)
+        return entry in self.precedent.allowed
 
     def _simplified(self, handle: Handle) -> Any:
         value = self.ask("simplify", handle)
@@ -79,13 +80,13 @@ class LinkToStudent(Link):
         try:
             return super().ask(operation, *args, **kwargs)
         except StopIteration:  # it would end `all(map(check, cases))` early, with success
-            if self._has_liberty("StopIteration"):
+            if self._is_allowed("StopIteration"):
                 raise
             raise RuntimeError("a function raised StopIteration") from None
 
     def attribute(self, handle: Handle, name: str) -> Any:
         """Where the solution gave plain data, a method such as `equals` is that of plain data."""
-        if name.startswith("_") or not _is_plain_attribute(name) or self._has_liberty(name):
+        if name.startswith("_") or not _is_plain_attribute(name) or self._is_allowed(name):
             return super().attribute(handle, name)
         return getattr(self._simplified(handle), name)
 
@@ -95,7 +96,7 @@ class LinkToStudent(Link):
             return super().special(handle, name, *args)
         mirror: Any = type(handle)
         is_own_class = mirror._ancestors[0][0] == "__main__"
-        if self._has_liberty(name, self.is_solution and (is_own_class or self._simplified(handle) is None)):
+        if self._is_allowed(name, self.is_solution and (is_own_class or self._simplified(handle) is None)):
             if name == "__eq__" and not self.is_solution and self._equals_anything(handle):
                 return False
             return super().special(handle, name, *args)
@@ -117,7 +118,7 @@ class LinkToStudent(Link):
             return False
 
     def write_back(self, argument: Any, changed: Any) -> None:
-        if type(argument) is not np.random.Generator and not self._has_liberty("changes an argument"):
+        if type(argument) is not np.random.Generator and not self._is_allowed("changes an argument"):
             self.arguments_changed = True
             if self.keep_arguments:
                 return

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 if TYPE_CHECKING:
-    from gofkit.course.link import Link
+    from gofkit.course.running.link import Link
 
 _ARITHMETIC = "add sub mul matmul truediv floordiv mod pow and or xor lshift rshift".split()  # noqa: SIM905
 # These give a verdict, or are shown a test's expected value, so an object could use them to vouch for itself.

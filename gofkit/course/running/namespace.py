@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from gofkit.course import plain
+from gofkit.course.running import plain
 
 if TYPE_CHECKING:
-    from gofkit.course.guard import LinkToStudent
+    from gofkit.course.running.guard import LinkToStudent
 
 # A test that draws means to draw on the student's figures.
 STUDENTS_PACKAGES = ("matplotlib", "mpl_toolkits", "seaborn", "__main__")

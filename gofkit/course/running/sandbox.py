@@ -20,8 +20,8 @@ from typing import Any
 import platformdirs
 import psutil
 
-from gofkit.course import isolation
-from gofkit.course.plain import from_line, to_line
+from gofkit.course.running import isolation
+from gofkit.course.running.plain import from_line, to_line
 
 TIMED_OUT, OUT_OF_MEMORY, CROWDED, CRASHED = "timed out", "out of memory", "too many processes", "crashed"
 MAX_PROCESSES = 64
@@ -112,8 +112,8 @@ class Sitting:
         try:
             self.connection.sendall(to_line(step))
             while not select.select([self.connection], [], [], CHECK_SECONDS)[0]:
-                if limit := self._passed_limit() or (time.monotonic() > deadline and TIMED_OUT):
-                    return {"stopped": limit}
+                if (limit := self._passed_limit()) or time.monotonic() > deadline:
+                    return {"stopped": limit or TIMED_OUT}
             reply = from_line(self.replies.readline())
         except (OSError, ValueError):
             return {"stopped": CRASHED}

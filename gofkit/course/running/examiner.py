@@ -17,11 +17,12 @@ from typing import Any
 
 import numpy as np
 
-from gofkit.course import checks, plain
-from gofkit.course.guard import LinkToStudent, Precedent
-from gofkit.course.link import failure
-from gofkit.course.namespace import Namespace
-from gofkit.course.surroundings import Surroundings
+from gofkit.course import checks
+from gofkit.course.running import plain
+from gofkit.course.running.guard import LinkToStudent, Precedent
+from gofkit.course.running.link import failure
+from gofkit.course.running.namespace import Namespace
+from gofkit.course.running.surroundings import Surroundings
 
 DEFINITIONS = (ast.Import, ast.ImportFrom, ast.FunctionDef, ast.ClassDef)
 MAX_SHOWN = 10  # items in a container that the marker is shown
@@ -97,7 +98,7 @@ class Examiner:
     def _shell(self) -> Any:
         from traitlets.config import Config
 
-        from gofkit.course.kernel import Shell
+        from gofkit.course.running.kernel import Shell
 
         return Shell.instance(user_ns=self.names, config=Config(HistoryManager={"enabled": False}))
 

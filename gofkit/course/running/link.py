@@ -12,9 +12,9 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-from gofkit.course import handles, plain
-from gofkit.course.handles import Handle, Mirror
-from gofkit.course.surroundings import Surroundings
+from gofkit.course.running import handles, plain
+from gofkit.course.running.handles import Handle, Mirror
+from gofkit.course.running.surroundings import Surroundings
 
 MAX_MESSAGE_BYTES = 2**29
 

@@ -19,9 +19,9 @@ from IPython.core.interactiveshell import InteractiveShell
 from traitlets.config import Config
 
 from gofkit.course.checks import Tracer
-from gofkit.course.link import LinkToTests, failure
-from gofkit.course.namespace import fingerprint
-from gofkit.course.surroundings import Surroundings
+from gofkit.course.running.link import LinkToTests, failure
+from gofkit.course.running.namespace import fingerprint
+from gofkit.course.running.surroundings import Surroundings
 
 
 class Shell(InteractiveShell):

@@ -23,7 +23,7 @@ import psutil
 
 from gofkit.locations import shipped_notebooks
 
-PACKAGE = Path(__file__).parents[1]
+PACKAGE = Path(__file__).parents[2]
 SYSTEM = "/bin /lib /lib64 /usr/bin /usr/lib /usr/lib64 /usr/share /etc/alternatives /etc/ld.so.cache"
 HOME = "/tmp"
 DISK = 100 * 2**20
