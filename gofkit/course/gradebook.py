@@ -5,7 +5,7 @@ import math
 from dataclasses import dataclass, field
 
 from gofkit.course.data import Values
-from gofkit.course.exercise import Exercise
+from gofkit.course.exercise import Exercise, Part
 from gofkit.course.notebook import Cell, Work
 from gofkit.course.roster import Student
 from gofkit.course.running.sandbox import CRASHED, CROWDED, OUT_OF_MEMORY, TIMED_OUT, Reply, Step
@@ -157,21 +157,27 @@ class Gradebook:
     standings: list[Standing]
 
     def apply(self, marks: Marks) -> None:
-        """The instructor's marks replace all others. Of several for one question, the last counts."""
+        """The instructor's marks replace all others."""
         for standing in self.standings:
             for question in self.exercise.questions:
+                groups = marks.get((self.exercise.name, standing.marked_with, question.id), [])
                 own = marks.get((self.exercise.name, standing.student.id, question.id), [])
-                rows = marks.get((self.exercise.name, standing.marked_with, question.id), []) + own
-                if comments := [row.comment for row in rows if row.comment]:
-                    standing.comments[question.id] = comments[-1]
-                if not (given := [row for row in rows if row.value is not None]):
-                    continue
-                if question.role == "test":
-                    standing.notes.append(f"{question.id} was overridden")
-                if len({row.value for row in own} - {None}) > 1:
-                    standing.notes.append(
-                        f"{question.id} has several marks in marks.csv, and the last counts"
-                    )
-                if given[-1] in own and given[-1].file not in ("", standing.file):
-                    standing.notes.append(f"{question.id} was marked on an earlier file")
-                standing.marks[question.id] = given[-1].value
+                _apply_rows(standing, question, groups, own)
+
+
+def _apply_rows(standing: Standing, question: Part, groups: list[Mark], own: list[Mark]) -> None:
+    """Of several rows for one question, the last counts, and the student's own come after their group's."""
+    if comments := [row.comment for row in groups + own if row.comment]:
+        standing.comments[question.id] = comments[-1]
+    if not (given := [row for row in groups + own if row.value is not None]):
+        return
+    last = given[-1]
+    standing.marks[question.id] = last.value
+    if question.role == "test":
+        standing.notes.append(f"{question.id} was overridden")
+    elif last.value == 0 and not last.file and standing.work and question.id not in standing.hints:
+        standing.notes.append(f"the 0 for {question.id} names no file, and may be from before this one came")
+    if len({row.value for row in own} - {None}) > 1:
+        standing.notes.append(f"{question.id} has several marks in marks.csv, and the last counts")
+    if last in own and last.file not in ("", standing.file):
+        standing.notes.append(f"{question.id} was marked on an earlier file")

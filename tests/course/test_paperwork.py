@@ -140,6 +140,15 @@ def test_marks_and_overrides_outlast_regrading_and_spreadsheets(room, capsys):
         assert cause in capsys.readouterr().err
 
 
+def test_a_0_entered_for_a_missing_notebook_is_pointed_out_when_it_comes(room):
+    room.assign("ann\nbob")
+    (room.root / "marks.csv").write_text(HEADINGS + "sums,bob,explain,0")
+    room.grade(room.zipped({"ann.ipynb": room.solved("ann")}))
+    assert (room.row("bob")["total"], room.row("bob")["notes"]) == ("0", "")
+    room.grade(room.zipped({"bob.ipynb": room.solved("bob", explain="Late, but right.")}))
+    assert "the 0 for explain names no file" in room.row("bob")["notes"]
+
+
 def test_a_classmates_copy_never_replaces_the_owners_file(room):
     room.assign("1\nann\nbob")
     room.grade(
