@@ -10,7 +10,7 @@ import pandas as pd
 
 import gofkit as gk
 from gofkit.checking import selection
-from gofkit.compendium import project, savant, synthetic
+from gofkit.compendium import project, savant
 
 SYNTHETIC = "SYNTHETIC stand-in, not Verlander's pitches"
 
@@ -156,5 +156,7 @@ def pitches(file: str | Path | None = None, **reading: Any) -> Pitches:
 
 def stand_in() -> Pitches:
     """Synthetic pitches with the published size, mean and SD."""
+    from gofkit.compendium import synthetic  # late, as it loads scipy.stats
+
     paper = published()["start speed"]
     return Pitches(synthetic.pitches(int(paper["n"]), float(paper["mean"]), float(paper["SD"])), SYNTHETIC)

@@ -132,10 +132,22 @@ def read(folder: Path) -> pd.DataFrame:
     return pd.read_csv(path, dtype=str, na_filter=False) if path.exists() else pd.DataFrame(columns=COLUMNS)
 
 
+def ledger(seeds: int = 200) -> pd.DataFrame:
+    """Every row at the papers' settings, computed afresh, by example and quantity."""
+    wings, pitches = datasets.housefly(), datasets.pitches()
+    parts = {"housefly": compare("housefly", wings, tree_pvalues(wings, seeds=seeds))}
+    for example, x in {"start speed": pitches.start_speed, "end speed": pitches.end_speed}.items():
+        if pitches.is_2017:
+            parts[example] = compare(example, x, tree_pvalues(x, seeds=seeds))
+        else:
+            parts[example] = datasets.published()[example].to_frame().assign(ours="", status=NEEDS_DATA)
+    return pd.concat(parts | {"Lemma 3": lemma3(10)}, names=["example", "quantity"])
+
+
 def current() -> pd.DataFrame:
-    """The ledger of the project's figures or, until it has drawn any, of the release's."""
-    own = project.root() / "figures"
-    return read(own if (own / FILE).exists() else project.SHIPPED / "figures")
+    """The ledger of the project's figures or, until it has drawn any, a fresh one."""
+    stored = read(project.root() / "figures")
+    return stored if len(stored) else ledger().reset_index().assign(source="")
 
 
 def store(notebook: str, entries: pd.DataFrame) -> None:
@@ -158,8 +170,8 @@ def by_example(table: pd.DataFrame) -> pd.DataFrame:
 
 def broken(table: pd.DataFrame) -> list[str]:
     """The numbers that should reproduce and do not."""
-    failing = table[(table["status"] == DIFFERS) & table["example"].isin(MUST_HOLD)]
-    return [f"{row.example} {row.quantity}" for row in failing.itertuples()]
+    differing = table[table["status"] == DIFFERS].reset_index().itertuples()
+    return [f"{row.example} {row.quantity}" for row in differing if row.example in MUST_HOLD]
 
 
 def summary(table: pd.DataFrame) -> str:

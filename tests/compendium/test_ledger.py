@@ -28,11 +28,23 @@ def test_the_shipped_ledger_holds_every_number_and_none_from_the_stand_in():
     assert (synthetic["status"] == ledger.NEEDS_DATA).all() and not synthetic["ours"].any()
 
 
-def test_a_new_project_shows_the_shipped_ledger_until_it_has_its_own(empty_project):
+@pytest.mark.slow
+def test_a_new_project_computes_the_ledger_until_it_has_its_own(empty_project):
     shipped = ledger.read(project.SHIPPED / "figures")
-    assert len(shipped) and ledger.current().equals(shipped)
+    fresh, numbers = ledger.by_example(ledger.current()), datasets.published().index
+    assert (
+        fresh.loc[numbers].to_numpy().tolist() == ledger.by_example(shipped).loc[numbers].to_numpy().tolist()
+    )
+    assert set(fresh.loc["Lemma 3", "status"]) == {ledger.WITHIN}
     ledger.store("01_housefly", shipped.head(2))
     assert len(ledger.current()) == 2
+
+
+def test_a_fresh_ledger_names_a_number_that_does_not_reproduce(empty_project):
+    published = empty_project / "data" / "published.csv"
+    published.write_text(published.read_text().replace("0.2987", "0.2988"))
+    table = ledger.ledger(20)
+    assert ledger.broken(table) == ["housefly Pearson p"] and "differs: 1" in ledger.summary(table)
 
 
 def test_downloaded_pitches_are_compared_and_may_differ():
