@@ -21,7 +21,19 @@ MAX_ILLUSTRATED = 30
 
 
 def write_report(checked: Check, path: str | Path, *, title: str, command: str | None = None) -> None:
-    """`title` names the data, and `command` is shown as the way to repeat the analysis."""
+    """Write a check as one HTML page, with its figures inside it and no script.
+
+    Parameters
+    ----------
+    checked : Check
+        What `check` returned.
+    path : str or Path
+        The file to write.
+    title : str
+        What the data are, for the heading.
+    command : str, optional
+        Shown as the way to repeat the analysis.
+    """
     assessed = sorted(
         (entry for entry in checked.entries if entry.result), key=lambda e: e.adjusted_pvalue or 1
     )

@@ -104,12 +104,8 @@ def _parts(value: Any) -> Any:
         return [value.func]
     if isinstance(value, MethodType):
         return value.__func__, value.__self__
-    if (
-        hasattr(value, "__wrapped__")
-        and _is_installed(type(value).__module__)
-        and not isinstance(value, functools.partial)
-    ):
-        # functools.cache, staticmethod, Numba
+    is_wrapper = hasattr(value, "__wrapped__") and not isinstance(value, functools.partial)
+    if is_wrapper and _is_installed(type(value).__module__):  # functools.cache, staticmethod, Numba
         return [value.__wrapped__]
     reduced = copyreg.dispatch_table.get(type(value), lambda v: v.__reduce_ex__(4))(value)
     if isinstance(reduced, str):

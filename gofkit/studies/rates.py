@@ -63,7 +63,7 @@ def power(
     rng : int or Generator, optional
         A sample depends only on this seed, its alternative's label, n and the replication's number.
     jobs : int
-        Worker processes, -1 for all cores.
+        Worker processes, -1 for all cores. `joblib.parallel_config` chooses the backend.
     checkpoint : path, optional
         A folder that keeps finished work, so that the same call, on the same code, resumes.
     progress : bool, optional
@@ -74,6 +74,16 @@ def power(
     DataFrame
         A row for each test, alternative and n: `power`, its 95% Wilson interval `low` to `high`,
         `rejections`, `replications` (those that gave an answer) and `failed` (those that did not).
+
+    Notes
+    -----
+    Against the model itself, the power is the test's size. A replication that fails counts neither for nor
+    against. The result is the same for any number of workers.
+
+    References
+    ----------
+    Wilson, E. B. (1927). Probable inference, the law of succession, and statistical inference. Journal of
+    the American Statistical Association 22, 209-212.
 
     Examples
     --------

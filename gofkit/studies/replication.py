@@ -49,27 +49,18 @@ def replicate(
     tests : callable, list or dict
         A function, a list of them, or a dict from label to function. Each gets the sample, and `rng` if it
         takes one. It returns one number, or a dict of numbers whose keys are not columns of the table.
-    alternatives : str, callable, distribution, list or dict
-        One, a list, or a dict by label, of: a name in `gofkit.alternatives.ALTERNATIVES`, a sampler
-        `(rng, n)`, or a SciPy distribution such as `stats.t(3)` or `stats.Normal()`.
-    sizes : int or list of int
-        The sample sizes.
-    replications : int
-        The samples drawn for each alternative and size.
-    rng : int or Generator, optional
-        A sample depends only on this seed, its alternative's label, n and the replication's number.
-    jobs : int
-        Worker processes, -1 for all cores. `joblib.parallel_config` chooses the backend.
-    checkpoint : path, optional
-        A folder that keeps finished work, so that the same call, on the same code, resumes.
-    progress : bool, optional
-        Whether a long study shows a bar. By default it does on a terminal and in Jupyter.
+    alternatives, sizes, replications, rng, jobs, checkpoint, progress
+        As in `power`.
 
     Returns
     -------
     DataFrame
         A row for each `test`, `alternative`, `n` and `replication`, with a column for each number (`value`
         for a bare one), and `error` where the function raised. The seed is in `.attrs["seed"]`.
+
+    Notes
+    -----
+    This is the loop under `power`. A replication that raises is kept, and a warning quotes the first error.
     """
     functions = by_label(tests, "tests")
     samplers = {label: _sampler(given) for label, given in by_label(alternatives, "alternatives").items()}

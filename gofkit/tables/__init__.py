@@ -71,6 +71,11 @@ def read_table(
     ------
     ValueError
         If the file is broken or ambiguous. The message names the row, or the option that settles it.
+
+    Notes
+    -----
+    The separator, the row of names and the decimal mark are judged on the first 200 rows.
+    :doc:`your-data` lists what is recognised.
     """
     path = Path(path).expanduser()
     sep = {"tab": "\t", r"\t": "\t", "space": " "}.get(sep or "", sep)

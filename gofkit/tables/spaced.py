@@ -145,12 +145,12 @@ def _first_row(lines: list[str], columns: _Columns) -> int:
 
     def weight(line: str) -> float:
         if not line or line.startswith("#"):
-            return -0.25
+            return -0.25  # a table may hold a few blank lines and comments
         if columns.fits(line):
             return 1
-        return (
-            0.25 if _is_row(line, columns) else -1 if len(columns.split(line)) == len(columns.numeric) else -2
-        )
+        if _is_row(line, columns):
+            return 0.25  # with a stray word
+        return -1 if len(columns.split(line)) == len(columns.numeric) else -2  # names, or else prose
 
     totals = list(accumulate(map(weight, reversed(lines))))[::-1]
     return totals.index(max(totals))
@@ -201,8 +201,5 @@ def _names(line: str, columns: _Columns, has_remarks: bool) -> list[str] | None:
 
 
 def _unquoted(cell: str) -> str:
-    return (
-        cell[1:-1].replace('""', '"').replace('\\"', '"')
-        if len(cell) > 1 and cell[0] == cell[-1] == '"'
-        else cell
-    )
+    is_quoted = len(cell) > 1 and cell[0] == cell[-1] == '"'
+    return cell[1:-1].replace('""', '"').replace('\\"', '"') if is_quoted else cell

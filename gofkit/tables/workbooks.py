@@ -6,8 +6,8 @@ import re
 import warnings
 import zipfile
 import zlib
-from collections.abc import Iterator
 from datetime import datetime
+from itertools import chain
 from typing import Any
 from xml.etree.ElementTree import ParseError
 
@@ -102,20 +102,14 @@ def _values(sheet: Any) -> Values:
 
 def _refuse_unsaved_formulas(written: Any, saved: Any, never_calculated: bool) -> None:
     """A program that writes formulas saves no value for them (openpyxl), or 0 for each (XlsxWriter)."""
-    results = list(_formula_results(written, saved))
-    unsaved = [place for place, cell in results if cell.value is None and cell.data_type != "str"]
-    if never_calculated and all(cell.value == 0 for _, cell in results):
-        unsaved = [place for place, _ in results]
+    pairs = zip(chain.from_iterable(written.rows), chain.from_iterable(saved.rows), strict=True)
+    results = {formula.coordinate: result for formula, result in pairs if formula.data_type == "f"}
+    unsaved = [place for place, cell in results.items() if cell.value is None and cell.data_type != "str"]
+    if never_calculated and all(cell.value == 0 for cell in results.values()):
+        unsaved = list(results)
     if unsaved:
         more = f" (nor have {len(unsaved) - 1:,} more)" * (len(unsaved) > 1)
         raise ValueError(f"the formula in {unsaved[0]} has no saved value{more}: {SAVE_AGAIN}")
-
-
-def _formula_results(written: Any, saved: Any) -> Iterator[tuple[str, Any]]:
-    for formulas, results in zip(written.rows, saved.rows, strict=True):
-        for formula, result in zip(formulas, results, strict=True):
-            if formula.data_type == "f":
-                yield formula.coordinate, result
 
 
 def _as_tabs(rows: Values, decimal: str) -> str:
