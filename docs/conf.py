@@ -17,6 +17,9 @@ default_role = "literal"
 autodoc_typehints = "none"
 autodoc_member_order = "bysource"
 autodoc_preserve_defaults = True
+napoleon_google_docstring = False
+napoleon_use_param = False  # so that parameters described together are shown together
+napoleon_use_rtype = False
 
 html_theme = "furo"
 html_title = "gofkit"
@@ -31,5 +34,12 @@ def write_mathml(translator, node):
     raise nodes.SkipNode
 
 
+def untyped(app, what, name, thing, options, lines):
+    """Napoleon takes the words before an attribute's first colon for its type, so give it an empty one."""
+    if what in ("attribute", "property") and lines and lines[0]:
+        lines[0] = f": {lines[0]}"
+
+
 def setup(app):
+    app.connect("autodoc-process-docstring", untyped, priority=100)  # before Napoleon
     app.add_html_math_renderer("mathml", (write_mathml, None), (write_mathml, None))
