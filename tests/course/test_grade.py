@@ -181,6 +181,11 @@ def test_a_notebook_can_reach_no_keyring_and_mount_nothing():
     assert run_cells(sources) == [{}] * 7
 
 
+def test_a_students_garbage_is_collected():
+    cycles = "for _ in range(5000): cycle = [b'x' * (10**5 + _)]; cycle.append(cycle)"
+    assert run_cells([cycles], memory=300) == [{}]
+
+
 def test_a_process_that_cannot_start_says_why(tmp_path, monkeypatch):
     monkeypatch.setattr(isolation, "DISK", 4096)  # too small for the copy of the exercise's file
     (tmp_path / "table.csv").write_bytes(bytes(10**5))

@@ -22,6 +22,7 @@ from gofkit.course.running import plain
 from gofkit.course.running.guard import LinkToStudent, Precedent
 from gofkit.course.running.link import failure
 from gofkit.course.running.namespace import Namespace
+from gofkit.course.running.start import end_imports
 from gofkit.course.running.surroundings import Surroundings
 
 DEFINITIONS = (ast.Import, ast.ImportFrom, ast.FunctionDef, ast.ClassDef)
@@ -50,6 +51,7 @@ class Examiner:
         return {}
 
     def test(self, step: dict) -> dict:
+        end_imports()
         self.student.test, self.student.arguments_changed = step["part"], False
         self.student.ask("begin_test", {k: v for k, v in step["values"].items() if not k.startswith("_")})
         self.names.update({name: eval(source, {"np": np}) for name, source in step["values"].items()})

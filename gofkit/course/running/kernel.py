@@ -21,6 +21,7 @@ from traitlets.config import Config
 from gofkit.course.checks import Tracer
 from gofkit.course.running.link import LinkToTests, failure
 from gofkit.course.running.namespace import fingerprint
+from gofkit.course.running.start import end_imports
 from gofkit.course.running.surroundings import Surroundings
 
 
@@ -44,6 +45,8 @@ class Kernel:
         self.test = contextlib.ExitStack()
 
     def run_cell(self, source: str, is_given: bool) -> dict[str, str]:
+        if not is_given:
+            end_imports()
         before = dict(self.names)
         result = self.shell.run_cell(source)
         if is_given:
