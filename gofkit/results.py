@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -122,7 +122,7 @@ class CalibratedResult(Result):
         """The p-value in one line, together with whatever leaves it `unsettled`."""
         text, found = self.pvalue_text, self.dependence
         if found and self._sides_differ:
-            what = "the groups" if found.kind == "groups" else "the row order"
+            what = _doubt(found).subject
             text += f" allowing for {what}, but p = {self.pvalue_independent:.3g} if the rows are independent"
         if found and not found.steady:
             text += f"; {found.text}, so the data have no one distribution"
@@ -170,11 +170,10 @@ class CalibratedResult(Result):
                 f" The p-value allows for that; if they were independent, p = {self.pvalue_independent:.3g}."
             )
         if self._sides_differ and found:
-            doubt = "the groups share no effect" if found.kind == "groups" else "the file was merely sorted"
-            option = "leave out groups=" if found.kind == "groups" else "pass dependence=None"
+            doubt = _doubt(found)
             notes.append(
                 f"The verdict depends on it. If rows were collected this way, p = {self.pvalue:.3g} stands. "
-                f"If {doubt}, p = {self.pvalue_independent:.3g} does: {option}."
+                f"If {doubt.otherwise}, p = {self.pvalue_independent:.3g} does: {doubt.option}."
             )
         return notes
 
@@ -183,6 +182,22 @@ class CalibratedResult(Result):
         if self.pvalue is None or self.pvalue_independent is None:
             return False
         return (self.pvalue <= LEVEL) != (self.pvalue_independent <= LEVEL)
+
+
+class _Doubt(NamedTuple):
+    """The words for a dependence that only the user can confirm."""
+
+    subject: str
+    otherwise: str
+    option: str = "pass dependence=None"
+
+
+def _doubt(found: RowDependence) -> _Doubt:
+    if found.kind == "groups":
+        return _Doubt("the groups", "the groups share no effect", "leave out groups=")
+    if found.kind == "copies":
+        return _Doubt("the repeated rows", "they were separate observations")
+    return _Doubt("the row order", "the file was merely sorted")
 
 
 def calibrated(null: Null | None) -> dict[str, Any]:

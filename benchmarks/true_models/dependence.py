@@ -30,6 +30,20 @@ def batches(rng, labelled, sizes=(20,) * 30):
     return (z[order], {"groups": labels[order]}) if labelled else (z, {})
 
 
+def melted(rng):
+    """Every subject's first visit, then every second one, and so on."""
+    return grouped(rng, [4] * 75, 0.7)[0].reshape(75, 4).T.ravel(), {}
+
+
+def at_each_visit(rng):
+    return np.repeat(np.rint(rng.normal(170, 9, 90)), rng.integers(1, 7, 90)), {}
+
+
+def carried_forward(rng):
+    z, rows = arma(rng, 300, [0.5]), np.arange(300)
+    return z[np.maximum.accumulate(np.where(rng.random(300) < 0.3, 0, rows))], {}
+
+
 def margin(law, z):
     return law.ppf(stats.norm.cdf(z))
 
@@ -57,6 +71,15 @@ CASES = {
     "30 batches of 20, shuffled, with labels": lambda rng: batches(rng, True),
     "30 batches of 20, without labels": lambda rng: batches(rng, False),
     "30 batches of 10 to 40, without labels": lambda rng: batches(rng, False, rng.integers(10, 41, 30)),
+    "75 subjects at 4 visits, visit by visit, without labels": melted,
+    "90 whole heights, each repeated at 1 to 6 visits": at_each_visit,
+    "AR(0.5), 30% of readings carried forward": carried_forward,
+    "300 values resampled with replacement": lambda rng: (rng.choice(rng.normal(size=300), 300), {}),
+    "a file of whole numbers, appended to itself": lambda rng: (
+        np.tile(np.rint(rng.normal(50, 5, 150)), 2),
+        {},
+    ),
+    "three columns, every row twice": lambda rng: (rng.normal(size=(100, 3)).round(1).repeat(2, axis=0), {}),
     "AR(0.8), gamma(3), n = 200": lambda rng: (
         margin(stats.gamma(3), arma(rng, 200, [0.8])),
         {"dist": "gamma"},

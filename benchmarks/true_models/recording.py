@@ -33,6 +33,17 @@ def less_line(rng, z):
     return y - np.polyval(np.polyfit(dose, y, 1), dose)
 
 
+def less_weak_line(rng, z):
+    x = rng.normal(size=len(z))
+    y = np.rint(20 + 0.15 * x + 1.2 * z)
+    return y - np.polyval(np.polyfit(x, y, 1), x)
+
+
+def body_mass_index(rng, z):
+    squares = rng.normal(1.7, 0.08, len(z)).round(2) ** 2
+    return np.rint((24 + 3 * z) * squares) / squares
+
+
 def imputed(z):
     x = np.rint(50 + 3 * z)
     return np.r_[x[1:], x[1:].mean()]
@@ -59,6 +70,7 @@ KINDS = {
     "whole numbers less 3 group means": lambda rng, z: less_group_means(rng, z, 3),
     "whole numbers less 10 group means": lambda rng, z: less_group_means(rng, z, 10),
     "whole numbers less a line through 5 doses": less_line,
+    "whole numbers less a weak line": less_weak_line,
     "whole numbers and one 50.37": lambda rng, z: np.r_[np.rint(50 + 3 * z[1:]), 50.37],
     "whole numbers and one half": lambda rng, z: np.r_[np.rint(50 + 2 * z[1:]), 50.5],
     "whole numbers and an imputed mean": lambda rng, z: imputed(z),
@@ -70,6 +82,13 @@ KINDS = {
         rng, 0.5, to(2.54, 170 + 7 * z), np.rint(170 + 7 * z)
     ),
     "whole inches as tenths of centimetres": lambda rng, z: to(2.54, 170 + 7 * z).round(1),
+    "whole °F as whole °C": lambda rng, z: np.rint((np.rint(60 + 8 * z) - 32) / 1.8),
+    "whole knots as whole miles per hour": lambda rng, z: np.rint(np.rint(30 + 6 * z) * 1.150779),
+    "marks out of 80 as whole per cent": lambda rng, z: np.rint(np.rint(50 + 9 * z) * 1.25),
+    "base-10 logarithms of whole numbers, to 2 decimals": lambda rng, z: np.log10(np.rint(36 * 1.5**z)).round(
+        2
+    ),
+    "whole numbers, slightly jittered": lambda rng, z: np.rint(20 + z) + rng.uniform(-0.15, 0.15, len(z)),
     "two significant digits, across a decade": lambda rng, z: digits(2, 100 + 20 * z),
     "nanoseconds near 1.7e18": lambda rng, z: 1_700_000_000_000_000_000 + np.rint(3000 * z).astype(np.int64),
 }
@@ -96,6 +115,7 @@ CASES = {label: _normal(kind) for label, kind in KINDS.items()} | {
     "exponential, 40% heaped on tens": _law(
         "expon", stats.expon(scale=20), lambda rng, x: either(rng, 0.4, to(10, x), np.rint(x))
     ),
+    "a ratio of rounded values (BMI), n = 1,000": _normal(body_mass_index, 1000),
     "25% heaped on tens, n = 5,000": _normal(KINDS["25% heaped on tens"], 5000),
     "whole numbers less 10 group means, n = 5,000": _normal(KINDS["whole numbers less 10 group means"], 5000),
     "whole numbers less 3 group means, n = 60": _normal(KINDS["whole numbers less 3 group means"], 60),

@@ -47,8 +47,8 @@ def assess_table(
 ) -> TableAssessment:
     n, dimension = table.values.shape
     statistics = choose(tests, MULTIVARIATE, MULTIVARIATE_BATTERY)
-    precisions = column_precisions(table, resolution)
     found = find_dependence(table.values, dependence, table.groups, table.rows)
+    precisions = column_precisions(table, resolution, found)
     null, findings = None, []
     if simulations:
         # A grid is replayed in the simulations. Other ties are broken in the data.

@@ -138,7 +138,7 @@ def relative_belief_test(
     if not isinstance(a, Real) or not 1e-3 <= float(a) <= 1e12:
         raise ValueError(f"concentration must be a positive number from 0.001 to 1e12, got {a!r}")
     # The radii of rounded rows take few values, which no continuous law could give.
-    precisions = column_precisions(table, resolution)
+    precisions = column_precisions(table, resolution, found)
     a, radii = float(a), _radii(unrounded(table, precisions, stream(seed, "digits")).values)
     prior = distance_draws(a, draws, stream(seed, "prior"))
     observed = special.betainc(*radii_law(n, dimension), radii)

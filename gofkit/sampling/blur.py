@@ -24,6 +24,7 @@ class Blur:
     ties: Ties
     period: float = 0.0  # the spacing of the heaps, if they have one
     share: float = 0.0  # of the values, that were rounded to multiples of the period, if that is known
+    origin: float = 0.0  # where one of the heaps lies
     law: Law | None = None  # a rough fit, whose quantiles the staircase is measured from
 
     def record(self, y: Observations, rng: np.random.Generator | None = None) -> Observations:
@@ -50,7 +51,7 @@ class Blur:
         That has the law of rounding a random share, but keeps the order, so it serves thinned samples too.
         """
         assert self.law
-        points = self.period * np.rint(x / self.period)
+        points = self.nearest_heap(x)
         start, middle, end, u = (
             self.law.tails(at)[0] for at in (points - self.period / 2, points, points + self.period / 2, x)
         )
@@ -59,6 +60,9 @@ class Blur:
         moved = self.law.ppf(np.where(below < middle, below, above).clip(1e-15, 1 - 1e-15))
         heaped = np.where((below < middle) | (above > middle), moved, points)
         return np.where(end - start > 1e-12, heaped, x)
+
+    def nearest_heap(self, x: np.ndarray) -> np.ndarray:
+        return self.origin + self.period * np.rint((x - self.origin) / self.period)
 
     def snap(self, values: np.ndarray) -> np.ndarray:
         return values
@@ -77,7 +81,7 @@ class Blur:
         """Around each distinct value, the step that its ties imply, with a margin."""
         gaps = np.pad(np.diff(self.ties.points), (0, 1), mode="edge")
         around = pd.Series(np.pad(gaps, NEIGHBOURS, mode="reflect")).rolling(2 * NEIGHBOURS + 1)
-        spacing = around.median().to_numpy()[2 * NEIGHBOURS :]
+        spacing = around.quantile(0.75).to_numpy()[2 * NEIGHBOURS :]  # Their mean would take in a true gap.
         density = local_sum(self.ties.capped) / local_sum(np.ones(len(spacing))) / spacing
         return np.maximum(MARGIN * self._companions / density, self.period)
 

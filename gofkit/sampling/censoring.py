@@ -50,7 +50,7 @@ class Censoring:
         low[inside], high[inside] = self.donors[stretch[inside], picks].T
         if (blur := self.precision.blur) and blur.share:
             heaped = (low == high) & (rng.random(x.shape) < blur.share)
-            low[heaped] = high[heaped] = blur.period * np.rint(x[heaped] / blur.period)
+            low[heaped] = high[heaped] = blur.nearest_heap(x[heaped])
         return self.observe(low, high, y)
 
     def observe(self, low: np.ndarray, high: np.ndarray, y: Observations) -> Observations:

@@ -18,41 +18,32 @@ from gofkit.core.ranks import Ranks
 from gofkit.models.law import Law
 from gofkit.models.multinormal import whiten
 from gofkit.sampling import levels
-from gofkit.sampling.groups import Grouped, fit_groups
-from gofkit.sampling.serial import (
-    FALSE_ALARMS,
-    Autoregression,
-    Stationary,
-    autocorrelations,
-    season,
-    shows_dependence,
-)
+from gofkit.sampling.copies import Copied, find_copies
+from gofkit.sampling.groups import fit_groups
+from gofkit.sampling.readings import UNSTEADY, Process, of_groups, read_order
+from gofkit.sampling.serial import FALSE_ALARMS, Stationary, season, shows_dependence
 
 MAX_DEPENDENT = 10_000_000  # values; dependent samples are simulated whole
 FEWEST_ROWS = 12  # Fewer can't show an order at the gate's level.
 GATE_ROWS = 2**18  # The gate reads this many consecutive rows, and as many that are evenly spread.
-MOST_SHIFTS = 2  # More levels than three are groups with random effects.
-# In AIC, what a reading must gain on a steady process. Slow steady processes rarely gain that by chance.
-TREND_COST, SHIFT_COST, RUN_COST = 18, 24, 7
-WANDERING = 6  # A series that is worth fewer independent values can't be told from a random walk.
 IN_COMBINATION = "in one combination of the columns, "
-
-Process = Stationary | Grouped
 
 
 @dataclass(frozen=True)
 class RowDependence:
     """What the order of the rows, or their groups, showed."""
 
-    kind: str  #: "serial", "groups" or "runs"; or "trend", "shift" or "random_walk", which have no one law.
+    #: "serial", "groups", "runs" or "copies"; or "trend", "shift" or "random_walk", which have no one law.
+    kind: str
     text: str
     effective_n: float  #: About how many independent rows would fix the mean as well.
     processes: Sequence[Process]  # one for each uncorrelated combination of the columns
     shifts: tuple[int, ...] = ()  #: The positions of the first rows at a new level.
+    originals: np.ndarray | None = None  # if some rows are copies, the positions of the others
 
     @property
     def steady(self) -> bool:
-        return self.kind in ("serial", "groups", "runs")
+        return self.kind not in UNSTEADY
 
     @property
     def independent(self) -> bool:
@@ -117,29 +108,58 @@ def find_dependence(
     """
     check_dependence(dependence)
     x = values.reshape(len(values), -1)
+    rows = pd.RangeIndex(len(x)) if rows is None else rows
+    first = find_copies(x) if dependence else None
+    if first is None:
+        return _among_distinct_rows(x, dependence, groups, rows)
+    _require_few(x)
+    originals, source = np.unique(first, return_inverse=True)
+    labels = None if groups is None else np.asarray(groups, dtype=object)[originals]
+    found = _among_distinct_rows(x[originals], dependence, labels, rows[originals])
+    text = f"{len(x) - len(originals):,} rows repeat another exactly"
+    white = [Stationary.white(len(originals))] * x.shape[1]
+    processes = [Copied(process, source) for process in (found.processes if found else white)]
+    worth = len(x) / Copied(white[0], source).inflation()
+    if not found:
+        return RowDependence("copies", text, worth, processes, (), originals)
+    shifts = tuple(originals[list(found.shifts)].tolist())
+    worth = min(worth, found.effective_n)
+    return RowDependence(found.kind, f"{text}, and {found.text}", worth, processes, shifts, originals)
+
+
+def without_copies(values: np.ndarray, found: RowDependence | None) -> np.ndarray:
+    """The rows whose ties speak of their recording."""
+    return values if found is None or found.originals is None else values[found.originals]
+
+
+def _among_distinct_rows(
+    x: np.ndarray, dependence: str | None, groups: Any, rows: Any
+) -> RowDependence | None:
     codes = None if groups is None else pd.factorize(np.asarray(groups, dtype=object))[0]
     if codes is not None and not 1 < codes.max() + 1 < len(x):  # Such labels say nothing.
         codes = None
     if codes is None and (dependence is None or (dependence == "auto" and not _order_matters(x))):
         return None
+    _require_few(x)
+    scores = [rank_scores(series) for series in _combinations(x, codes)]
+    if codes is None:
+        readings = [read_order(z, rows, len(scores)) for z in scores]
+    else:
+        in_groups = x[codes.argsort(kind="stable")]
+        no_order = dependence is None or (dependence == "auto" and any(map(levels.is_sorted, in_groups.T)))
+        serial = False if no_order else True if dependence == "serial" else None
+        readings = [of_groups(fit_groups(z, codes, serial)) for z in scores]
+    main = min(readings, key=lambda reading: (reading.kind not in UNSTEADY, reading.effective_n))
+    text = main.text if x.shape[1] == 1 else IN_COMBINATION + main.text
+    return RowDependence(main.kind, text, main.effective_n, [each.process for each in readings], main.shifts)
+
+
+def _require_few(x: np.ndarray) -> None:
     if x.size > MAX_DEPENDENT:
         raise ValueError(
             f"the rows are dependent, and {x.size:,} such values is past the limit of {MAX_DEPENDENT:,}: "
             "assess a part of them, or every hundredth"
         )
-    scores = [rank_scores(series) for series in _combinations(x, codes)]
-    if codes is None:
-        rows = range(len(x)) if rows is None else rows
-        readings = [_read_order(z, rows, len(scores)) for z in scores]
-    else:
-        in_groups = x[codes.argsort(kind="stable")]
-        ordered = dependence is None or (dependence == "auto" and any(map(levels.is_sorted, in_groups.T)))
-        serial = False if ordered else dependence == "serial" or None
-        readings = [_of_groups(fit_groups(z, codes, serial)) for z in scores]
-    main = min(readings, key=lambda reading: (reading.steady, reading.effective_n))
-    text = main.text if x.shape[1] == 1 else IN_COMBINATION + main.text
-    processes = [reading.processes[0] for reading in readings]
-    return RowDependence(main.kind, text, main.effective_n, processes, main.shifts)
 
 
 def rank_scores(x: np.ndarray) -> np.ndarray:
@@ -156,7 +176,8 @@ def _order_matters(x: np.ndarray) -> bool:
     if any(map(levels.is_sorted, views[-1].T)):
         return False
     series = [rank_scores(column) for view in views for column in view.T]
-    return any(shows_dependence(z, FALSE_ALARMS / len(series)) for z in series)
+    level = FALSE_ALARMS / len(series)
+    return any(shows_dependence(z, level) or levels.block_length(z, level / 5) for z in series)
 
 
 def _combinations(x: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
@@ -173,69 +194,3 @@ def _combinations(x: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
         within = np.column_stack([levels.without_levels(column, groups) for column in white.T])
         shared = -within.T @ within
     return (white @ np.linalg.eigh(shared + shared.T)[1][:, ::-1]).T
-
-
-def _read_order(z: np.ndarray, rows: Any, columns: int) -> RowDependence:
-    """The simplest account of one series: steady, or steady around a trend, a few levels, or many."""
-    n, steady = len(z), Autoregression.fit(z)
-    splits = levels.splits(z) if len(steady.partials) else []
-    rest = Autoregression.fit(levels.without_trend(z))
-    accounts: list[tuple[float, str, Any]] = [
-        (steady.aic, "serial", None),
-        (rest.aic + TREND_COST, "trend", rest),
-    ]
-    for count in range(1, min(len(splits), MOST_SHIFTS) + 1):
-        rest = Autoregression.fit(levels.without_levels(z, levels.runs(splits[:count], n)))
-        accounts.append((rest.aic + SHIFT_COST * count, "shift", (rest, sorted(splits[:count]))))
-    for starts, cost in ((splits, RUN_COST), (levels.equal_runs(z), 0)):
-        if len(starts) > MOST_SHIFTS:
-            runs = levels.runs(starts, n)
-            accounts.append((_aic_of_runs(z, runs) + cost * len(starts) + SHIFT_COST / 2, "runs", runs))
-    _, kind, detail = min(accounts, key=lambda account: account[0])
-    if kind == "runs":
-        return _of_groups(fit_groups(z, detail, None), "runs")
-    if kind == "serial":
-        return _of_series(z, steady, columns)
-    rest, shifts = (detail, []) if kind == "trend" else detail
-    if kind == "trend":
-        text = f"the values {'rise' if z[n // 2 :].mean() > 0 else 'fall'} along the rows, in a trend"
-    else:
-        text = "the level shifts at " + " and at ".join(f"row {rows[i]}".removesuffix(".0") for i in shifts)
-    left = levels.without_trend(z) if kind == "trend" else levels.without_levels(z, levels.runs(shifts, n))
-    process = rest.process() if shows_dependence(left) else Stationary.white(n)
-    return RowDependence(kind, text, _worth(process, n), [process], tuple(shifts))
-
-
-def _aic_of_runs(z: np.ndarray, runs: np.ndarray) -> float:
-    """Of random levels with a first-order autoregression around them, on `Autoregression.aic`'s scale."""
-    sizes, rest = np.bincount(runs), levels.without_levels(z, runs)
-    carried = np.clip(rest[1:] @ rest[:-1] / max(rest @ rest, 1e-9) + len(sizes) / len(z), 0, 0.95)
-    carried = carried if np.median(sizes) >= 8 else 0.0  # Shorter runs can't show it.
-    noise = max(rest @ rest / (len(z) - len(sizes)), 1e-9)
-    precision = (1 - noise) / noise * (1 - carried) / (1 + carried)  # of a level, from each row
-    return len(z) * np.log(noise * (1 - carried**2)) + np.log1p(sizes * max(precision, 0)).sum()
-
-
-def _of_series(z: np.ndarray, fitted: Autoregression, columns: int) -> RowDependence:
-    n, process = len(z), fitted.process(bias=(1 + columns) / 2)
-    if _worth(fitted.process(bias=0), n) < WANDERING:
-        return RowDependence(
-            "random_walk", "the values wander like a random walk", _worth(process, n), [process]
-        )
-    seen = autocorrelations(z, max(len(fitted.partials), 1))
-    lag = 1 + int(np.abs(seen[1:]).argmax())
-    pairs = "neighbouring rows" if lag == 1 else f"rows that are {lag} apart"
-    return RowDependence("serial", f"{pairs} correlate at {seen[lag]:.2f}", _worth(process, n), [process])
-
-
-def _of_groups(process: Grouped, kind: str = "groups") -> RowDependence:
-    count = f"{process.between.n:,} {'groups' if kind == 'groups' else 'runs of rows'}"
-    text = f"{process.share:.0%} of the variance lies between {count}"
-    if not process.within.independent:
-        text += f", within which neighbours correlate at {process.within.correlations[1]:.2f}"
-    return RowDependence(kind, text, _worth(process, len(process.groups)), [process])
-
-
-def _worth(process: Process, n: int) -> float:
-    """Values that alternate fix a mean better than independent ones, but not a shape."""
-    return max(1.0, n / max(process.inflation(1), process.inflation(2)))

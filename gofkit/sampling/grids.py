@@ -47,6 +47,7 @@ class Grid:
     #: 1/2 for values that were rounded down, and -1/2 for up. The points are still the cells' middles, which
     #: lie this many steps above what was written.
     lean: float = 0.0
+    earlier: "Grid | None" = None  # what the values were rounded to before a conversion, in the new units
 
     def __str__(self) -> str:
         size = (
@@ -54,11 +55,14 @@ class Grid:
         )
         way = "" if not self.lean else " down" if self.lean > 0 else " up"
         source = f"{self.transform} of values " if self.transform else ""
-        return f"{source}rounded{way} to a resolution of {size}"
+        text = f"{source}rounded{way} to a resolution of {size}"
+        if self.earlier and self.earlier.transform:
+            return f"{self.earlier}, and then to {size}"
+        return f"{text}, from an earlier one of about {self.earlier.step:.2g}" if self.earlier else text
 
     @property
     def even(self) -> bool:
-        return not (self.digits or self.transform)
+        return not (self.digits or self.transform or self.earlier)
 
     def record(self, y: Observations, rng: np.random.Generator | None = None) -> Observations:
         x = self.snap(y.values)
@@ -71,6 +75,8 @@ class Grid:
 
     def snap(self, values: Any) -> np.ndarray:
         """The point whose cell holds each value."""
+        if self.earlier:
+            return self._nearest(self.earlier.snap(values))
         with np.errstate(over="ignore"):
             return self._map.apply(self._nearest(self._map.undo(values)))
 
@@ -78,6 +84,8 @@ class Grid:
         """The interval of values that round to each point."""
         plain, nudge = self._map.undo(points), self.step / 4
         low, high = plain - self._step_at(plain - nudge) / 2, plain + self._step_at(plain + nudge) / 2
+        if self.earlier:
+            return self._edge_before_conversion(low), self._edge_before_conversion(high)
         if self.transform:  # The outermost cells reach to the ends of the domain.
             (start, end), (first, last) = self._map.domain, self._outermost
             low = np.where(low < first, start + 1e-3 * self.step, low)
@@ -99,6 +107,12 @@ class Grid:
     @property
     def _map(self) -> Transform:
         return TRANSFORMS[self.transform] if self.transform else UNCHANGED
+
+    def _edge_before_conversion(self, edge: np.ndarray) -> np.ndarray:
+        """An earlier cell goes whole to the side on which its point lies."""
+        assert self.earlier
+        point = self.earlier.snap(edge)
+        return np.where(self._nearest(point) > edge, *self.earlier.cell(point))
 
     @property
     def _outermost(self) -> tuple[float, float]:

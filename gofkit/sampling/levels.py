@@ -8,6 +8,7 @@ from scipy import special
 SHORTEST_RUN = 4  # Fewer rows at another level are outliers.
 SPLIT = 9  # A split must take this many variances off the sum of squares: three standard errors.
 MOST_RUNS = 2_000
+MOST_BLOCKS = 24  # More are a season, which an autoregression can follow.
 
 
 def is_sorted(x: np.ndarray) -> bool:
@@ -69,6 +70,21 @@ def equal_runs(z: np.ndarray) -> list[int]:
 
     length = min(lengths, key=misfit, default=n)
     return list(range(length, n, length))
+
+
+def block_length(z: np.ndarray, level: float = 0.001) -> int:
+    """If the rows are equal blocks that list the same units in turn, as a melted table's are; else 0."""
+    n, total = len(z), z.var() * len(z)
+    chances = {}
+    for blocks in range(2, min(MOST_BLOCKS, n // 10) + 1):
+        if n % blocks == 0 and total:
+            units = n // blocks
+            between = min(z.reshape(blocks, units).mean(axis=0).var() * n / total, 1)
+            # The analysis of variance's F test. The share decides among chances that underflow.
+            ratio = between / (units - 1) * (n - units) / max(1 - between, 1e-12)
+            chances[units] = special.fdtrc(units - 1, n - units, ratio), -between
+    best = min(chances, key=chances.__getitem__, default=0)
+    return best if best and chances[best][0] < level / len(chances) else 0
 
 
 def runs(starts: list[int], n: int) -> np.ndarray:

@@ -7,13 +7,19 @@ import numpy as np
 
 from gofkit.core.observations import Observations
 from gofkit.sampling.blur import Blur
+from gofkit.sampling.combs import Teeth, comb_spacing, response_step, sharpened, strength_and_origin
+from gofkit.sampling.conversions import rounded_twice
 from gofkit.sampling.grid_search import given_grid, plain_grid, strays, transformed_grid
 from gofkit.sampling.grids import Grid
-from gofkit.sampling.ties import Ties
+from gofkit.sampling.preferred_digits import heaped_share, preferred_step
+from gofkit.sampling.ties import Ties, is_irregular
 
 Resolution = float | Literal["auto"] | None
 
 NAMED_STRAYS = 3
+# In SDs. A ratio of rounded values, such as a BMI, lies on many grids at once, whose step is far longer than
+# its ties imply. A step that is longer still shows as a comb.
+OVERLAID_STEP = 1 / 6
 
 
 class Exact:
@@ -77,26 +83,33 @@ def _detect(ties: Ties) -> Precision:
         return _unexplained(ties, None) if ties.widespread else _gathered(ties, 0, "apart") or Precision()
     # Values that were converted and rounded again lie only near their grid. So can others, by chance.
     loose = grid.origin and np.abs(grid.snap(ties.points) - ties.points).max() > 1e-3 * grid.step
-    if not (ties.fills(grid) if loose else ties.explained_by(grid)):
-        return _unexplained(ties, grid)
+    explained = ties.fills(grid) if loose else ties.explained_by(grid)
+    twice = rounded_twice(ties, grid) if ties.widespread else None
+    # Preferred digits make some cells fuller too, but leave none empty.
+    heaped = _heaped(ties, grid, explained=explained)
+    if twice and twice.earlier and (twice.earlier.step > grid.step or not heaped):
+        return Precision(twice, None, remark)
+    if not explained:
+        return _unexplained(ties, grid, heaped)
     if loose and (transformed := _transformed(ties)):
         return transformed
     if not grid.even:
         return Precision(grid, None, remark)
-    heaped = _heaped(ties, grid, explained=True)
-    teeth = "apart" if not ties.widespread else "any" if heaped or loose else "pointed"
+    teeth: Teeth = "apart" if not ties.widespread else "any" if heaped or loose else "pointed"
     return _coarser(heaped, _gathered(ties, grid.step, teeth)) or Precision(grid, None, remark)
 
 
-def _unexplained(ties: Ties, grid: Grid | None) -> Precision:
+def _unexplained(ties: Ties, grid: Grid | None, heaped: Precision | None = None) -> Precision:
     """For more ties than any even grid would give."""
     if transformed := _transformed(ties):
         return transformed
-    heaped = _heaped(ties, grid, explained=False) if grid else None
-    gathered = _gathered(ties, grid.step if grid and grid.even else 0, "any")
-    if found := _coarser(heaped, gathered):
+    if found := _coarser(heaped, _gathered(ties, grid.step if grid and grid.even else 0, "any")):
         return found
-    return Precision(None, Blur(ties), "rounded to no one grid") if ties.widespread else Precision(grid)
+    if not ties.widespread:
+        return Precision(grid)
+    overlaid = is_irregular(ties.points) and ties.n > 1.2 * len(ties.points)
+    period = OVERLAID_STEP * ties.centre_and_spread[1] if overlaid else 0
+    return Precision(None, Blur(ties, period), "rounded to no one grid")
 
 
 def _transformed(ties: Ties) -> Precision | None:
@@ -105,17 +118,27 @@ def _transformed(ties: Ties) -> Precision | None:
 
 
 def _heaped(ties: Ties, grid: Grid, *, explained: bool) -> Precision | None:
-    step = ties.preferred_step(grid, explained)
+    step = preferred_step(ties, grid, explained)
     if step is None:
         return None
     return Precision(
-        grid, Blur(ties, step, ties.heaped_share(grid.step, step)), f"heaped on multiples of {step:.4g}"
+        grid, Blur(ties, step, heaped_share(ties, grid.step, step)), f"heaped on multiples of {step:.4g}"
     )
 
 
-def _gathered(ties: Ties, step: float, teeth: str) -> Precision | None:
-    period = ties.period(step, teeth=teeth)
-    return Precision(None, Blur(ties, period), f"gathered at steps of about {period:.2g}") if period else None
+def _gathered(ties: Ties, step: float, teeth: Teeth) -> Precision | None:
+    period, exact = comb_spacing(ties, step, teeth), response_step(ties, step)
+    # The periodogram may have found the response's step too, or its first overtone.
+    if exact and (not period or min(abs(exact / period - 1), abs(exact / period - 2)) < 0.1):
+        blur = Blur(ties, exact, *strength_and_origin(ties, exact))
+    elif period and not ties.widespread:
+        exact = sharpened(ties, period)
+        blur = Blur(ties, exact, *strength_and_origin(ties, exact))
+    elif period:
+        blur = Blur(ties, period)
+    else:
+        return None
+    return Precision(None, blur, f"gathered at steps of about {blur.period:.2g}")
 
 
 def _coarser(heaped: Precision | None, gathered: Precision | None) -> Precision | None:

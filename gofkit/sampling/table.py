@@ -9,16 +9,18 @@ from scipy import linalg
 
 from gofkit.core.observations import Observations
 from gofkit.samples import Table
+from gofkit.sampling.dependence import RowDependence, without_copies
 from gofkit.sampling.grids import Grid
 from gofkit.sampling.recording import Precision, find_precision
 
 
-def column_precisions(table: Table, resolution: Any) -> list[Precision]:
+def column_precisions(table: Table, resolution: Any, found: RowDependence | None) -> list[Precision]:
     width = len(table.columns)
     resolutions = list(resolution) if np.ndim(resolution) else [resolution] * width
     if len(resolutions) != width:
         raise ValueError(f"resolution has {len(resolutions)} entries for {width} columns")
-    return [find_precision(np.sort(x), step) for x, step in zip(table.values.T, resolutions, strict=True)]
+    columns = without_copies(table.values, found).T
+    return [find_precision(np.sort(x), step) for x, step in zip(columns, resolutions, strict=True)]
 
 
 def describe_columns(table: Table, precisions: Sequence[Precision]) -> str:

@@ -109,6 +109,11 @@ def fit_variable(
         raise ValueError("a tally or CensoredData has no row order, so it can't show serial dependence")
     model, sample = model.adapted(sample)
     seen = sample if sample.bounds is None else sample.only(sample.bounds[0] == sample.bounds[1])
+    found = None
+    if (rows := sample.in_order) is not None:
+        found = find_dependence(rows.to_numpy(), dependence, sample.groups, rows.index)
+        if found and found.originals is not None:  # Copies tie whatever the recording.
+            seen = Variable(np.sort(rows.to_numpy()[found.originals]), name=sample.name)
     if model.discrete:
         precision = _whole_numbers(seen, model)
     else:
@@ -121,9 +126,6 @@ def fit_variable(
     anchored = np.isfinite(model.lowest) or "location" not in model.matches
     if grid and grid.even and anchored and not (model.discrete or precision.blur or sample.bounds):
         fitted = _best_lean(fitted, sample, model, grid)
-    if sample.in_order is None:
-        return fitted
-    found = find_dependence(sample.in_order.to_numpy(), dependence, sample.groups, sample.in_order.index)
     return replace(fitted, dependence=found)
 
 

@@ -7,10 +7,12 @@ from pytest import approx
 from statsmodels.datasets import nile
 from statsmodels.regression.linear_model import burg
 from statsmodels.tsa.arima_process import arma_acf
-from true_models.dependence import arma, grouped, weather
+from true_models.dependence import arma, grouped, melted, weather
+from true_models.recording import KINDS
 
 import gofkit as gk
 from gofkit.compendium import datasets
+from gofkit.sampling.copies import find_copies
 from gofkit.sampling.dependence import find_dependence
 from gofkit.sampling.serial import Autoregression, Stationary
 
@@ -102,6 +104,41 @@ def test_groups_follow_missing_rows_a_column_name_and_an_index(rng):
 def test_bad_options_are_refused(options, cause):
     with pytest.raises(ValueError, match=cause):
         gk.assess(np.arange(20) ** 2, **options)
+
+
+@pytest.mark.parametrize(
+    "repeat",
+    [
+        lambda x, rng: np.repeat(x, 3),
+        lambda x, rng: np.tile(x.round(), 3),
+        lambda x, rng: rng.permutation(np.repeat(x.round(2), rng.integers(1, 6, len(x)))),
+        lambda x, rng: np.repeat(x.round(), rng.integers(1, 6, len(x))),
+    ],
+)
+def test_copied_rows_are_worth_no_more_than_their_originals(repeat, rng):
+    x = rng.normal(170, 9, 150)
+    result = gk.assess(repeat(x, rng), simulations=199, rng=0)
+    assert result.dependence.kind == "copies" and "repeat another exactly" in repr(result)
+    assert result.pvalue > 0.01 and 100 < result.dependence.effective_n < 155
+    assert result.estimates.se["loc"] == approx(9 / np.sqrt(result.dependence.effective_n), rel=0.2)
+    assert gk.assess(repeat(np.exp(x / 20), rng), simulations=199, rng=0).pvalue <= 0.05
+
+
+def test_a_heap_among_copies_is_still_a_finding(rng):
+    x = rng.permutation(np.r_[rng.choice(rng.normal(size=300), 300), np.zeros(41)])
+    assert "excess zeros" in gk.assess(x, simulations=199, rng=0).findings.text[0]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_no_recording_passes_for_copies(kind, rng):
+    found = (find_copies(KINDS[kind](rng, rng.normal(size=300))[:, None] * 1.0) for _ in range(15))
+    assert sum(first is not None for first in found) <= 1
+
+
+def test_a_melted_table_has_its_subjects_found(rng):
+    found = find_dependence(melted(rng)[0], "auto")
+    assert "75 units that recur in 4 blocks" in found.text
+    assert found.effective_n == approx(300 / (1 + 3 * 0.7), rel=0.2)
 
 
 def test_the_niles_shift_is_placed_at_the_aswan_dam():

@@ -8,6 +8,8 @@ from true_models.recording import KINDS
 
 import gofkit as gk
 from gofkit.compendium import datasets
+from gofkit.sampling.grids import Grid
+from gofkit.sampling.recording import find_precision
 
 Z = np.random.default_rng(0).normal(size=300)
 
@@ -26,6 +28,15 @@ def recorded(kind, z=Z):
         ("30% whole numbers among tenths", "rounded to a resolution of 0.1, heaped on multiples of 1"),
         ("25% heaped on tens", "rounded to a resolution of 1, heaped on multiples of 10"),
         ("half whole numbers, half unrounded", "gathered at steps of about 1"),
+        ("whole numbers less a weak line", "gathered at steps of about 1"),
+        (
+            "marks out of 80 as whole per cent",
+            "rounded to a resolution of 1, from an earlier one of about 1.2",
+        ),
+        (
+            "base-10 logarithms of whole numbers, to 2 decimals",
+            "base-10 logarithms of values rounded to a resolution of 1, and then to 0.01",
+        ),
         ("two significant digits, across a decade", "rounded to a resolution of 2 significant digits"),
     ],
 )
@@ -62,6 +73,39 @@ def test_a_lone_heap_is_a_finding_however_the_rest_was_recorded(kind):
     heap = np.sort(x)[75]
     findings = gk.assess(np.random.default_rng(0).permutation(np.r_[x, [heap] * 90]), rng=0).findings
     assert ((findings.kind == "hump") & (findings.low <= heap) & (heap <= findings.high)).any()
+
+
+def test_whole_degrees_that_were_converted_are_recognised():
+    """Their pattern is faint, so 300 values show it only five times in six."""
+    result = gk.assess(recorded("whole °F as whole °C", np.random.default_rng(0).normal(size=1000)), rng=0)
+    assert result.recording.endswith("from an earlier one of about 0.56") and result.pvalue > 0.01
+    assert (result.model.params["loc"], result.model.params["scale"]) == approx((28 / 1.8, 8 / 1.8), abs=0.4)
+
+
+def test_cells_that_were_rounded_twice_hold_just_the_values_that_end_in_them():
+    grid, fahrenheit = Grid(1.0, earlier=Grid(5 / 9, -160 / 9)), np.random.default_rng(0).uniform(0, 100, 999)
+    true, written = (fahrenheit - 32) / 1.8, np.rint((np.rint(fahrenheit) - 32) / 1.8)
+    low, high = grid.cell(written)
+    assert (grid.snap(true) == written).all() and ((low <= true) & (true <= high)).all()
+    assert np.unique((9 * (high - low)).round(6)).tolist() == [5, 10]
+
+
+@pytest.mark.parametrize("law", [stats.norm, stats.expon, stats.uniform(0, 3.5)])
+def test_plain_rounding_is_seldom_taken_for_a_conversion(law):
+    rng = np.random.default_rng(0)
+    samples = (
+        np.rint(rng.uniform(10, 90) + sd * np.sort(law.rvs(size=n, random_state=rng)))
+        for sd in (1.5, 3, 6, 20) * 10
+        for n in (60, 300, 3000)
+    )
+    assert sum("earlier" in str(find_precision(x, "auto")) for x in samples) <= 2
+
+
+@pytest.mark.parametrize("record", [np.rint, lambda x: np.rint(np.rint(1.8 * x) / 1.8)])
+def test_one_thin_cell_is_a_gap_and_no_conversion(record):
+    x = np.random.default_rng(0).normal(20, 4, 3000)
+    result = gk.assess(record(x[(x < 20.6) | (x > 21.2)]), simulations=199, rng=0)
+    assert result.findings.kind[0] == "gap" and result.findings.low[0] < 21 < result.findings.high[0]
 
 
 def test_an_outlier_survives_the_blur():
