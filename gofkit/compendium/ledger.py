@@ -35,7 +35,7 @@ def classical(x: pd.Series | np.ndarray) -> dict[str, float]:
     result = gk.assess(x, tests=CLASSICAL, simulations=0)
     statistic, pvalue = result.tests["statistic"], result.tests["textbook_pvalue"]
     return {
-        "n": result.n,
+        "sample size": result.n,  # a study keeps the name n for its own column
         "mean": float(np.nanmean(x)),
         "SD": float(np.nanstd(x, ddof=1)),
         "Shapiro-Wilk p": pvalue["shapiro_wilk"],
@@ -64,6 +64,7 @@ def tree_pvalues(
 def compare(example: str, x: pd.Series, spread: pd.Series, *, papers_data: bool = True) -> pd.DataFrame:
     """One example's rows, given its data and their `tree_pvalues`."""
     paper, ours, rows = datasets.published()[example], classical(x), {}
+    ours["n"] = ours["sample size"]
     # With another count these are other pitches, and the error of the end speeds explains nothing.
     derived = papers_data and example == "end speed" and ours["n"] == int(paper["n"])
     tolerance = end_speed_tolerance(x) if derived else None

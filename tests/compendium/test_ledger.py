@@ -4,6 +4,7 @@ import pytest
 
 from gofkit import bayes
 from gofkit.compendium import datasets, ledger, project
+from gofkit.studies import replicate
 
 SPREAD = pd.Series([0.0, 0.0])
 SPREAD.attrs["as_in_the_paper"] = True
@@ -11,7 +12,7 @@ SPREAD.attrs["as_in_the_paper"] = True
 
 def publish(monkeypatch, example, speeds):
     """Pretend that the paper printed these speeds' numbers, to as many digits as it prints its own."""
-    paper, theirs = datasets.published(), ledger.classical(speeds)
+    paper, theirs = datasets.published(), ledger.classical(speeds) | {"n": len(speeds)}
     for quantity, printed in paper[example].drop("tree p").items():
         if not printed.startswith("<"):
             paper[example, quantity] = ledger._as_printed(theirs[quantity], printed)
@@ -64,6 +65,11 @@ def test_the_end_speeds_error_is_tolerated_and_other_pitches_are_not(monkeypatch
     others = real.sample(frac=1, replace=True, random_state=1)
     assert ledger.DIFFERS in set(ledger.compare("end speed", others, SPREAD)["status"])
     assert ledger.WITHIN_END_SPEED_ERROR not in set(ledger.compare("end speed", ours[1:], SPREAD)["status"])
+
+
+def test_the_classical_numbers_can_be_replicated():
+    table = replicate(ledger.classical, "normal", 30, replications=2, rng=0, jobs=1)
+    assert table["sample size"].tolist() == table["n"].tolist() == [30, 30]
 
 
 def test_a_wrong_formula_differs(monkeypatch):
