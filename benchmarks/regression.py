@@ -1,6 +1,6 @@
 """The regression check against its peers, on synthetic data: power, speed and memory.
 
-Usage: python benchmarks/regression.py {true,first,second,speed,memory} ... [--rscript PATH]
+Usage: python benchmarks/regression.py {true,first,second,ordered,speed,memory} ... [--rscript PATH]
 
 DHARMa runs only with --rscript, on the first of the same samples. It rejects if any of its five tests does.
 """
@@ -53,6 +53,9 @@ def power(panel, options):
         fits = [fit_formula(frame, formula, family) for frame in frames[: options.samples]]
         ours = [gk.assess(fit, simulations=SIMULATIONS, rng=rng).pvalue for fit in fits]
         rates[label] = {"gofkit": np.mean(np.array(ours) <= 0.05)}
+        if panel == "ordered":
+            alone = [gk.assess(fit, simulations=SIMULATIONS, dependence=None, rng=1).pvalue for fit in fits]
+            rates[label]["dependence=None"] = np.mean(np.array(alone) <= 0.05)
         rates[label]["trio"] = np.mean([trio(fit) for fit in fits]) if family == "gaussian" else np.nan
         print(label, rates[label], file=sys.stderr)
         for i, frame in enumerate(frames[: options.dharma_samples]):

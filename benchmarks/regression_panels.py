@@ -2,11 +2,13 @@
 
 Each row gives a formula, a family and a function of a generator that returns the data. The first panel shaped
 the battery. The second was fixed before any power was measured, with other sizes, designs and departures.
+In the third, the rows are in the order of a predictor, where a missed curve looks like dependence.
 """
 
 import numpy as np
 import pandas as pd
-from scipy import special
+from scipy import special, stats
+from true_models.dependence import arma
 
 
 def three_normals(response):
@@ -128,4 +130,30 @@ SECOND = {
     ),
     "gamma, 150: lognormal errors": mixed(150, "gamma", lambda r, d, s, g, e: np.exp(r.normal(e, 0.6))),
 }
-PANELS = {"true": TRUE, "first": FIRST, "second": SECOND}
+
+
+def in_order(n, family, missed, ar=0.0):
+    """Rows in the order of their dose, whose normal scores are an autoregression."""
+
+    def make(rng):
+        dose, other, z = np.sort(rng.uniform(-1, 1, n)), rng.normal(size=n), arma(rng, n, [ar])
+        eta, u = 0.5 * dose + 0.3 * other + missed(dose, other), special.ndtr(z)
+        laws = {"poisson": stats.poisson(np.exp(1 + eta)), "binomial": stats.bernoulli(special.expit(eta))}
+        return pd.DataFrame(
+            {"dose": dose, "other": other, "y": laws[family].ppf(u) if family in laws else eta + z}
+        )
+
+    return "y ~ dose + other", family, make
+
+
+ORDERED = {
+    "linear, 40: a logarithm": in_order(40, "gaussian", lambda d, o: 3 * np.log(d + 1.1)),
+    "linear, 150: a threshold": in_order(150, "gaussian", lambda d, o: 2.2 * d.clip(0)),
+    "linear, 150: a wave": in_order(150, "gaussian", lambda d, o: 0.7 * np.sin(6 * d)),
+    "linear, 80: an interaction": in_order(80, "gaussian", lambda d, o: 0.7 * d * o),
+    "Poisson, 120: a peak": in_order(120, "poisson", lambda d, o: -0.8 * d * d),
+    "logistic, 300: a threshold": in_order(300, "binomial", lambda d, o: 3.5 * d.clip(0)),
+    "linear, 150, AR(0.5): a threshold": in_order(150, "gaussian", lambda d, o: 4 * d.clip(0), 0.5),
+    "Poisson, 120, AR(0.5): a square in the other": in_order(120, "poisson", lambda d, o: -0.2 * o * o, 0.5),
+}
+PANELS = {"true": TRUE, "first": FIRST, "second": SECOND, "ordered": ORDERED}

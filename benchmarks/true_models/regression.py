@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 import statsmodels.api as sm
-from scipy import special
+from scipy import special, stats
 
 from true_models.dependence import arma, grouped
 
@@ -90,6 +90,39 @@ def in_groups(rng):
     return sm.OLS(x.sum(axis=1) + errors, x).fit(), QUICK | {"groups": labels}
 
 
+def through_copula(kind, x, z):
+    """A fit to responses whose normal scores are z, so that each row's own law is the model's."""
+    u, eta = special.ndtr(z), x[:, 1:].sum(axis=1) / 2
+    if kind == "OLS":
+        return sm.OLS(eta + z, x).fit()
+    y, family = {
+        "Poisson": lambda: (stats.poisson.ppf(u, np.exp(1 + eta)), sm.families.Poisson()),
+        "logistic": lambda: (1.0 * (u < special.expit(eta - 0.5)), sm.families.Binomial()),
+        "gamma": lambda: (stats.gamma.ppf(u, 2) * np.exp(eta), sm.families.Gamma(LOG)),
+    }[kind]()
+    return sm.GLM(y, x, family).fit()
+
+
+def monthly(rng, kind, n, ar, ma=()):
+    """A trend, a yearly wave, and an intervention two thirds of the way through."""
+    months = np.arange(n)
+    x = np.column_stack([np.ones(n), months / n, np.sin(months * np.pi / 6), months > 2 * n / 3])
+    return through_copula(kind, x, arma(rng, n, ar, ma)), QUICK
+
+
+def clinics(rng, kind, count, share, within=0.0):
+    """Groups of 3 to 15 rows, with a predictor for each row and one for each group."""
+    z, labels = grouped(rng, rng.integers(3, 16, count), share, within)
+    x = np.column_stack([np.ones(len(z)), rng.normal(size=len(z)), rng.uniform(-1, 1, count)[labels]])
+    return through_copula(kind, x, z), QUICK | {"groups": labels}
+
+
+def by_predictor(rng, make):
+    model = make(rng, 50).model
+    order = model.exog[:, 1].argsort()
+    return type(model)(model.endog[order], model.exog[order]).fit(disp=0), QUICK
+
+
 def by_response(rng, make):
     model = make(rng, 100).model
     order = model.endog.argsort(kind="stable")
@@ -131,6 +164,17 @@ CASES = {
     "OLS in time, AR(0.5) errors, n = 100": partial(in_time, n=100, ar=0.5),
     "OLS in time, AR(0.7) errors, n = 30": partial(in_time, n=30, ar=0.7),
     "OLS, 30 groups of 10 with their labels": in_groups,
+    "OLS by month, AR(0.5), n = 48": partial(monthly, kind="OLS", n=48, ar=[0.5]),
+    "OLS by month, AR(0.9), n = 48": partial(monthly, kind="OLS", n=48, ar=[0.9]),
+    "OLS by month, ARMA(0.93, -0.5), n = 180": partial(monthly, kind="OLS", n=180, ar=[0.93], ma=[-0.5]),
+    "Poisson by month, AR(0.6), n = 72": partial(monthly, kind="Poisson", n=72, ar=[0.6]),
+    "logistic by month, AR(0.7), n = 240": partial(monthly, kind="logistic", n=240, ar=[0.7]),
+    "gamma by month, AR(0.4), n = 96": partial(monthly, kind="gamma", n=96, ar=[0.4]),
+    "OLS, 15 groups, each a series": partial(clinics, kind="OLS", count=15, share=0.3, within=0.5),
+    "Poisson, 25 groups": partial(clinics, kind="Poisson", count=25, share=0.3),
+    "logistic, 40 groups": partial(clinics, kind="logistic", count=40, share=0.4),
+    "gamma, 12 groups": partial(clinics, kind="gamma", count=12, share=0.5),
+    "OLS, sorted by a predictor, n = 50": partial(by_predictor, make=ols),
     "OLS, sorted by the response, n = 100": partial(by_response, make=ols),
     "Logit, sorted by the response, n = 100": partial(by_response, make=logit),
 }

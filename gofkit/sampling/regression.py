@@ -1,6 +1,5 @@
-"""How a regression's response came to be: its rounding, and the dependence between its rows."""
+"""How a regression's response came to be: its rounding, its groups, and whether its rows were sorted."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,6 @@ from gofkit.core.seeds import stream
 from gofkit.models.regression.families import Gamma
 from gofkit.models.regression.model import RegressionFit
 from gofkit.models.regression.reading import Study
-from gofkit.sampling.dependence import RowDependence, find_dependence
 from gofkit.sampling.grids import Grid
 from gofkit.sampling.recording import Exact, Precision, Resolution, find_precision
 
@@ -20,18 +18,6 @@ MOSTLY_DISTINCT = 0.9  # Where more rows repeat, the predictors have few values,
 FINE = 1e-3  # A step below this share of the errors' SD shows in no statistic.
 #: Rows that the model would often put out of order, but never are, were sorted. Chance does that once in 50.
 EXPECTED_REVERSALS = 4
-ALL_CURVE = 0.08  # A curve that leaves less of the residuals' variance explains more than of a random walk.
-STILL_ALIKE = 2  # In standard errors. One missed curve in 40 then passes for dependence.
-
-
-@dataclass(frozen=True)
-class DependentErrors:
-    """A linear model's draws, with errors that hang together as its residuals do."""
-
-    dependence: RowDependence
-
-    def draw(self, fit: RegressionFit, rng: np.random.Generator, size: int) -> Observations:
-        return Observations(fit.mean + np.sqrt(fit.variance) * self.dependence.normals(rng, size))
 
 
 def as_recorded(study: Study, resolution: Resolution, seed: int) -> tuple[Observations, Grid | Exact, str]:
@@ -117,21 +103,3 @@ def order_is_telling(study: Study, fit: RegressionFit, groups: np.ndarray | None
             ):
                 return False
     return True
-
-
-def outlasts_curve(fit: RegressionFit, straightened: RegressionFit) -> bool:
-    """Whether a linear model's rows still look dependent once the likeliest missed term is put in.
-
-    In rows that are sorted by a predictor a missed curve looks like dependence, and allowing for that would
-    hide the curve.
-    """
-    design = straightened.model.design
-    root = np.sqrt(np.reshape(design.weights, (-1, 1)))
-    before, after = ((each.response - each.mean)[0] * root[:, 0] for each in (fit, straightened))
-    if after @ after < ALL_CURVE * (before @ before):
-        return False
-    # Fitting slow terms leaves neighbouring residuals unlike, by this much on average.
-    basis = design.basis * root
-    expected = -np.einsum("ij,ij->", basis[1:], basis[:-1]) / design.spare
-    excess = after[1:] @ after[:-1] / (after @ after) - expected
-    return bool(excess * np.sqrt(len(after)) > STILL_ALIKE or find_dependence(after, "auto"))

@@ -3,6 +3,7 @@
 import pickle
 import subprocess
 import sys
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -47,6 +48,11 @@ def ols(d, y, terms="a + b + g"):
 
 def glm(d, y, family=POISSON, terms="a + b + g", **options):
     return smf.glm(f"y ~ {terms}", d.assign(y=y), family=family, **options).fit()
+
+
+def series(rng, correlation, n=N):
+    """Standard normal values, in a first-order autoregression."""
+    return signal.lfilter([(1 - correlation**2) ** 0.5], [1, -correlation], rng.normal(size=n + 100))[100:]
 
 
 TRIALS = np.arange(N) % 9 + 1
@@ -133,6 +139,7 @@ FAULTS = {
     "curve in x": lambda d, r: ols(
         d, np.exp(d.x / 3) + d.e / 1000, "x"
     ),  # smooth residuals, but no dependence
+    "missed curve in x": lambda d, r: ols(d, 4 * (d.x > 6.5) + d.e, "x"),  # a step, which is no drift
     "curve in t": lambda d, r: ols(d, 9 * d.t + d.e / 3, "np.log(t) + C(g)"),
     "curve in e": lambda d, r: smf.ols("I(y - e) ~ e", d.assign(y=d.e**2 + d.a)).fit(),
     "curve in b": lambda d, r: glm(d, 1 * (r.logistic(1.5 * d.b**2) > 1), BINOMIAL),
@@ -147,7 +154,6 @@ FAULTS = {
     "underdispersion": lambda d, r: glm(d, r.binomial(12, 0.6, N)),
     "too many zeros": lambda d, r: glm(d, r.poisson(6, N) * (r.random(N) > 0.1)),
     "does not follow the offset": lambda d, r: glm(d, r.poisson(8, N), exposure=d.t),
-    "not independent": lambda d, r: glm(d, 1 * (np.repeat(d.e[:40].to_numpy(), 5) > 0), BINOMIAL),
 }
 
 
@@ -171,16 +177,25 @@ def test_two_faults_are_told_once_each(d):
         lambda d, r: ols(d, np.round(r.normal(d.g == "p", 0.6)), "g"),
         lambda d, r: glm(d, r.poisson(np.exp(d.a - 1))),
         lambda d, r: glm(d, np.sort(r.binomial(1, 0.4, N)), BINOMIAL),
-        lambda d, r: ols(d, d.x + signal.lfilter([1], [1, -0.7], r.normal(size=N)), "x"),
+        lambda d, r: ols(d, d.x + series(r, 0.7), "x"),
+        lambda d, r: glm(d, stats.poisson.ppf(special.ndtr(series(r, 0.7)), 1 + d.x / 9), terms="x"),
+        lambda d, r: glm(d, 1 * (series(r, 0.7) < special.ndtri(special.expit(d.x / 5 - 1))), BINOMIAL, "x"),
     ],
-    ids=["whole numbers", "rare counts", "sorted by the response", "serial errors"],
+    ids=[
+        "whole numbers",
+        "rare counts",
+        "sorted by the response",
+        "serial errors",
+        "serial counts",
+        "spells",
+    ],
 )
 def test_true_models_pass(make, d, rng):
     pvalues = np.array([check(make(d, rng), simulations=19, rng=i).pvalue for i in range(40)])
     assert (pvalues <= 0.05).sum() <= 6 and 0.35 < pvalues.mean() < 0.7
 
 
-def test_groups_widen_a_linear_models_intervals_and_are_a_finding_in_others(d, rng):
+def test_groups_widen_the_intervals(d, rng):
     d = d.assign(site=np.arange(N) % 20, a=d.a.mask(d.index == "id0"))
     effects = rng.normal(size=20)[d.site]
     fit = ols(d, d.b + effects + d.e / 2, "a + b")
@@ -189,8 +204,59 @@ def test_groups_widen_a_linear_models_intervals_and_are_a_finding_in_others(d, r
     assert result.estimates.se["Intercept"] > 2 * fit.bse["Intercept"]
     for same in (d.site[::-1], d.site.to_numpy(), list(d.site[1:])):
         assert check(fit, groups=same).pvalue == result.pvalue
-    counts = check(glm(d, 1 * (effects + d.e > 0), BINOMIAL), groups="site")
-    assert "rows in one group" in counts.findings.text[0]
+    binary = glm(d, 1 * (effects + d.e / 2 > 0), BINOMIAL, "a + b")
+    assert check(binary, groups="site").estimates.se["Intercept"] > 2 * binary.bse["Intercept"]
+
+
+@pytest.mark.slow
+def test_a_short_series_is_not_taken_for_a_curve(rng):
+    x = np.column_stack([np.ones(30), np.arange(30)])
+    results = [check(sm.OLS(series(rng, 0.7, 30), x).fit(), simulations=39, rng=i) for i in range(200)]
+    assert sum((result.pvalue_independent or 1) <= 0.05 for result in results) > 40
+    assert sum(result.pvalue <= 0.05 for result in results) <= 20
+
+
+def test_the_groups_share_is_a_mixed_models():
+    firms = sm.datasets.grunfeld.load_pandas().data
+    formula = "np.log(invest) ~ np.log(value) + np.log(capital)"
+    mixed, fit = smf.mixedlm(formula, firms, groups="firm").fit(), smf.ols(formula, firms).fit()
+    (alone,), (serial,) = (
+        check(fit, groups="firm", dependence=order, simulations=0).dependence.processes
+        for order in (None, "serial")
+    )
+    assert alone.share == pytest.approx(
+        mixed.cov_re.iat[0, 0] / (mixed.cov_re.iat[0, 0] + mixed.scale), abs=0.01
+    )
+    # From R's nlme: lme(formula, firms, ~ 1 | firm, correlation = corAR1()). Our candidates are 0.1 apart.
+    assert (serial.share, serial.within.correlations[1]) == pytest.approx((0.733, 0.754), abs=0.05)
+
+
+@pytest.mark.parametrize("lag", [1, 12])
+def test_simulated_outcomes_are_as_alike_as_the_datas(lag, rng):
+    z = np.column_stack([series(rng, 0.7, 6000 // lag) for _ in range(lag)]).ravel()
+    result = check(sm.Logit(z > 0, sm.add_constant(rng.normal(size=6000))).fit(disp=0), simulations=1)
+    drawn = result.dependence.draw(result.trial.fit, rng, 20).values
+    assert drawn.mean() == pytest.approx(np.mean(z > 0), abs=0.015)
+    alike = np.mean(drawn[:, lag:] == drawn[:, :-lag])
+    assert alike == pytest.approx(0.5 + np.arcsin(0.7) / np.pi, abs=0.03)
+
+
+def test_what_fixed_effects_take_from_the_residuals_is_no_dependence(rng):
+    sites = np.arange(600) // 4
+    fit = sm.OLS(rng.normal(size=600), np.eye(150)[sites]).fit()
+    assert check(fit, simulations=1).dependence is None
+    assert check(fit, simulations=0, groups=sites).dependence.text.startswith("about 0% ")
+
+
+def test_a_shift_in_the_residuals_is_a_missing_term(d):
+    text = check(ols(d, d.a + d.e + 3 * (d.x > 5))).verdict_text
+    assert "shifts at row id100, so the model lacks a term" in text and "distribution" not in text
+
+
+def test_only_the_main_findings_are_printed(d):
+    result = check(ols(d, d.a**2 + d.e))
+    many = replace(result, findings=result.findings.iloc[[0] * 5].assign(text=list("vwxyz")).reset_index())
+    assert repr(many).endswith("- v\n- w\n- x\nThe table of findings has 2 more.")
 
 
 def test_aliased_columns_and_units_change_nothing(d):

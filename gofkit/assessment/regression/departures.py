@@ -85,7 +85,7 @@ def _mend(finding: TableFinding, case: RegressionCase, trial: Trial) -> Mend | N
     if not isinstance(trial.model, Regression):
         return None
     if finding.kind in ("curve", "interaction"):
-        trial = with_term(trial, finding.kind)
+        trial = _with_term(trial, finding.kind)
     elif (
         finding.kind == "outlier" and case.outlying[1]
     ):  # A coefficient for each row takes it out of the fit.
@@ -106,7 +106,7 @@ def _mend(finding: TableFinding, case: RegressionCase, trial: Trial) -> Mend | N
     return Mend(finding, replace(trial), replace(verdict, observed=observed))  # a copy has no terms to hold
 
 
-def with_term(trial: Trial, kind: str) -> Trial:
+def _with_term(trial: Trial, kind: str) -> Trial:
     """With the strongest interaction, or with every curve in the predictor that has the strongest."""
     r, alternatives = trial.observed, trial.alternatives
     terms, evidence = (

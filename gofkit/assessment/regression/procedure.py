@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from gofkit.assessment.regression.departures import SHAPES, find_departures, with_term
+from gofkit.assessment.regression.departures import SHAPES, find_departures
 from gofkit.assessment.regression.result import RegressionAssessment
 from gofkit.assessment.regression.trial import Trial
 from gofkit.assessment.result import outcome
@@ -15,24 +15,17 @@ from gofkit.core.batches import check_simulations, serial_blas
 from gofkit.core.bootstrap import Null, RefitsFailed
 from gofkit.core.protocols import Model, Statistic, TableFinding
 from gofkit.core.ranks import Ranks
-from gofkit.core.seeds import Seed, resolve_seed
-from gofkit.models.regression.reading import Study, read_result
+from gofkit.core.seeds import Seed, resolve_seed, stream
+from gofkit.models.regression.reading import read_result
 from gofkit.names import label_of
 from gofkit.samples import as_variable
-from gofkit.sampling.dependence import RowDependence, allowing_for, check_dependence, find_dependence
+from gofkit.sampling.correlated_rows import find_correlated_rows
+from gofkit.sampling.dependence import RowDependence, allowing_for, worth_seeking
 from gofkit.sampling.independence import Independent
 from gofkit.sampling.recording import Precision, Resolution, find_precision
-from gofkit.sampling.regression import (
-    WHOLE_NUMBERS,
-    DependentErrors,
-    as_recorded,
-    group_labels,
-    order_is_telling,
-    outlasts_curve,
-    replayable,
-)
+from gofkit.sampling.regression import WHOLE_NUMBERS, as_recorded, group_labels, order_is_telling, replayable
 from gofkit.statistics.classical import kolmogorov_smirnov
-from gofkit.statistics.regression.battery import SERIAL, battery, shape_battery, shared_by
+from gofkit.statistics.regression.battery import battery, shape_battery
 
 
 def is_regression(data: Any) -> bool:
@@ -50,7 +43,7 @@ def assess_regression(
     groups: Any = None,
     seed: int,
 ) -> RegressionAssessment:
-    check_dependence(dependence)
+    dependence = worth_seeking(dependence, simulations)
     with serial_blas(), np.errstate(all="ignore"):
         study = read_result(result)
         n, discrete = len(study.y), study.model.family.discrete
@@ -60,13 +53,15 @@ def assess_regression(
         codes = None if labels is None else pd.factorize(labels)[0]
         if dependence == "auto" and not order_is_telling(study, trial.fit, codes, seed):
             dependence = None
-        found, tested = _dependence(study, trial, dependence, codes)
-        statistics = battery(tests, trial.alternatives, tested)
+        found = find_correlated_rows(
+            study, trial.fit, dependence, codes, trial.likeliest_term, stream(seed, "dependence")
+        )
+        statistics = battery(tests, trial.alternatives)
         if not all(statistic.thinnable for statistic in statistics):
             trial = trial.changed(ranks=Ranks.every(n))
         null = _simulate(trial, statistics, simulations, seed, found)
         if found and not found.independent:
-            trial = trial.changed(dependence=DependentErrors(found))
+            trial = trial.changed(dependence=found)
         complete = trial.alternatives.curves.complete and trial.alternatives.interactions.complete
         return RegressionAssessment(
             **_outcome(trial, statistics, null, study.rows, study.response),
@@ -126,34 +121,11 @@ def assess_rowwise(
         )
 
 
-def _dependence(
-    study: Study, trial: Trial, dependence: str | None, groups: np.ndarray | None
-) -> tuple[RowDependence | None, list[Statistic]]:
-    """What a linear model's simulations replay, and what another model is tested for."""
-    if not study.model.linear:
-        serial = [replace(SERIAL, weight=3) if dependence == "serial" else SERIAL] if dependence else []
-        return None, serial + ([] if groups is None else [shared_by(groups)])
-    r, alternatives = trial.observed, trial.alternatives
-    found = find_dependence(r.by_row[0], dependence, groups, study.rows)
-    if (
-        found
-        and dependence == "auto"
-        and groups is None
-        and (alternatives.curves or alternatives.interactions)
-    ):
-        curved = alternatives.curves and (
-            not alternatives.interactions or r.curves.max() > r.interactions.max()
-        )
-        if not outlasts_curve(trial.fit, with_term(trial, "curve" if curved else "interaction").fit):
-            return None, []
-    return found, []
-
-
 def _simulate(
     trial: Trial, statistics: list[Statistic], simulations: int, seed: int, found: RowDependence | None = None
 ) -> Null | None:
     def simulate(found: RowDependence | None) -> Null:
-        tried = trial.changed(dependence=DependentErrors(found)) if found else trial
+        tried = trial.changed(dependence=found) if found else trial
         return tried.bootstrap(statistics, simulations, seed)
 
     try:

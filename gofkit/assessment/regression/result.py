@@ -1,6 +1,6 @@
 """What the assessment of a regression returns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -36,6 +36,14 @@ class RegressionAssessment(Assessment):
         return row_order(self.residuals, "quantile residual", groups, found.shifts) if found else None
 
     @property
+    def verdict_text(self) -> str:
+        found = self.dependence
+        if not found or found.steady:
+            return super().verdict_text
+        text = replace(self, dependence=replace(found, kind="serial")).verdict_text
+        return f"{text}; in the residuals, {found.text}, so the model lacks a term for the order of the rows"
+
+    @property
     def dependence_notes(self) -> list[str]:
         found, notes = self.dependence, super().dependence_notes
         if found and not found.steady:
@@ -49,4 +57,5 @@ class RegressionAssessment(Assessment):
 
     def _conclusion(self) -> list[str]:
         """Each finding gives its own size: the residuals' distance says nothing of a missed curve."""
-        return [f"- {text}" for text in self.findings.text] or super()._conclusion()
+        lines = super()._conclusion()
+        return lines if self.findings.empty else lines[:-1]

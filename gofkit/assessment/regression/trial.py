@@ -47,6 +47,14 @@ class Trial:
             return RegressionResiduals(fit, y, self.ranks, self.alternatives)
         return RowwiseResiduals(fit, y, self.ranks)
 
+    def likeliest_term(self) -> np.ndarray:
+        """The columns of the curve or interaction that has the most evidence, if the model can have any."""
+        r, lacks = self.observed, self.alternatives
+        terms, evidence = max(
+            (lacks.curves, r.curves), (lacks.interactions, r.interactions), key=lambda kind: kind[1].max()
+        )
+        return terms.block(int(evidence.argmax())) if terms else np.empty((r.n, 0))
+
     def changed(self, **changes: Any) -> "Trial":
         """The same fit, and its terms, under another dependence or other ranks."""
         trial = replace(self, **changes)

@@ -43,27 +43,8 @@ def zeros_score(r: Any) -> np.ndarray:
     return np.einsum("ij,ij->i", weights, (r.y.values == 0) - chance) / np.sqrt(variance + 1)
 
 
-def serial_correlation(r: RegressionResiduals) -> np.ndarray:
-    """Of neighbouring rows. Clipped, so that two wild rows can't make it."""
-    x = r.pearson.clip(-3, 3)
-    x -= x.mean(axis=1, keepdims=True)
-    return np.einsum("ij,ij->i", x[:, 1:], x[:, :-1]) / np.einsum("ij,ij->i", x, x).clip(1e-12)
-
-
-def shared_by(groups: np.ndarray) -> Statistic:
-    """The score for a random effect of these groups, as the correlation between two rows of one group."""
-    order, sizes = groups.argsort(kind="stable"), np.bincount(groups)
-
-    def correlation(r: RegressionResiduals) -> np.ndarray:
-        sums = np.add.reduceat(r.pearson[:, order], sizes.cumsum() - sizes, axis=1)
-        return ((sums**2).sum(axis=1) / (r.pearson**2).sum(axis=1) - 1) * r.n / (sizes @ (sizes - 1))
-
-    return Statistic("groups", correlation, weight=3, explain=case.groups, thinnable=True)
-
-
 DISPERSION = Statistic("dispersion", dispersion_score, True, 4, case.dispersion, thinnable=True)
 ZEROS = Statistic("zeros", zeros_score, True, 2, case.zeros, thinnable=True)
-SERIAL = Statistic("serial", serial_correlation, weight=0.5, explain=case.serial, thinnable=True)
 
 
 def shape_battery(tests: Any) -> list[Statistic]:
@@ -71,8 +52,8 @@ def shape_battery(tests: Any) -> list[Statistic]:
     return choose(tests, SHAPE | _weighted(SHAPE_WEIGHTS), [*SHAPE_WEIGHTS, "location", "spread"])
 
 
-def battery(tests: Any, alternatives: Alternatives, dependence: list[Statistic]) -> list[Statistic]:
-    """By default, every statistic that has something to find in this model, and those of `dependence`."""
+def battery(tests: Any, alternatives: Alternatives) -> list[Statistic]:
+    """By default, every statistic that has something to find in this model."""
     family = alternatives.fit.model.family
     usual = [CURVE] * bool(alternatives.curves) + [INTERACTION] * bool(alternatives.interactions)
     if family.binary:  # Its variance, zeros and shape all follow from its mean.
@@ -82,13 +63,13 @@ def battery(tests: Any, alternatives: Alternatives, dependence: list[Statistic])
         usual += _weighted(COUNT_SHAPE_WEIGHTS).values()
     else:
         usual += [CHANGING_SPREAD] * bool(alternatives.spreads) + [*_weighted(SHAPE_WEIGHTS).values()]
-    if tests is None and not usual and all(statistic is SERIAL for statistic in dependence):
+    if tests is None and not usual:
         raise ValueError(
             "the model is saturated: it gives each combination of its predictors a rate of its own, and a "
             "binary response has nothing else to get wrong"
         )
-    default = {statistic.name: statistic for statistic in usual + dependence}
-    return choose(tests, SHAPE | {"serial": SERIAL} | default, list(default))
+    default = {statistic.name: statistic for statistic in usual}
+    return choose(tests, SHAPE | default, list(default))
 
 
 def _weighted(weights: dict[str, Any]) -> dict[str, Statistic]:

@@ -148,14 +148,6 @@ def outliers(case: RegressionCase, pvalue: float) -> list[TableFinding]:
     return [TableFinding("outlier", low, high, len(rows), chance, pvalue, text, strength, labels)]
 
 
-def serial(case: RegressionCase, pvalue: float) -> list[TableFinding]:
-    return [_dependence(case, "serial", pvalue, "neighbouring rows")]
-
-
-def groups(case: RegressionCase, pvalue: float) -> list[TableFinding]:
-    return [_dependence(case, "groups", pvalue, "rows in one group")]
-
-
 def of_shape(statistic: Statistic) -> Callable[[RegressionCase, float], list[TableFinding]]:
     """The explanation that a statistic gives of one variable, applied to the residuals."""
 
@@ -168,17 +160,6 @@ def of_shape(statistic: Statistic) -> Callable[[RegressionCase, float], list[Tab
 
 def in_residuals(finding: Finding) -> TableFinding:
     return replace(TableFinding(**vars(finding)), text=f"standardised residuals: {finding.text}")
-
-
-def _dependence(case: RegressionCase, name: str, pvalue: float, pairs: str) -> TableFinding:
-    verdict = case.verdict
-    seen = verdict.observed[[statistic.name for statistic in verdict.statistics].index(name)]
-    text = (
-        f"the rows are not independent: the residuals of {pairs} correlate at {seen:.2f}, "
-        "so the standard errors are too small, and other findings may be false"
-    )
-    expected = float(np.median(verdict.simulations_of(name)))
-    return TableFinding("dependence", np.nan, np.nan, seen, expected, pvalue, text, verdict.deviation(name))
 
 
 def _errors(evidence: np.ndarray) -> float:
