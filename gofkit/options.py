@@ -22,17 +22,21 @@ def command_line() -> Iterator[None]:
 def option(keyword: str, value: Any = ...) -> str:
     """How to give this keyword, with this value if there is one.
 
-    >>> option("header", 3), option("known"), option("dependence", None)
-    ('header=3', 'known=', 'dependence=None')
+    >>> option("by"), option("known", {"n": 12}), option("dependence", None)
+    ('by=', "known={'n': 12}", 'dependence=None')
     >>> with command_line():
-    ...     option("header", 3), option("known"), option("dependence", None)
-    ('--header 3', '--known', '--independent')
+    ...     option("by"), option("known", {"n": 12}), option("dependence", None)
+    ('--by', '--known n=12', '--independent')
     """
     if not _at_command_line:
         return f"{keyword}={'' if value is ... else repr(value)}"
     if keyword == "dependence":
         return "--independent"
-    flag = "--" + {"columns": "column", "truncated": "truncated-below/above"}.get(keyword, keyword)
+    flag = "--" + {"columns": "column", "truncated": "truncated-below/--truncated-above"}.get(
+        keyword, keyword
+    )
     if value is ...:
         return flag
-    return f"{flag} {shlex.quote('='.join(value) if isinstance(value, tuple) else str(value))}"
+    if isinstance(value, dict):
+        [value] = value.items()
+    return f"{flag} {shlex.quote('='.join(map(str, value)) if isinstance(value, tuple) else str(value))}"
