@@ -10,9 +10,12 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
+from gofkit.core.seeds import random_words
+
 THIN_ABOVE = 1_500  # Below it, thinning would keep nearly half of the values, and save little.
 WHOLE_TAIL = 64  # Ranks at each end, for each stride: the tails decide most statistics.
 MOST_INSIDE = 8_192  # Evenly spaced ranks. They place the ECDF to a hundredth of a percentage point.
+SORTED_PER_SPACING = 5  # So many values are drawn and sorted in the time that one gamma variate takes.
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,10 +62,14 @@ class Ranks:
 
     def pick(self, ordered: np.ndarray) -> np.ndarray:
         """These ranks of whole, sorted samples."""
-        return ordered if self.complete else ordered[..., self.ranks - 1]
+        return ordered if self.complete else ordered.take(self.ranks - 1, axis=-1)
 
     def uniforms(self, rng: np.random.Generator, size: int) -> np.ndarray:
-        """These order statistics of uniform samples, from their gamma-distributed spacings."""
+        """These order statistics of uniform samples: by sorting, or else from their gamma spacings."""
+        if self.n <= SORTED_PER_SPACING * len(self.ranks):
+            whole = random_words(rng, (size, self.n))
+            whole.sort(axis=1)
+            return (self.pick(whole) + 0.5) / 2**32
         sums = rng.standard_gamma(np.diff(self.padded), (size, len(self.ranks) + 1)).cumsum(axis=1)
         return sums[:, :-1] / sums[:, -1:]
 

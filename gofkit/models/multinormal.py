@@ -6,6 +6,7 @@ import numpy as np
 from scipy import linalg
 
 from gofkit.core.observations import Observations
+from gofkit.core.seeds import single_normals
 
 MANY_ROWS = 800  # So many are always well conditioned, and single precision halves their cost.
 
@@ -36,8 +37,8 @@ class MultinormalFit:
     def simulate(self, rng: np.random.Generator, shape: tuple[int, int]) -> np.ndarray:
         """Standard normal rows: no statistic depends on the mean or the covariance."""
         size, n = shape
-        dtype = np.float32 if n > MANY_ROWS else np.float64
-        return rng.standard_normal((size, self.standardized.shape[1], n), dtype)
+        tables = size, self.standardized.shape[1], n
+        return single_normals(rng, tables) if n > MANY_ROWS else rng.standard_normal(tables)
 
 
 class Multinormal:

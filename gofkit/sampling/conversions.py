@@ -67,11 +67,10 @@ def rounded_twice(ties: Ties, grid: Grid) -> Grid | None:
     usual = _usual(grid.step, WEATHER[0] <= low and high <= WEATHER[1])
     steps, origins, needed = np.hstack([usual, _by_rhythm(counts, smooth, grid.step)])
     best = np.argmax(gain(Grid(steps[:, None], origins[:, None])) - needed)
-    guesses = [
-        (Grid(steps[best], origins[best]), needed[best]),
-        *((each, USUAL_GAIN) for each in TRANSFORMED),
-    ]
-    earlier, enough = max(guesses, key=lambda guess: gain(guess[0]) - guess[1])
+    earlier, enough = Grid(steps[best], origins[best]), needed[best]
+    if grid.step < 1:  # Nobody keeps a logarithm as a whole number.
+        guesses = [(earlier, enough), *((each, USUAL_GAIN) for each in TRANSFORMED)]
+        earlier, enough = max(guesses, key=lambda guess: gain(guess[0]) - guess[1])
     roughness = ((counts - smooth) ** 2 / smooth).sum() - len(counts)  # beyond chance, in twice that unit
     if gain(earlier) < max(
         enough, enough + _gain_of_one_fault(counts, smooth) - FAULT_GAIN, EXPLAINED * roughness / 2

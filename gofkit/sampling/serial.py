@@ -6,6 +6,8 @@ from functools import cached_property
 import numpy as np
 from scipy import fft, special
 
+from gofkit.core.seeds import single_normals
+
 FALSE_ALARMS = 0.005  # of the gate, on independent rows; so rare that they cost under 0.01 of power
 LONGEST_SEASON = 400  # lags; a year of days
 # Added to each partial autocorrelation of a slow drift, in units of 1 / n. Its memory is estimated so
@@ -32,8 +34,8 @@ class Stationary:
     def normals(self, rng: np.random.Generator, size: int) -> np.ndarray:
         """By circulant embedding, which needs no run-in however long the memory."""
         if self.independent:
-            return rng.standard_normal((size, self.n), np.float32)
-        noise = rng.standard_normal((size, 2 * len(self._amplitudes)), np.float32).view(np.complex64)
+            return single_normals(rng, (size, self.n))
+        noise = single_normals(rng, (size, 2 * len(self._amplitudes))).view(np.complex64)
         noise *= self._amplitudes
         return fft.irfft(noise, overwrite_x=True)[:, : self.n]
 

@@ -78,7 +78,8 @@ def _from_frequencies(y: np.ndarray, beta: float, count: int) -> np.ndarray:
     for start in range(0, n, block):
         for sample, sums in zip(y, total, strict=True):
             phases = frequencies @ sample[:, start : start + block]
-            sums += np.cos(phases).sum(axis=1) + 1j * np.sin(phases).sum(axis=1)
+            ones = np.ones(phases.shape[1], np.float32)  # A product with them is faster than `sum`.
+            sums += np.cos(phases) @ ones + 1j * (np.sin(phases) @ ones)
     return n * (np.abs(total / n - np.exp(-(frequencies**2).sum(axis=1) / 2)) ** 2).mean(axis=1)
 
 

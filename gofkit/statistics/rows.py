@@ -45,7 +45,7 @@ class RowResiduals:
 def pair_sum(kernel: Callable[[np.ndarray], np.ndarray], left: np.ndarray, right: np.ndarray) -> np.ndarray:
     """The sum over i ≠ j of `kernel(left[i] · right[j])`, one tile of the symmetric matrix at a time."""
     left, n, (height, width) = np.ascontiguousarray(left.mT), right.shape[2], TILE
-    ones = np.ones(height * width, right.dtype)
+    ones = np.ones(height * min(width, n), right.dtype)
 
     def strip(top: int) -> np.ndarray:
         block, total = left[:, top : top + height], np.zeros(len(left))

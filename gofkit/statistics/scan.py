@@ -17,6 +17,7 @@ from gofkit.statistics.case import TO_STANDARD_ERRORS, Case, surprise
 
 DETAIL = 6  # Spans per doubling of the span. An interval's ends move in steps of 1/DETAIL of it, or less.
 MOST_OF_A_KIND = 3
+LONG_ROW = 1_024  # NumPy finds the least of many rows fastest if each has about this many values.
 
 
 def evidence(span: np.ndarray, slack: np.ndarray, n: int, sign: int) -> np.ndarray:
@@ -46,6 +47,16 @@ def intervals(ranks: Ranks) -> list[tuple[int, np.ndarray, np.ndarray]]:
     return groups
 
 
+@lru_cache(maxsize=8)
+def _folded(ranks: Ranks, fold: int) -> list[tuple[int, np.ndarray, np.ndarray]]:
+    """The `intervals` in rows of `fold`. Repeating some to fill the last row changes no extreme."""
+
+    def in_rows(index: np.ndarray) -> np.ndarray:
+        return np.resize(index, (-(-len(index) // fold), fold))
+
+    return [(span, in_rows(starts), in_rows(ends)) for span, starts, ends in intervals(ranks)]
+
+
 def _drift(r: Residuals) -> np.ndarray:
     """Expected minus observed values up to each padded rank; a column for each sample."""
     drift = np.zeros((len(r.ranks.padded), len(r.u)), dtype=np.float32)
@@ -56,12 +67,16 @@ def _drift(r: Residuals) -> np.ndarray:
 def extremes(r: Residuals) -> tuple[np.ndarray, np.ndarray]:
     """Each sample's strongest hump and strongest gap."""
     if "scan" not in r.shared:
-        drift, groups = _drift(r), intervals(r.ranks)
-        least, most = np.empty((2, len(groups), drift.shape[1]), dtype=np.float32)
+        drift, samples = _drift(r), len(r.u)
+        fold = max(1, min(LONG_ROW // samples, len(drift) // 32))
+        groups = _folded(r.ranks, fold)
+        extreme = np.empty((2, len(groups), fold, samples), dtype=np.float32)
         for i, (_, starts, ends) in enumerate(groups):
-            slack = drift[ends] - drift[starts]
-            slack.min(axis=0, out=least[i])
-            slack.max(axis=0, out=most[i])
+            slack = drift.take(ends, axis=0)
+            slack -= drift.take(starts, axis=0)
+            np.minimum.reduce(slack, out=extreme[0, i])
+            np.maximum.reduce(slack, out=extreme[1, i])
+        least, most = extreme[0].min(axis=1), extreme[1].max(axis=1)
         spans = np.array([span for span, _, _ in groups])[:, None]
         hump, gap = evidence(spans, least, r.n, 1).max(axis=0), evidence(spans, most, r.n, -1).max(axis=0)
         if r.y.finest is not None:
