@@ -5,13 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
-import numpy as np
 import pandas as pd
 
 from gofkit import publishing
 from gofkit.core.bootstrap import Null
 from gofkit.core.calibration import LEVEL, describe_pvalue
-from gofkit.models.curves import radii_band
+from gofkit.options import option
 from gofkit.samples import Table, Variable
 from gofkit.sampling.dependence import RowDependence
 from gofkit.views.order import RowOrder, most_dependent, row_order
@@ -75,11 +74,6 @@ class Result:
         """What was done and what came of it, as plain text for a methods section."""
         return self._own(publishing.WRITERS).sentence(self)
 
-    @cached_property
-    def radii_band(self: Any) -> pd.DataFrame:
-        """Of a result that has `radii`, their Q-Q curve against the Beta law, with a pointwise 95% band."""
-        return radii_band(np.asarray(self.radii), self.dimension)
-
     def _published(self, table: str | None) -> tuple[pd.DataFrame, str]:
         write = self._own(publishing.WRITERS)
         rows = write.table(self) if table is None else publishing.chosen_table(self, table)
@@ -134,20 +128,25 @@ class CalibratedResult(Result):
         return (self.simulations - self.failed + 1) * LEVEL >= 1
 
     @cached_property
-    def row_order(self: Any) -> RowOrder | None:
+    def row_order(self) -> RowOrder | None:
         """The values as `dependence` was found in them; for a table, those of its most dependent column."""
-        data = getattr(self, "sample", None) or getattr(self, "table", None)
-        if not self.dependence or not isinstance(data, Variable | Table):
+        found, data = self.dependence, self._rows
+        if not found or data is None:
             return None
-        by_group = self.dependence.kind == "groups"
+        by_group = found.kind == "groups"
         values, name = (
             (data.in_order, data.name) if isinstance(data, Variable) else most_dependent(data, by_group)
         )
-        return row_order(values, name, data.groups if by_group else None, self.dependence.shifts)
+        return row_order(values, name, data.groups if by_group else None, found.shifts)
+
+    @property
+    def _rows(self) -> Variable | Table | None:
+        """The data, if they are numbers in an order."""
+        return None
 
     @property
     def unsettled(self) -> bool:
-        """Whether the verdict turns on the meaning of the row order, which only the user knows."""
+        """Whether the verdict turns on what the order of the rows or their repeats mean. Only the user knows."""
         return self._sides_differ or bool(self.dependence and not self.dependence.steady)
 
     @property
@@ -171,9 +170,11 @@ class CalibratedResult(Result):
             )
         if self._sides_differ and found:
             doubt = _doubt(found)
+            ungrouped, independent = f"leave out {option('groups')}", f"pass {option('dependence', None)}"
+            advice = ungrouped if found.kind == "groups" else independent
             notes.append(
                 f"The verdict depends on it. If rows were collected this way, p = {self.pvalue:.3g} stands. "
-                f"If {doubt.otherwise}, p = {self.pvalue_independent:.3g} does: {doubt.option}."
+                f"If {doubt.otherwise}, p = {self.pvalue_independent:.3g} does: {advice}."
             )
         return notes
 
@@ -189,12 +190,11 @@ class _Doubt(NamedTuple):
 
     subject: str
     otherwise: str
-    option: str = "pass dependence=None"
 
 
 def _doubt(found: RowDependence) -> _Doubt:
     if found.kind == "groups":
-        return _Doubt("the groups", "the groups share no effect", "leave out groups=")
+        return _Doubt("the groups", "the groups share no effect")
     if found.kind == "copies":
         return _Doubt("the repeated rows", "they were separate observations")
     return _Doubt("the row order", "the file was merely sorted")

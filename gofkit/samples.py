@@ -123,6 +123,11 @@ def is_censored(data: Any) -> bool:
     return hasattr(data, "num_censored")
 
 
+def is_regression(data: Any) -> bool:
+    """Whether this comes from statsmodels. `assess_regression` refuses, by name, what it can't take."""
+    return any(kind.__module__.startswith("statsmodels.") for kind in type(data).__mro__)
+
+
 def as_counts(counts: Any, column: pd.Series) -> np.ndarray:
     """How often each row of `column` was seen."""
     often = _numbers(_aligned(only_column(counts)[0], counts, column.index), "counts")

@@ -361,3 +361,13 @@ def test_at_most_three_findings_are_printed(table):
     entry = replace(entry, result=replace(entry.result, findings=many))
     assert sum(line.startswith("- ") for line in entry.lines) == 3
     assert len(entry.record()["findings"]) == len(many)
+
+
+def test_the_commands_advice_names_only_its_own_flags(run, table):
+    rng = np.random.default_rng(0)  # synthetic: six batches, one after another
+    batches = pd.DataFrame({"x": rng.normal(size=600) + np.repeat(5 * rng.normal(size=6), 100)})
+    grouped = batches.assign(batch=np.arange(600) // 100)
+    said = run(batches)[1] + run(grouped, "--groups", "batch")[1]
+    said += run(table.assign(wait=table["id"] % 7), "--column", "wait", "--dist", "binom")[2]
+    assert all(flag in said for flag in ("pass --independent", "leave out --groups", "--known n=12"))
+    assert not re.search(r"(dependence|groups|known)=", said)

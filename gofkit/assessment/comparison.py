@@ -81,6 +81,10 @@ def compare(
     A rounded value counts by the mean density over its cell. Beside a model of counts, every model is judged
     by the probability that it gives to each whole number.
 
+    References
+    ----------
+    Akaike, H. (1974). A new look at the statistical model identification. IEEE Trans. Autom. Control 19.
+
     Examples
     --------
     >>> import numpy as np, gofkit as gk

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from gofkit.assessment.categories import assess_categories
-from gofkit.assessment.regression import assess_regression, is_regression
 from gofkit.assessment.result import Assessment
 from gofkit.assessment.table import assess_table
 from gofkit.assessment.variable import assess_variable
@@ -12,7 +11,7 @@ from gofkit.core.batches import check_simulations, serial_blas
 from gofkit.core.seeds import Seed, resolve_seed
 from gofkit.models.categories import count_categories
 from gofkit.models.lookup import as_model
-from gofkit.samples import as_frame, as_table, as_variable, is_censored
+from gofkit.samples import as_frame, as_table, as_variable, is_censored, is_regression
 from gofkit.sampling.categories import refuse_numeric_options
 from gofkit.sampling.dependence import worth_seeking
 from gofkit.sampling.recording import Resolution
@@ -53,7 +52,7 @@ def assess(
     truncated : (low, high), optional
         Values outside these limits could never have been seen. None is an open end.
     dependence : {"auto", "serial", None}
-        Whether neighbouring rows may be alike. "auto" allows for it if their order shows it.
+        Whether rows may be alike, or copies of each other. "auto" allows for it if the data show it.
     groups : array_like or str, optional
         A label for each row, or the column that holds them. The rows of a group may share an effect.
     simulations : int, default 999
@@ -100,8 +99,12 @@ def assess(
     >>> print(rounded.tests.textbook_pvalue["shapiro_wilk"] < 0.05, rounded.pvalue < 0.05)
     True False
     """
-    common: dict[str, Any] = {"tests": tests, "simulations": check_simulations(simulations)}
-    common |= {"seed": resolve_seed(rng), "dependence": worth_seeking(dependence, simulations)}
+    common: dict[str, Any] = {
+        "tests": tests,
+        "simulations": check_simulations(simulations),
+        "dependence": worth_seeking(dependence, simulations),
+        "seed": resolve_seed(rng),
+    }
     if isinstance(dist, Mapping):
         refuse_numeric_options(resolution, known=known, truncated=truncated)
         return assess_categories(count_categories(data, dist, counts, groups), **common)
@@ -112,6 +115,8 @@ def assess(
             raise ValueError(
                 "a regression brings its own model: dist, known, counts and truncated don't apply"
             )
+        from gofkit.assessment.regression import assess_regression  # Late: it loads scipy.optimize.
+
         return assess_regression(data, groups=groups, **common)
     data = data if is_censored(data) else as_frame(data)
     if is_censored(data) or data.shape[1] <= 1 + isinstance(groups, str):

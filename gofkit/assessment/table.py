@@ -1,7 +1,7 @@
 """Assessing several variables together, against the multivariate normal."""
 
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from gofkit.core.observations import Observations
 from gofkit.core.protocols import TableFinding
 from gofkit.core.seeds import stream
 from gofkit.core.verdict import Verdict, explain
+from gofkit.models.curves import radii_band
 from gofkit.models.multinormal import Multinormal, radii_law, whiten
 from gofkit.samples import Table, as_table
 from gofkit.sampling.dependence import allowing_for, find_dependence
@@ -40,6 +41,15 @@ class TableAssessment(Assessment):
     @property
     def dimension(self) -> int:
         return len(self.table.columns)
+
+    @cached_property
+    def radii_band(self) -> pd.DataFrame:
+        """The radii's Q-Q curve against their Beta law, with a pointwise 95% band."""
+        return radii_band(np.asarray(self.radii), self.dimension)
+
+    @property
+    def _rows(self) -> Table:
+        return self.table
 
 
 def assess_table(

@@ -98,6 +98,10 @@ class VariableAssessment(FittedAssessment):
     def marks(self) -> pd.DataFrame:
         return counts.marks(self.main_findings, self.scale)
 
+    @property
+    def _rows(self) -> Variable:
+        return self.sample
+
     def _repeats(self, finding: Any, other: Any) -> bool:
         shared = min(finding.high, other.high) - max(finding.low, other.low)
         # Neighbouring ranges share an edge, up to rounding error. A single value has no length to share.

@@ -1,14 +1,17 @@
 """The relative belief ratio for the law of the squared radii."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from numbers import Real
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import special
 
 from gofkit.bayes.dirichlet import distance_draws
 from gofkit.core.seeds import Seed, resolve_seed, stream
+from gofkit.models.curves import radii_band
 from gofkit.models.multinormal import radii_law, whiten
 from gofkit.results import Result
 from gofkit.samples import as_table, whole_number
@@ -47,6 +50,11 @@ class RelativeBeliefResult(Result):
         prior, posterior = (np.histogram(x, edges)[0] / len(x) for x in (self.prior, self.posterior))
         return edges, prior, posterior
 
+    @cached_property
+    def radii_band(self) -> pd.DataFrame:
+        """The radii's Q-Q curve against their Beta law, with a pointwise 95% band."""
+        return radii_band(np.asarray(self.radii), self.dimension)
+
     def _summary(self) -> list[str]:
         side = "for" if self.ratio > 1 else "against" if self.ratio < 1 else "neither for nor against"
         found = self.dependence
@@ -62,7 +70,18 @@ class RelativeBeliefResult(Result):
 
 
 def squared_radii(X: Any) -> np.ndarray:
-    """n * Mahalanobis² / (n - 1)² for each complete row: Beta(m/2, (n - m - 1)/2) under normality."""
+    """Each complete row's squared radius, n * Mahalanobis² / (n - 1)².
+
+    Parameters
+    ----------
+    X : array_like or DataFrame
+        A table of n rows and m columns.
+
+    Returns
+    -------
+    ndarray
+        Under normality, each follows the Beta(m/2, (n - m - 1)/2) law.
+    """
     return _radii(as_table(X).values)
 
 
@@ -71,12 +90,24 @@ def _radii(values: np.ndarray) -> np.ndarray:
 
 
 def relative_belief(prior: np.ndarray, posterior: np.ndarray) -> tuple[float, float]:
-    """The ratio of the first of 20 cells of equal prior mass, and its strength."""
+    """Weigh the evidence that a distance is as good as 0.
+
+    Parameters
+    ----------
+    prior, posterior : ndarray
+        Draws of the distance.
+
+    Returns
+    -------
+    ratio : float
+        Posterior over prior mass, in the first of 20 cells of equal prior mass.
+    strength : float
+        The posterior mass of the cells whose ratio is no greater.
+    """
     edges = np.quantile(prior, np.arange(1, CELLS) / CELLS)
     counts = np.bincount(np.searchsorted(edges, posterior), minlength=CELLS)
-    return float(CELLS * counts[0] / len(posterior)), float(
-        counts[counts <= counts[0]].sum() / len(posterior)
-    )
+    ratio, strength = np.array([CELLS * counts[0], counts[counts <= counts[0]].sum()]) / len(posterior)
+    return float(ratio), float(strength)
 
 
 def relative_belief_test(
@@ -99,8 +130,8 @@ def relative_belief_test(
         The Dirichlet process's a. By default, half the number of independent rows that the data are worth.
     draws : int, default 2000
         Of the prior distance, and of the posterior.
-    resolution : "auto", float or None
-        As in `assess`, and so are `dependence`, `groups` and `rng`.
+    resolution, dependence, groups, rng
+        As in `assess`.
 
     Returns
     -------

@@ -13,7 +13,22 @@ MAX_ATOMS = 50_000_000
 def stick_breaking(
     concentration: float, draws: int, rng: np.random.Generator, observed: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Draws (rows) of the prior, or the posterior given `observed`: sorted atoms and their weights."""
+    """Draw from the prior process or the posterior, by Sethuraman's construction.
+
+    Parameters
+    ----------
+    concentration : float
+        The process's a.
+    draws : int
+    rng : numpy.random.Generator
+    observed : ndarray, optional
+        The data's probabilities under the base law, for the posterior.
+
+    Returns
+    -------
+    atoms, weights : ndarray
+        A row for each draw, sorted by atom.
+    """
     observed = np.empty(0) if observed is None else np.asarray(observed)
     total = concentration + len(observed)
     shape = (draws, int(-np.log(LEFTOVER) * total) + 20)
@@ -29,7 +44,18 @@ def stick_breaking(
 
 
 def lemma1_distance(atoms: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """D in closed form (Lemma 1), for discrete laws whose sorted atoms in (0, 1) lie along the last axis."""
+    """D in closed form (Lemma 1), for discrete laws.
+
+    Parameters
+    ----------
+    atoms, weights : ndarray
+        Each law's sorted atoms in (0, 1), and their probabilities, along the last axis.
+
+    Returns
+    -------
+    ndarray
+        One distance for each law.
+    """
     cdf = np.cumsum(weights, axis=-1)[..., :-1]
     lower, upper = np.log(atoms), np.log1p(-atoms)
     inside = (cdf**2 * np.diff(lower) - (1 - cdf) ** 2 * np.diff(upper)).sum(axis=-1)
@@ -54,8 +80,25 @@ def distance_draws(
 ) -> np.ndarray:
     """Draws of D under the prior, or the posterior given `observed`, at a cost free of a and n.
 
+    Parameters
+    ----------
+    concentration : float
+        The process's a.
+    draws : int
+    rng : numpy.random.Generator
+    observed : ndarray, optional
+        The data's probabilities under the base law, for the posterior.
+    weight : float, default 1
+        What each observation counts for.
+
+    Returns
+    -------
+    ndarray
+        One distance for each draw.
+
+    Notes
+    -----
     The process at fixed nodes is exactly Dirichlet. The nodes crowd toward 0 and 1, where D's weight is.
-    Each observation counts as `weight` of one.
     """
     observed = np.empty(0) if observed is None else np.asarray(observed)
     bounds = np.sin(np.linspace(0, np.pi / 2, 2 * NODES + 1)) ** 2

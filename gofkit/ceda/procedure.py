@@ -56,8 +56,7 @@ def ceda_test(
     x : array_like
         One variable. Missing values are left out and counted.
     dist : str, SciPy distribution, dict or model, default "norm"
-        As in `assess`, and so are `known`, `counts`, `truncated`, `dependence`, `groups`, `resolution` and
-        `rng`. With a dict, the categories are the bins.
+        As in `assess`. With a dict, the categories are the bins.
     k : int, optional
         The number of clusters; by default, enough to make each nearly uniform. A gap between two clusters
         is one more bin, with no observations.
@@ -65,6 +64,8 @@ def ceda_test(
         The samples that the paper's tree and heat maps compare the data with.
     simulations : int, default 999
         Repeats of the whole procedure that calibrate `pvalue`; 0 for the paper's steps alone.
+    known, counts, truncated, dependence, groups, resolution, rng
+        As in `assess`.
 
     Returns
     -------

@@ -93,6 +93,10 @@ class CedaResult(CalibratedResult):
         low, high = self.bars[0][[0, -1]]
         return curves.density(self._numeric()[1], low - (high - low) / 20, high + (high - low) / 20)
 
+    @property
+    def _rows(self) -> Variable | None:
+        return self.sample
+
     def _numeric(self) -> tuple[Variable, Law]:
         if self.sample is None or self.model is None:
             raise ValueError("categories have no histogram or Q-Q plot: use the heat maps")

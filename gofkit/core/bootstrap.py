@@ -11,6 +11,7 @@ from gofkit.core.observations import Observations
 from gofkit.core.protocols import Dependence, Recording, Statistic
 from gofkit.core.residuals import Residuals
 from gofkit.core.verdict import Verdict
+from gofkit.options import option
 
 # A refit may fail by chance, but the survivors of more than this share would be no fair null.
 MOST_FAILURES = 0.5
@@ -72,7 +73,7 @@ def bootstrap(
     if failed > MOST_FAILURES * simulations:
         raise RefitsFailed(
             f"the refit failed on {failed} of {simulations} simulated samples, "
-            "so no p-value can be trusted: fix a parameter with known=, or choose another model"
+            f"so no p-value can be trusted: fix a parameter with {option('known')}, or choose another model"
         )
     estimates = {name: np.concatenate([batch[name] for batch in params]) for name in params[0]}
     return Null(Verdict(statistics, observed[0], simulated), estimates, np.concatenate(kept), failed)

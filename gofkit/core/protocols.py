@@ -89,6 +89,14 @@ class Statistic:
         Its share of a battery's error rate, relative to the others' weights.
     explain : callable, optional
         Takes the case at hand and the adjusted p-value, and returns the findings behind a rejection.
+    report : callable, optional
+        Takes the ranked values and the residuals, and returns them on the scale that textbooks print.
+    textbook : callable, optional
+        Takes the reported value and the residuals, and returns the p-value that textbooks give.
+    report_raw : bool
+        Whether the reported value is of the raw, tied, whole sample, as other software has it.
+    thinnable : bool
+        Whether it honours `r.weights`, so that a large sample can be thinned.
 
     Examples
     --------
@@ -104,11 +112,7 @@ class Statistic:
     two_sided: bool = False
     weight: float = 1
     explain: Callable[[Any, float], list[Any]] | None = None
-    #: Maps what is ranked to the scale that textbooks print, given the residuals.
     report: Callable[[np.ndarray, Any], np.ndarray] | None = None
-    #: The p-value that textbooks give for the reported value.
     textbook: Callable[[float, Any], float] | None = None
-    #: Whether the reported value is of the raw, tied, whole sample, as other software has it.
     report_raw: bool = False
-    #: Whether it honours `r.weights`, so that a large sample can be thinned.
     thinnable: bool = False

@@ -21,6 +21,7 @@ from gofkit.models.mixture import MOST_COMPONENTS, NormalMixture
 from gofkit.models.truncation import as_limits
 from gofkit.models.user_model import Held, ScipyLaw, UserModel
 from gofkit.names import label_of
+from gofkit.options import option
 from gofkit.samples import whole_number
 
 # What textbooks and R call SciPy's families. Case, spaces and punctuation don't matter.
@@ -100,7 +101,9 @@ def as_model(dist: Any, known: Mapping[str, Any] | None, truncated: Any = None) 
 def _named(name: str, known: Mapping[str, Any] | None, limits: Limits | None) -> LawModel:
     if name == "normal_mixture":
         if others := [key for key in known or {} if key != "components"]:
-            raise ValueError(f"the normal mixture takes only known={{'components': 3}}, and no {others[0]!r}")
+            raise ValueError(
+                f"the normal mixture takes only {option('known', {'components': 3})}, and no {others[0]!r}"
+            )
         size = (known or {}).get("components", 2)
         size = int(size) if isinstance(size, float) and size % 1 == 0 else size  # as a command gives it
         return NormalMixture(whole_number("components", size, 2, MOST_COMPONENTS), limits=limits)
@@ -127,11 +130,11 @@ def _fitted(family: Family, known: Mapping[str, Any] | None, limits: Limits | No
     usual = {"loc": 0.0} if family.positive and known != {} else {}
     fixed = {name: float(value) for name, value in (needed | usual | given).items() if value is not None}
     if title in BY_TRIALS and "n" not in fixed:
-        raise ValueError(
-            f"the {title} model needs its number of trials: known={{'n': 12}}, or --known n=12 in a command"
-        )
+        raise ValueError(f"the {title} model needs its number of trials: {option('known', {'n': 12})}")
     if len(whole := [name for name in family.whole if name not in fixed]) > 1:
-        raise ValueError(f"only one of {title}'s whole numbers {', '.join(whole)} can be fitted: give known=")
+        raise ValueError(
+            f"only one of {title}'s whole numbers {', '.join(whole)} can be fitted: give {option('known')}"
+        )
     if title == "poisson_binom":
         raise ValueError(
             "poisson_binom has a list for its parameter: give its counts' probabilities as a dict"

@@ -18,7 +18,17 @@ LINE: dict[str, Any] = {"markersize": 4.5, "linewidth": 1.2}
 
 
 def plot_power(table: pd.DataFrame) -> Figure:
-    """Power with its 95% interval: against n for each alternative or, with a single n, on one panel."""
+    """Power with its 95% interval: against n for each alternative or, with a single n, on one panel.
+
+    Parameters
+    ----------
+    table : DataFrame
+        What `gofkit.power` returns.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
     names = {column: table[column].map(_wrapped) for column in ("test", "alternative")}
     shown = table.assign(**names, below=table["power"] - table["low"], above=table["high"] - table["power"])
     single = table["n"].nunique() == 1

@@ -25,7 +25,10 @@ CRAMER_VON_MISES = {
 
 
 def shapiro_wilk(w: float, r: Residuals) -> float:
-    """Royston's (1992) normal approximation, which stops at n = 5,000."""
+    """Royston's (1992) normal approximation, which stops at n = 5,000.
+
+    SciPy has it too, but importing `scipy.stats` would double the wait for a first verdict.
+    """
     if not _fitted_normal(r) or r.n > 5000:
         return np.nan
     y = np.log(max(1 - w, 1e-300))

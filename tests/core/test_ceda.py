@@ -4,10 +4,10 @@ import pytest
 from pytest import approx
 from scipy import stats
 from scipy.cluster import hierarchy
-from sklearn.datasets import load_iris
 
 import gofkit as gk
 from gofkit import ceda
+from gofkit.compendium import datasets
 from gofkit.statistics import ward
 
 WINGS = np.repeat(range(36, 56), [1, 1, 2, 2, 4, 6, 7, 8, 9, 10, 10, 9, 8, 7, 6, 4, 2, 2, 1, 1])
@@ -59,7 +59,7 @@ def test_automatic_k_follows_the_shape():
 
 
 def test_a_gap_is_a_bin_with_no_observations_and_is_rarely_invented():
-    table = binned(load_iris().data[:, 2]).table
+    table = binned(datasets.iris().iloc[:, :4].to_numpy()[:, 2]).table
     assert table[table.observed == 0][["low", "high"]].values.tolist() == [approx([1.95, 2.95])]
     rng = np.random.default_rng(0)
     assert np.mean([(binned(rng.normal(size=100), k=8).counts[0] == 0).any() for _ in range(200)]) < 0.06

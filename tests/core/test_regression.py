@@ -15,10 +15,11 @@ from scipy import signal, special, stats
 from statsmodels.miscmodels.ordinal_model import OrderedModel
 
 import gofkit as gk
-from gofkit.assessment.regression import assess_rowwise, fit_formula, is_regression
+from gofkit.assessment.regression import assess_rowwise, fit_formula
 from gofkit.core.observations import Observations
 from gofkit.models.regression import families
 from gofkit.models.regression.reading import read_result
+from gofkit.samples import is_regression
 from gofkit.sampling.grids import Grid
 
 pytestmark = pytest.mark.filterwarnings("ignore:::statsmodels")

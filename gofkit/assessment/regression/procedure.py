@@ -28,11 +28,6 @@ from gofkit.statistics.classical import kolmogorov_smirnov
 from gofkit.statistics.regression.battery import battery, shape_battery
 
 
-def is_regression(data: Any) -> bool:
-    """Whether this comes from statsmodels. `assess_regression` refuses, by name, what it can't take."""
-    return any(kind.__module__.startswith("statsmodels.") for kind in type(data).__mro__)
-
-
 def assess_regression(
     result: Any,
     *,

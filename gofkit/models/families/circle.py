@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from gofkit.models.fitting.likelihood import Limits
+from gofkit.options import option
 from gofkit.samples import Variable
 
 
@@ -16,7 +17,8 @@ def cut_open(sample: Variable, known: dict[str, float]) -> tuple[Variable, Limit
     if np.ptp(x) > 1.01 * turn:  # Rounding may add a little.
         raise ValueError(
             f"{sample.subject} spans {np.ptp(x):.4g}, more than a full circle of {turn:.4g}: give angles in "
-            "radians, or the size of a radian as the scale, such as known={'scale': 57.29578} for degrees"
+            f"radians, or the size of a radian as the scale, such as {option('known', {'scale': 57.29578})} "
+            "for degrees"
         )
     centre = scale * np.angle(np.average(np.exp(1j * x / scale), weights=sample.counts))
     centre = known.get("loc", centre + turn * np.rint(((x[0] + x[-1]) / 2 - centre) / turn))
