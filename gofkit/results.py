@@ -146,7 +146,7 @@ class CalibratedResult(Result):
 
     @property
     def unsettled(self) -> bool:
-        """Whether the verdict turns on what the order of the rows or their repeats mean. Only the user knows."""
+        """Whether the verdict turns on what the rows' order or repeats mean, which only the user knows."""
         return self._sides_differ or bool(self.dependence and not self.dependence.steady)
 
     @property

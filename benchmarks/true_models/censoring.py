@@ -21,6 +21,16 @@ def in_days(rng):
     }
 
 
+def in_months_begun(rng):
+    return stopped(np.ceil(14 * rng.weibull(1.2, 300)), rng.integers(5, 41, 300))
+
+
+def top_coded(rng, censored):
+    """Whole scores with a ceiling of 36, which `censored` applies to the true scores or to the written ones."""
+    x = rng.normal(33, 4, 400)
+    return stats.CensoredData.right_censored(np.rint(x).clip(max=36), censored(x)), {}
+
+
 def heaped(rng):
     x = 60 * rng.weibull(2, 200)
     written = np.where(rng.random(200) < 0.4, x.round(-1), x.round())
@@ -56,6 +66,9 @@ CASES = {
     ),
     "Weibull, stopped at random, in whole days, n = 150": in_days,
     "Weibull, stopped at a fixed time, 40% heaped on tens, n = 200": heaped,
+    "Weibull, stopped at random, in months begun, n = 300": in_months_begun,
+    "whole scores, those above 36 censored, n = 400": lambda rng: top_coded(rng, lambda x: np.rint(x) > 36),
+    "whole scores, 36 and above censored, n = 400": lambda rng: top_coded(rng, lambda x: np.rint(x) >= 36),
     "lognormal, two detection limits, n = 100": detection_limits,
     "Weibull, shared inspections, n = 150": lambda rng: inspected(
         rng, np.tile(np.arange(25.0, 201, 25), (150, 1))

@@ -39,6 +39,11 @@ def at_each_visit(rng):
     return np.repeat(np.rint(rng.normal(170, 9, 90)), rng.integers(1, 7, 90)), {}
 
 
+def long_table(rng):
+    """One column belongs to the subjects, and one to their visits."""
+    return np.column_stack([rng.normal(size=60).repeat(4), rng.normal(size=240)]), {}
+
+
 def carried_forward(rng):
     z, rows = arma(rng, 300, [0.5]), np.arange(300)
     return z[np.maximum.accumulate(np.where(rng.random(300) < 0.3, 0, rows))], {}
@@ -80,6 +85,7 @@ CASES = {
         {},
     ),
     "three columns, every row twice": lambda rng: (rng.normal(size=(100, 3)).round(1).repeat(2, axis=0), {}),
+    "a long table of 60 subjects at 4 visits, without labels": long_table,
     "AR(0.8), gamma(3), n = 200": lambda rng: (
         margin(stats.gamma(3), arma(rng, 200, [0.8])),
         {"dist": "gamma"},

@@ -78,6 +78,9 @@ KINDS = {
     "half whole numbers, half unrounded": lambda rng, z: either(rng, 0.5, np.rint(3 * z), 3 * z),
     "25% heaped on tens": lambda rng, z: either(rng, 0.25, to(10, 120 + 15 * z), np.rint(120 + 15 * z)),
     "40% heaped on fives": lambda rng, z: either(rng, 0.4, to(5, 70 + 8 * z), np.rint(70 + 8 * z)),
+    "logarithms of values 40% heaped on tens": lambda rng, z: np.log(
+        either(rng, 0.4, to(10, 120 * 1.15**z), np.rint(120 * 1.15**z))
+    ),
     "inches and centimetres mixed": lambda rng, z: either(
         rng, 0.5, to(2.54, 170 + 7 * z), np.rint(170 + 7 * z)
     ),
@@ -109,6 +112,9 @@ CASES = {label: _normal(kind) for label, kind in KINDS.items()} | {
     "exponential, rounded up": _law("expon", WAITS, lambda rng, x: np.ceil(x)),
     "exponential, rounded down": _law("expon", WAITS, lambda rng, x: np.floor(x)),
     "Weibull, rounded up": _law("weibull_min", stats.weibull_min(1.3, scale=8), lambda rng, x: np.ceil(x)),
+    "gamma(0.8), up to hundredths of an inch, as tenths of a millimetre": _law(
+        "gamma", stats.gamma(0.8, scale=30), lambda rng, x: (0.254 * np.ceil(x)).round(1)
+    ),
     "gamma, 30% heaped on fives": _law(
         "gamma", stats.gamma(2, scale=10), lambda rng, x: either(rng, 0.3, to(5, x), np.rint(x))
     ),

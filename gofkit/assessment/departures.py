@@ -91,10 +91,10 @@ def _case(fitted: FittedVariable, ranks: Ranks, verdict: Verdict) -> Case:
 def _heaps(precision: Precision) -> Grid | None:
     """Where the recording heaped the values, only counts over whole heaps mean anything. These are theirs."""
     grid, blur = precision.grid, precision.blur
-    if not (grid and blur and blur.period):
+    if not (grid and blur and blur.heaps):
         return None
     # A value half way between two heaps goes with the upper one.
-    return Grid(blur.period, 0.0 if round(blur.period / grid.step) % 2 else -grid.step / 2)
+    return replace(blur.heaps, origin=0.0 if round(blur.heaps.step / grid.step) % 2 else -grid.step / 2)
 
 
 def _without(outliers: list[Finding], fitted: FittedVariable, verdict: Verdict) -> Case | None:

@@ -13,6 +13,7 @@ import pandas as pd
 
 from gofkit.core.observations import Observations
 from gofkit.models.law import Law
+from gofkit.sampling.grids import Grid
 from gofkit.sampling.ties import NEIGHBOURS, Ties, local_sum
 
 RUNS = 2.5  # The window, in typical runs of ties. One run would do for a single grid, but overlaid ones vary.
@@ -22,9 +23,8 @@ MARGIN = 1.5  # On the implied step, which a few runs estimate roughly. More wou
 @dataclass(frozen=True)
 class Blur:
     ties: Ties
-    period: float = 0.0  # the spacing of the heaps, if they have one
-    share: float = 0.0  # of the values, that were rounded to multiples of the period, if that is known
-    origin: float = 0.0  # where one of the heaps lies
+    heaps: Grid | None = None  # where the values gather, or just how far apart, if `share` is unknown
+    share: float = 0.0  # of the values, that were rounded to the heaps
     law: Law | None = None  # a rough fit, whose quantiles the staircase is measured from
 
     def record(self, y: Observations, rng: np.random.Generator | None = None) -> Observations:
@@ -35,34 +35,31 @@ class Blur:
         assert self.law and y.ranks
         at = np.searchsorted(self.ties.ranks, y.ranks.ranks * (self.ties.n / y.ranks.n) - 1e-6)
         points, width = self.ties.points[at], self.widths[at]
-        in_period = y.ranks.n * self.law.mass(points - self.period / 2, points + self.period / 2)
-        window = np.maximum(RUNS * self._companions[at], in_period).clip(1, y.ranks.n / 2)
+        half = self._spacings[at] / 2
+        in_spacing = y.ranks.n * self.law.mass(points - half, points + half)
+        window = np.maximum(RUNS * self._companions[at], in_spacing).clip(1, y.ranks.n / 2)
         even = (y.weights.cumsum() - y.weights / 2) / y.ranks.n
         staircase = self.law.tails(y.values)[0] - even
         smooth = even + _moving_average(_moving_average(staircase, y.weights, window), y.weights, window)
         # No value moves further than rounding could have moved it, so outliers and lone heaps stay.
         leeway = np.where(window > 1, width / 2, 0)
         x = np.clip(self.law.ppf(smooth.clip(1e-15, 1 - 1e-15)), y.values - leeway, y.values + leeway)
-        return replace(y, values=np.sort(x), finest=None)
+        start = self.law.support()[0]  # A lone value that was rounded to it stands for some way inside.
+        return replace(y, values=np.sort(np.where(x == start, start + self.widths[0] / 4, x)), finest=None)
 
     def _heaped(self, x: np.ndarray) -> np.ndarray:
         """The middle `share` of each cell goes to its point, and the rest stretches to fill the cell.
 
         That has the law of rounding a random share, but keeps the order, so it serves thinned samples too.
         """
-        assert self.law
-        points = self.nearest_heap(x)
-        start, middle, end, u = (
-            self.law.tails(at)[0] for at in (points - self.period / 2, points, points + self.period / 2, x)
-        )
+        assert self.law and self.heaps
+        points = self.heaps.snap(x)
+        start, end, middle, u = (self.law.tails(at)[0] for at in (*self.heaps.cell(points), points, x))
         rest = max(1 - self.share, 1e-9)
         below, above = start + (u - start) / rest, end - (end - u) / rest
         moved = self.law.ppf(np.where(below < middle, below, above).clip(1e-15, 1 - 1e-15))
         heaped = np.where((below < middle) | (above > middle), moved, points)
         return np.where(end - start > 1e-12, heaped, x)
-
-    def nearest_heap(self, x: np.ndarray) -> np.ndarray:
-        return self.origin + self.period * np.rint((x - self.origin) / self.period)
 
     def snap(self, values: np.ndarray) -> np.ndarray:
         return values
@@ -83,7 +80,12 @@ class Blur:
         around = pd.Series(np.pad(gaps, NEIGHBOURS, mode="reflect")).rolling(2 * NEIGHBOURS + 1)
         spacing = around.quantile(0.75).to_numpy()[2 * NEIGHBOURS :]  # Their mean would take in a true gap.
         density = local_sum(self.ties.capped) / local_sum(np.ones(len(spacing))) / spacing
-        return np.maximum(MARGIN * self._companions / density, self.period)
+        return np.maximum(MARGIN * self._companions / density, self._spacings)
+
+    @cached_property
+    def _spacings(self) -> np.ndarray:
+        """Of the heaps, around each distinct value."""
+        return self.heaps.width(self.ties.points) if self.heaps else np.zeros(len(self.ties.points))
 
     @cached_property
     def _companions(self) -> np.ndarray:

@@ -4,6 +4,7 @@ from typing import Literal
 
 import numpy as np
 
+from gofkit.sampling.grids import Grid
 from gofkit.sampling.ties import Ties
 
 LINE = 13  # Of a periodogram whose noise is 1; one of its few hundred frequencies passes as rarely.
@@ -87,11 +88,11 @@ def sharpened(ties: Ties, spacing: float) -> float:
     """A spacing from the periodogram, to a tenth of its error."""
     cycles = 16 * ties.centre_and_spread[1] / spacing  # in the periodogram's span
     trials = spacing * cycles / (cycles + np.linspace(-1, 1, 21))
-    return float(max(trials, key=lambda trial: strength_and_origin(ties, trial)[0]))
+    return float(max(trials, key=lambda trial: as_heaps(ties, trial)[1]))
 
 
-def strength_and_origin(ties: Ties, spacing: float) -> tuple[float, float]:
-    """The share of the values that, if put on even steps, would make such a comb; and one of those steps."""
+def as_heaps(ties: Ties, spacing: float) -> tuple[Grid, float]:
+    """Even steps, and the share of the values that would make such a comb if they were put on them."""
     every = 1 + len(ties.points) // MOST_POINTS
     wave = np.average(np.exp(2j * np.pi * ties.points[::every] / spacing), weights=ties.counts[::every])
-    return float(abs(wave)), float(spacing * np.angle(wave) / (2 * np.pi))
+    return Grid(spacing, float(spacing * np.angle(wave) / (2 * np.pi))), float(abs(wave))

@@ -37,6 +37,7 @@ RHYTHM = 6  # Of a periodogram whose noise is 1. A weaker line can't lead to `AN
 EXPLAINED = 0.6  # Of the counts' roughness. A pattern that explains less is not its cause.
 FEWEST_CELLS = 8  # Fewer have no room for a pattern.
 MOST_CELLS = 1_000  # Finer ones would show their widths only in samples of millions.
+EMPTY = 0.01  # The least width of a cell. Software differs on where an exact half goes, so it is not 0.
 PHASES = 64  # origins for each step; about one for each cell of a coarse sample
 
 TRANSFORMED = [
@@ -61,7 +62,7 @@ def rounded_twice(ties: Ties, grid: Grid) -> Grid | None:
         """In log-likelihood; for each row, if the grid's step and origin are columns."""
         with np.errstate(all="ignore"):
             start, end = replace(grid, earlier=earlier).cell(cells * grid.step)
-            widths = ((end - start) / grid.step).clip(1e-9)
+            widths = ((end - start) / grid.step).clip(EMPTY)
             return np.nan_to_num(np.log(widths) @ counts - (widths - 1) @ smooth, nan=-np.inf)
 
     usual = _usual(grid.step, WEATHER[0] <= low and high <= WEATHER[1])
@@ -76,8 +77,9 @@ def rounded_twice(ties: Ties, grid: Grid) -> Grid | None:
         enough, enough + _gain_of_one_fault(counts, smooth) - FAULT_GAIN, EXPLAINED * roughness / 2
     ):
         return None
-    twice = replace(grid, earlier=earlier)
-    return twice if (twice.index(twice.snap(ties.points)) == grid.index(ties.points)).all() else None
+    with np.errstate(all="ignore"):
+        reachable = np.abs(earlier.snap(ties.points) - ties.points) <= 0.5001 * grid.step
+    return replace(grid, earlier=earlier) if reachable.all() else None
 
 
 def _gain_of_one_fault(counts: np.ndarray, smooth: np.ndarray) -> float:

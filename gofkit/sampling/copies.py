@@ -61,6 +61,15 @@ def find_copies(x: np.ndarray) -> np.ndarray | None:
     return first if LONE_HEAPS < repeats < len(x) - 2 * x.shape[1] else None
 
 
+def find_subjects(x: np.ndarray) -> np.ndarray | None:
+    """In a long table, a column of the subjects, and not of their visits, tells whose each row is."""
+    for j in range(x.shape[1] if x.shape[1] > 1 else 0):
+        first = find_copies(x[:, [j]])
+        if first is not None and len(np.unique(first)) < 0.75 * len(x):  # A few repeats are no design.
+            return first
+    return None
+
+
 def _first_of_each(x: np.ndarray, set_sizes: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
     """Deal equal rows into sets of copies. `set_sizes` maps how often each row is seen to its sets' size."""
     _, index, counts = np.unique(x, return_inverse=True, return_counts=True, axis=0)
@@ -98,7 +107,7 @@ def _ties_anywhere(ties: Ties) -> bool:
     if gain < 0:
         return False
     blur = find_precision(points, "auto", ties.counts).blur  # None if a grid explains the ties
-    return bool(blur and not blur.share and (gain > CLEAR_GAIN or not blur.period))
+    return bool(blur and not blur.share and (gain > CLEAR_GAIN or not blur.heaps))
 
 
 def _ties_in_a_row(column: np.ndarray, ties: Ties) -> bool:

@@ -18,7 +18,7 @@ from gofkit.core.ranks import Ranks
 from gofkit.models.law import Law
 from gofkit.models.multinormal import whiten
 from gofkit.sampling import levels
-from gofkit.sampling.copies import Copied, find_copies
+from gofkit.sampling.copies import Copied, find_copies, find_subjects
 from gofkit.sampling.groups import fit_groups
 from gofkit.sampling.readings import UNSTEADY, Process, of_groups, read_order
 from gofkit.sampling.serial import FALSE_ALARMS, Stationary, season, shows_dependence
@@ -111,6 +111,9 @@ def find_dependence(
     rows = pd.RangeIndex(len(x)) if rows is None else rows
     first = find_copies(x) if dependence else None
     if first is None:
+        if dependence and groups is None and (subjects := find_subjects(x)) is not None:
+            found = _among_distinct_rows(x, dependence, subjects, rows)
+            return found and replace(found, kind="runs")
         return _among_distinct_rows(x, dependence, groups, rows)
     _require_few(x)
     originals, source = np.unique(first, return_inverse=True)

@@ -51,7 +51,9 @@ class Grid:
 
     def __str__(self) -> str:
         size = (
-            f"{self.digits} significant digit{'s' * (self.digits > 1)}" if self.digits else f"{self.step:.4g}"
+            f"{self.digits} significant digit{'s' * (self.digits > 1)}"
+            if self.digits
+            else f"{float(f'{self.step:.4g}'):g}"
         )
         way = "" if not self.lean else " down" if self.lean > 0 else " up"
         source = f"{self.transform} of values " if self.transform else ""
@@ -101,6 +103,9 @@ class Grid:
         """In steps from the origin, before any transformation."""
         return np.rint((self._map.undo(points) - self.origin) / self.step)
 
+    def untransformed(self, values: np.ndarray) -> np.ndarray:
+        return self._map.undo(values)
+
     def leaning(self, lean: float) -> "Grid":
         return replace(self, origin=self.origin + lean * self.step, lean=lean)
 
@@ -129,7 +134,7 @@ class Grid:
     def _step_at(self, plain: np.ndarray) -> np.ndarray | float:
         if self.digits is None:
             return self.step
-        decade = np.floor(np.log10(np.maximum(np.abs(plain), self.step)))
+        decade = np.floor(np.log10(np.clip(np.abs(plain), self.step, 1e300)))
         return np.maximum(self.step, 10 ** (decade + 1 - self.digits))
 
 

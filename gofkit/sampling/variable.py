@@ -14,7 +14,7 @@ from gofkit.core.ranks import THIN_ABOVE, Ranks
 from gofkit.models.checks import biased_by_rounding, require_support
 from gofkit.models.law import Law, LawModel
 from gofkit.samples import Variable
-from gofkit.sampling.censoring import Censoring
+from gofkit.sampling.censoring import Censoring, on_grid
 from gofkit.sampling.dependence import Copula, RowDependence, allowing_for, check_dependence, find_dependence
 from gofkit.sampling.grids import Grid
 from gofkit.sampling.independence import OrderStatistics, finest_detail
@@ -124,15 +124,18 @@ def fit_variable(
     grid = precision.grid
     # A fitted location takes up half a step unseen. A known start of the support, or a known location, can't.
     anchored = np.isfinite(model.lowest) or "location" not in model.matches
-    if grid and grid.even and anchored and not (model.discrete or precision.blur or sample.bounds):
+    if grid and grid.even and anchored and not (model.discrete or precision.blur):
         fitted = _best_lean(fitted, sample, model, grid)
     return replace(fitted, dependence=found)
 
 
 def _fit_as_recorded(sample: Variable, model: LawModel, precision: Precision) -> FittedVariable:
-    grid, censoring = precision.grid, sample.bounds and Censoring(*sample.bounds, precision)
-    if grid and not censoring:
+    grid = precision.grid
+    if grid and sample.bounds:
+        sample = sample if precision.blur or model.discrete else on_grid(sample, grid)
+    elif grid:
         sample = replace(sample, values=grid.snap(sample.values + grid.lean * grid.step))
+    censoring = sample.bounds and Censoring(*sample.bounds, precision)
     require_support(sample, model, precision.blur or grid, model.lowest, np.inf)
     if censoring or (grid and grid.transform):
         model = _by_intervals(model)

@@ -7,7 +7,7 @@ from pytest import approx
 from statsmodels.datasets import nile
 from statsmodels.regression.linear_model import burg
 from statsmodels.tsa.arima_process import arma_acf
-from true_models.dependence import arma, grouped, melted, weather
+from true_models.dependence import arma, grouped, long_table, melted, weather
 from true_models.recording import KINDS
 
 import gofkit as gk
@@ -133,6 +133,11 @@ def test_a_heap_among_copies_is_still_a_finding(rng):
 def test_no_recording_passes_for_copies(kind, rng):
     found = (find_copies(KINDS[kind](rng, rng.normal(size=300))[:, None] * 1.0) for _ in range(15))
     assert sum(first is not None for first in found) <= 1
+
+
+def test_a_long_table_has_its_subjects_found(rng):
+    found = find_dependence(long_table(rng)[0], "auto")
+    assert "between 60 groups" in found.text and found.effective_n == approx(60, rel=0.05)
 
 
 def test_a_melted_table_has_its_subjects_found(rng):

@@ -86,3 +86,28 @@ def test_mendels_peas_as_counts():
 def test_bad_counts_are_refused(counts, cause):
     with pytest.raises(ValueError, match=cause):
         gk.assess([1, 2, 3], counts=counts)
+
+
+@pytest.mark.parametrize("record, way", [(np.ceil, "up"), (np.floor, "down")])
+def test_censored_lives_that_were_rounded_up_or_down_keep_their_scale(record, way):
+    lives = stats.expon(scale=5).ppf((np.arange(2000) + 0.5) / 2000)
+    data = stats.CensoredData.right_censored(record(lives).clip(max=12), lives > 12)
+    result = gk.assess(data, dist="expon", simulations=39, rng=0)
+    assert result.recording.endswith(f"rounded {way} to a resolution of 1") and result.pvalue > 0.5
+    assert result.model.params["scale"] == approx(5, rel=0.005)
+
+
+@pytest.mark.parametrize("side", [1, -1])
+@pytest.mark.parametrize("true_limit", [35.5, 36, 36.5])
+def test_a_limit_may_apply_to_the_true_values_or_to_the_written_ones(true_limit, side):
+    x = stats.norm(33, 4).ppf((np.arange(5000) + 0.5) / 5000)
+    censor = stats.CensoredData.right_censored if side > 0 else stats.CensoredData.left_censored
+    result = gk.assess(censor(side * np.rint(x).clip(max=36), x > true_limit), simulations=39, rng=0)
+    assert (result.model.params["loc"], result.model.params["scale"]) == approx((side * 33, 4), abs=0.03)
+    assert result.pvalue > 0.5
+
+
+def test_significant_digits_beside_a_detection_limit_raise_no_warning():
+    x = np.array([float(f"{value:.2g}") for value in np.random.default_rng(0).lognormal(0, 1.2, 150)])
+    data = stats.CensoredData.left_censored(x.clip(0.5), x < 0.5)
+    assert "2 significant digits" in gk.assess(data, dist="lognorm", simulations=19, rng=0).recording

@@ -28,6 +28,10 @@ def recorded(kind, z=Z):
         ("30% whole numbers among tenths", "rounded to a resolution of 0.1, heaped on multiples of 1"),
         ("25% heaped on tens", "rounded to a resolution of 1, heaped on multiples of 10"),
         ("half whole numbers, half unrounded", "gathered at steps of about 1"),
+        (
+            "logarithms of values 40% heaped on tens",
+            "logarithms of values rounded to a resolution of 1, heaped on multiples of 10",
+        ),
         ("whole numbers less a weak line", "gathered at steps of about 1"),
         (
             "marks out of 80 as whole per cent",
