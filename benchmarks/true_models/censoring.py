@@ -26,7 +26,7 @@ def in_months_begun(rng):
 
 
 def top_coded(rng, censored):
-    """Whole scores with a ceiling of 36, which `censored` applies to the true scores or to the written ones."""
+    """Whole scores with a ceiling of 36. `censored` says which of the true scores it hides."""
     x = rng.normal(33, 4, 400)
     return stats.CensoredData.right_censored(np.rint(x).clip(max=36), censored(x)), {}
 

@@ -98,7 +98,8 @@ def _true_limit(limit: float, side: int, seen: np.ndarray, grid: Grid) -> float:
     """
     start, end = grid.cell(grid.snap(limit))[::side]
     inward, width = side * (start - seen), abs(end - start)
-    expected = np.count_nonzero((inward > 0) & (inward < 3 * width)) / 3
+    near, far = np.histogram(inward, np.array([0, 2, 4]) * width)[0] / 2
+    expected = near * ((near + 1) / (far + 1)) ** 0.75  # their slope, carried on to the limit's cell
     if expected < CROWDED_CELL or inward.min() < -width:  # Values beyond it show that it was not everyone's.
         return limit
     share = min(round(2 * np.count_nonzero(inward < 0) / expected) / 2, 1)

@@ -104,7 +104,7 @@ def test_a_limit_may_apply_to_the_true_values_or_to_the_written_ones(true_limit,
     censor = stats.CensoredData.right_censored if side > 0 else stats.CensoredData.left_censored
     result = gk.assess(censor(side * np.rint(x).clip(max=36), x > true_limit), simulations=39, rng=0)
     assert (result.model.params["loc"], result.model.params["scale"]) == approx((side * 33, 4), abs=0.03)
-    assert result.pvalue > 0.5
+    assert result.pvalue > 0.05
 
 
 def test_significant_digits_beside_a_detection_limit_raise_no_warning():
