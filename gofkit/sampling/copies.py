@@ -15,7 +15,7 @@ from gofkit.sampling.recording import find_precision
 from gofkit.sampling.ties import LONE_HEAPS, NEIGHBOURS, Ties, is_irregular
 
 MOST_READ = 2**18  # rows; so many settle whether there are copies
-FEWEST_DISTINCT = 12  # With fewer, the values' counts alone can't tell copies from rounding.
+FEWEST_DISTINCT = 8  # With fewer, the values' counts alone can't tell copies from rounding.
 NEAR = 2  # A move to one of the two nearest values on each side counts as a small one.
 # For each repeat, in log-likelihood. Copies of normal values gain about 0.15 on rounding, and rounded ones
 # lose 0.1. With less than this, a comb in the values is the better evidence.
@@ -123,4 +123,12 @@ def _ties_in_a_row(column: np.ndarray, ties: Ties) -> bool:
     near_by_chance = 2 * ties.n * sum(shares[k:] @ shares[:-k] for k in range(1, NEAR + 1))
     expected = by_chance * max(1, small_moves / near_by_chance)
     jumpy = np.sum(moves > NEAR) > small_moves / 2  # Else the series is too slow to tell.
-    return bool(jumpy and stays > 1.5 * expected + 4 * np.sqrt(expected) + 3 and not is_sorted(column))
+    return bool(jumpy and stays > 1.5 * expected + 4 * np.sqrt(expected) + 3 and not _arranged(column, ties))
+
+
+def _arranged(column: np.ndarray, ties: Ties) -> bool:
+    """Whether equal values were put side by side. A tally in any order has them so, but it fills its grid."""
+    moves = np.sign(np.diff(column))
+    once_each = np.count_nonzero(moves) + 1 == len(ties.points)
+    shuffled = abs(moves.sum()) < 0.75 * np.count_nonzero(moves)
+    return is_sorted(column) and not (once_each and shuffled and is_irregular(ties.points))

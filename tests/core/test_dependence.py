@@ -49,7 +49,7 @@ def test_independent_rows_seldom_pass_the_gate(draw, rng):
         lambda x: np.sort(x)[::-1],
         lambda x: np.sort(x.reshape(10, -1)).ravel(),
         lambda x: x[np.argsort(np.sin(7 * x))],
-        lambda x: np.tile(x[:10], 20),
+        lambda x: np.tile(x[:7], 20),
     ],
 )
 def test_independent_or_sorted_data_keep_their_result(arrange, rng):
@@ -122,6 +122,11 @@ def test_copied_rows_are_worth_no_more_than_their_originals(repeat, rng):
     assert result.pvalue > 0.01 and 100 < result.dependence.effective_n < 155
     assert result.estimates.se["loc"] == approx(9 / np.sqrt(result.dependence.effective_n), rel=0.2)
     assert gk.assess(repeat(np.exp(x / 20), rng), simulations=199, rng=0).pvalue <= 0.05
+
+
+def test_a_few_subjects_at_each_of_their_visits_are_copies_too(rng):
+    heights = (np.repeat(rng.normal(170, 9, 10).round(1), rng.integers(2, 7, 10)) for _ in range(40))
+    assert np.mean([find_copies(x[:, None]) is not None for x in heights]) >= 0.8
 
 
 def test_a_heap_among_copies_is_still_a_finding(rng):
