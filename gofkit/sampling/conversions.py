@@ -29,12 +29,11 @@ WEATHER = (-40, 50)  # In °C. Whole °F are by far the likeliest source of unev
 TOTALS = np.arange(40, 300)  # that a percentage may be out of
 #: The earlier step, in steps. A finer one leaves the cells nearly even, and a coarser one is a grid itself.
 FINEST, COARSEST = 0.3, 2.6
-# What each kind of guess must gain in log-likelihood: more, the more there are of it. Together
-# they are taken up for under 1% of plainly rounded samples.
-WEATHER_GAIN, USUAL_GAIN, PERCENT_GAIN, ANY_GAIN = 3.5, 6.5, 8.5, 12
+# What each kind of guess must gain in log-likelihood: more, the more there are of it. Together they are taken
+# up for under 1% of plainly rounded samples. The last is high, since real digits have rhythms of their own.
+WEATHER_GAIN, USUAL_GAIN, PERCENT_GAIN, ANY_GAIN = 3.5, 6.5, 8.5, 16
 FAULT_GAIN = 7  # The same for a rival account: that one cell, anywhere, has too few values or too many.
-RHYTHM = 6  # Of a periodogram whose noise is 1. A weaker line can't lead to `ANY_GAIN`.
-EXPLAINED = 0.6  # Of the counts' roughness. A pattern that explains less is not its cause.
+RHYTHM = 8  # Of a periodogram whose noise is 1. A weaker line can't lead to `ANY_GAIN`.
 FEWEST_CELLS = 8  # Fewer have no room for a pattern.
 MOST_CELLS = 1_000  # Finer ones would show their widths only in samples of millions.
 EMPTY = 0.01  # The least width of a cell. Software differs on where an exact half goes, so it is not 0.
@@ -58,24 +57,28 @@ def rounded_twice(ties: Ties, grid: Grid) -> Grid | None:
     counts = np.histogram(grid.index(ties.points), np.r_[cells, last] - 0.5, weights=ties.counts)[0]
     smooth = _smoothed(counts, spread / grid.step)
 
-    def gain(earlier: Grid) -> np.ndarray:
-        """In log-likelihood; for each row, if the grid's step and origin are columns."""
+    def widths(earlier: Grid) -> np.ndarray:
+        """Of the cells, in steps; a row for each guess, if the grid's step and origin are columns."""
         with np.errstate(all="ignore"):
             start, end = replace(grid, earlier=earlier).cell(cells * grid.step)
-            widths = ((end - start) / grid.step).clip(EMPTY)
-            return np.nan_to_num(np.log(widths) @ counts - (widths - 1) @ smooth, nan=-np.inf)
+            return np.nan_to_num((end - start) / grid.step, posinf=0).clip(EMPTY)
 
-    usual = _usual(grid.step, WEATHER[0] <= low and high <= WEATHER[1])
+    def gain(earlier: Grid) -> np.ndarray:
+        """In log-likelihood."""
+        each = widths(earlier)
+        return np.log(each) @ counts - (each - 1) @ smooth
+
+    usual = _usual(grid.step, low, high)
     steps, origins, needed = np.hstack([usual, _by_rhythm(counts, smooth, grid.step)])
     best = np.argmax(gain(Grid(steps[:, None], origins[:, None])) - needed)
     earlier, enough = Grid(steps[best], origins[best]), needed[best]
     if grid.step < 1:  # Nobody keeps a logarithm as a whole number.
         guesses = [(earlier, enough), *((each, USUAL_GAIN) for each in TRANSFORMED)]
         earlier, enough = max(guesses, key=lambda guess: gain(guess[0]) - guess[1])
-    roughness = ((counts - smooth) ** 2 / smooth).sum() - len(counts)  # beyond chance, in twice that unit
-    if gain(earlier) < max(
-        enough, enough + _gain_of_one_fault(counts, smooth) - FAULT_GAIN, EXPLAINED * roughness / 2
-    ):
+    # Among counts that stay rough for another reason, some pattern gains far more by chance.
+    roughness = max(1, 2 * special.kl_div(counts, smooth * widths(earlier)).mean())
+    rival = max(0, _gain_of_one_fault(counts, smooth) - FAULT_GAIN)
+    if gain(earlier) < enough * roughness**2 + rival:
         return None
     with np.errstate(all="ignore"):
         reachable = np.abs(earlier.snap(ties.points) - ties.points) <= 0.5001 * grid.step
@@ -100,14 +103,16 @@ def _smoothed(counts: np.ndarray, sd: float) -> np.ndarray:
     return smooth
 
 
-def _usual(step: float, like_weather: bool) -> np.ndarray:
+def _usual(step: float, low: float, high: float) -> np.ndarray:
     """Rows of earlier steps, their origins, and the gains that they need."""
     units = [(factor**way, 0.0) for factor in FACTORS.values() for way in (1, -1)] + [TO_FAHRENHEIT]
     guesses = [(factor, offset, USUAL_GAIN) for factor, offset in units]
-    guesses.append((*TO_CELSIUS, WEATHER_GAIN if like_weather and step == 1 else USUAL_GAIN))
+    like_weather = step == 1 and WEATHER[0] <= low and high <= WEATHER[1]
+    guesses.append((*TO_CELSIUS, WEATHER_GAIN if like_weather else USUAL_GAIN))
     table = np.array(guesses).T
     table[0] *= 10 ** np.floor(np.log10(COARSEST * step / table[0]))  # the decimal place that would show
-    percentages = np.broadcast_arrays(100 * step / TOTALS, 0, PERCENT_GAIN)
+    like_shares = step in (1, 0.01) and low >= 0 and high <= 100 * step
+    percentages = np.broadcast_arrays(100 * step / (TOTALS if like_shares else TOTALS[:0]), 0, PERCENT_GAIN)
     return np.hstack([table[:, table[0] > FINEST * step], percentages])
 
 

@@ -20,6 +20,7 @@ NEAR = 2  # A move to one of the two nearest values on each side counts as a sma
 # For each repeat, in log-likelihood. Copies of normal values gain about 0.15 on rounding, and rounded ones
 # lose 0.1. With less than this, a comb in the values is the better evidence.
 CLEAR_GAIN = 0.06
+FEW = 0.05  # Of the rows. So few repeats can't show their cause, and cost no power if taken for copies.
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,7 +105,7 @@ def _ties_anywhere(ties: Ties) -> bool:
     first, last = (index - reach).clip(0), (index + reach).clip(max=len(points) - 1)
     density = (last - first) / (points[last] - points[first])
     gain = np.average(np.log(density.mean() / density), weights=repeats)
-    if gain < 0:
+    if gain < 0 and repeats.sum() > FEW * ties.n:
         return False
     blur = find_precision(points, "auto", ties.counts).blur  # None if a grid explains the ties
     return bool(blur and not blur.share and (gain > CLEAR_GAIN or not blur.heaps))

@@ -21,6 +21,7 @@ NAMED_STRAYS = 3
 # its ties imply. A step that is longer still shows as a comb.
 OVERLAID_STEP = 1 / 6
 MANY_TIES = 1.2  # Values for each distinct one. With fewer, those grids leave no trace that a scan can see.
+FINE_HEAPS = 0.03  # In SDs over n. A step so far below the gaps between values ties hardly any.
 BEYOND_CHANCE = 30  # So many distinct values lie near a grid by chance once in a billion samples.
 
 
@@ -142,7 +143,7 @@ def _heaped(ties: Ties, grid: Grid, *, explained: bool) -> Precision | None:
     """Digits are preferred as they are written, which is before any transformation."""
     written = Ties(grid.untransformed(ties.points), ties.counts)
     step = preferred_step(written, replace(grid, transform=None), explained)
-    if step is None:
+    if step is None or step * ties.n < FINE_HEAPS * written.centre_and_spread[1]:
         return None
     blur = Blur(ties, Grid(step, transform=grid.transform), heaped_share(written, grid.step, step))
     return Precision(grid, blur, f"heaped on multiples of {float(f'{step:.4g}'):g}")

@@ -1,10 +1,10 @@
-"""Dependent rows. The data are synthetic, but for iris and the Nile's flows."""
+"""Dependent rows. The data are synthetic, but for iris and statsmodels' data sets."""
 
 import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
-from statsmodels.datasets import nile
+from statsmodels.datasets import modechoice, nile
 from statsmodels.regression.linear_model import burg
 from statsmodels.tsa.arima_process import arma_acf
 from true_models.dependence import arma, grouped, long_table, melted, weather
@@ -195,3 +195,9 @@ def test_categories_in_spells_are_allowed_for_and_sorted_ones_are_not(function, 
 )
 def test_orders_with_no_noise_in_them_get_a_result(x, dependence):
     assert 0 < gk.assess(x, dist="poisson", dependence=dependence, simulations=19, rng=0).pvalue <= 1
+
+
+def test_a_households_income_beside_each_of_its_four_options_counts_once():
+    """Greene's 210 travellers, in long form."""
+    found = gk.assess(modechoice.load_pandas().data.hinc, simulations=19, rng=0).dependence
+    assert found.kind == "copies" and found.effective_n == approx(210)

@@ -1,4 +1,4 @@
-"""How values were written down must not pass for a departure, nor hide one. All but iris are synthetic."""
+"""Recording must not pass for a departure, nor hide one. All but iris and penguins are synthetic."""
 
 import numpy as np
 import pytest
@@ -152,3 +152,9 @@ def test_coarse_rounding_is_no_evidence_against_the_radii():
         for _ in range(30)
     ]
     assert np.mean(np.array(ratios) < 1) <= 0.15
+
+
+def test_real_columns_with_groups_in_them_are_taken_for_no_conversion():
+    for table in (datasets.iris(), datasets.penguins()):
+        for _, column in table.select_dtypes("number").drop(columns="year", errors="ignore").items():
+            assert "earlier" not in str(find_precision(np.sort(column.dropna()), "auto"))
