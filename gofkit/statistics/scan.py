@@ -32,29 +32,28 @@ def evidence(span: np.ndarray, slack: np.ndarray, n: int, sign: int) -> np.ndarr
 
 @lru_cache(maxsize=4)
 def intervals(ranks: Ranks) -> list[tuple[int, np.ndarray, np.ndarray]]:
-    """For each span, the intervals' first and last indices into `ranks.padded`."""
-    padded, n = ranks.padded, ranks.n
+    """For each span, the intervals' first and last indices into `ranks.padded`.
+
+    Some are repeated, to fill whole rows. That changes no extreme.
+    """
+    padded, n, fold = ranks.padded, ranks.n, _widest_fold(ranks)
     groups = []
     span, stride = 1, 1
     while span <= (n + 1) // 2:
         starts = np.flatnonzero((padded % stride == 0) | (padded == n + 1 - span))
         ends = np.searchsorted(padded, padded[starts] + span).clip(max=len(padded) - 1)
-        kept = padded[ends] - padded[starts] == span
-        if kept.any():
+        kept = np.flatnonzero(padded[ends] - padded[starts] == span)
+        if len(kept):
+            kept = np.resize(kept, len(kept) + -len(kept) % fold)
             groups.append((span, starts[kept], ends[kept]))
         stride *= 2 if span >= 2 * DETAIL * stride else 1
         span += stride
     return groups
 
 
-@lru_cache(maxsize=8)
-def _folded(ranks: Ranks, fold: int) -> list[tuple[int, np.ndarray, np.ndarray]]:
-    """The `intervals` in rows of `fold`. Repeating some to fill the last row changes no extreme."""
-
-    def in_rows(index: np.ndarray) -> np.ndarray:
-        return np.resize(index, (-(-len(index) // fold), fold))
-
-    return [(span, in_rows(starts), in_rows(ends)) for span, starts, ends in intervals(ranks)]
+def _widest_fold(ranks: Ranks) -> int:
+    """How many intervals may lie side by side in a row: a power of two, that wastes little on repeats."""
+    return 2 ** int(np.log2(np.clip(len(ranks.ranks) / 32, 1, LONG_ROW)))
 
 
 def _drift(r: Residuals) -> np.ndarray:
@@ -68,12 +67,13 @@ def extremes(r: Residuals) -> tuple[np.ndarray, np.ndarray]:
     """Each sample's strongest hump and strongest gap."""
     if "scan" not in r.shared:
         drift, samples = _drift(r), len(r.u)
-        fold = max(1, min(LONG_ROW // samples, len(drift) // 32))
-        groups = _folded(r.ranks, fold)
+        groups, fold = intervals(r.ranks), _widest_fold(r.ranks)
+        while fold > 1 and fold * samples > LONG_ROW:
+            fold //= 2
         extreme = np.empty((2, len(groups), fold, samples), dtype=np.float32)
         for i, (_, starts, ends) in enumerate(groups):
-            slack = drift.take(ends, axis=0)
-            slack -= drift.take(starts, axis=0)
+            slack = drift.take(ends.reshape(-1, fold), axis=0)
+            slack -= drift.take(starts.reshape(-1, fold), axis=0)
             np.minimum.reduce(slack, out=extreme[0, i])
             np.maximum.reduce(slack, out=extreme[1, i])
         least, most = extreme[0].min(axis=1), extreme[1].max(axis=1)
