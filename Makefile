@@ -41,6 +41,7 @@ book: $(READY)
 bench: $(READY)
 	$(BIN)python -m pip install -q -c requirements.lock fastcluster pingouin
 	$(BIN)python benchmarks/speed.py
+	$(BIN)python benchmarks/against_release.py
 	$(BIN)python benchmarks/fits.py speed
 	$(BIN)python benchmarks/growth.py
 	$(BIN)python benchmarks/waiting.py
