@@ -20,7 +20,8 @@ NEAR = 2  # A move to one of the two nearest values on each side counts as a sma
 # For each repeat, in log-likelihood. Copies of normal values gain about 0.15 on rounding, and rounded ones
 # lose 0.1. With less than this, a comb in the values is the better evidence.
 CLEAR_GAIN = 0.06
-FEW = 0.05  # Of the rows. So few repeats can't show their cause, and cost no power if taken for copies.
+# As a share and a count. So few repeats can't show their cause, and cost no power if taken for copies.
+FEW, FEW_ROWS = 0.05, 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,7 +106,7 @@ def _ties_anywhere(ties: Ties) -> bool:
     first, last = (index - reach).clip(0), (index + reach).clip(max=len(points) - 1)
     density = (last - first) / (points[last] - points[first])
     gain = np.average(np.log(density.mean() / density), weights=repeats)
-    if gain < 0 and repeats.sum() > FEW * ties.n:
+    if gain < 0 and repeats.sum() > min(FEW * ties.n, FEW_ROWS):
         return False
     blur = find_precision(points, "auto", ties.counts).blur  # None if a grid explains the ties
     return bool(blur and not blur.share and (gain > CLEAR_GAIN or not blur.heaps))
@@ -124,6 +125,7 @@ def _ties_in_a_row(column: np.ndarray, ties: Ties) -> bool:
     near_by_chance = 2 * ties.n * sum(shares[k:] @ shares[:-k] for k in range(1, NEAR + 1))
     expected = by_chance * max(1, small_moves / near_by_chance)
     jumpy = np.sum(moves > NEAR) > small_moves / 2  # Else the series is too slow to tell.
+    # Half as many again allows for the peak of a smooth series' moves, and four SDs for chance.
     return bool(jumpy and stays > 1.5 * expected + 4 * np.sqrt(expected) + 3 and not _arranged(column, ties))
 
 
@@ -131,5 +133,5 @@ def _arranged(column: np.ndarray, ties: Ties) -> bool:
     """Whether equal values were put side by side. A tally in any order has them so, but it fills its grid."""
     moves = np.sign(np.diff(column))
     once_each = np.count_nonzero(moves) + 1 == len(ties.points)
-    shuffled = abs(moves.sum()) < 0.75 * np.count_nonzero(moves)
+    shuffled = abs(moves.sum()) < 0.75 * np.count_nonzero(moves)  # At least one move in eight turns back.
     return is_sorted(column) and not (once_each and shuffled and is_irregular(ties.points))

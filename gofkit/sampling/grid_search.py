@@ -34,7 +34,8 @@ def plain_grid(points: np.ndarray, tied: bool) -> Grid | None:
         return None
     if len(points) > TRIAL and not plain_grid(_middle(points), tied):
         return None
-    if digits := _significant_digits(points):
+    # A sixth digit can't be told from the error of single precision.
+    if digits := _significant_digits(points, 5, SINGLE_PRECISION):
         return digits
     gaps = np.diff(points)
     smallest = gaps[gaps < 1.6 * gaps.min()].mean()
@@ -42,6 +43,11 @@ def plain_grid(points: np.ndarray, tied: bool) -> Grid | None:
         if step and (grid := _fit_grid(points, gaps, step, tolerance, tied)):
             return grid
     return None
+
+
+def printed_grid(points: np.ndarray) -> Grid | None:
+    """The six to nine significant digits that programs print, which tie values only in large samples."""
+    return _significant_digits(points, 9, 1e-14)
 
 
 def transformed_grid(points: np.ndarray) -> Grid | None:
@@ -84,16 +90,16 @@ def _middle(points: np.ndarray) -> np.ndarray:
     return points[(len(points) - TRIAL) // 2 :][:TRIAL]
 
 
-def _significant_digits(points: np.ndarray) -> Grid | None:
+def _significant_digits(points: np.ndarray, most_digits: int, error: float) -> Grid | None:
     """Instruments and spreadsheets often keep a few significant digits, so that big values are coarser."""
     sizes = np.abs(points[points != 0][:: 1 + len(points) // 1_000_000])
-    decades = np.floor(np.log10(sizes * (1 + SINGLE_PRECISION)))
+    decades = np.floor(np.log10(sizes * (1 + error)))
     if np.ptp(decades) == 0:
         return None
     needed = np.full(len(sizes), np.inf)
-    for digits in range(5, 0, -1):  # A sixth can't be told from the error of single precision.
+    for digits in range(most_digits, 0, -1):
         scaled = sizes / 10 ** (decades + 1 - digits)
-        needed[np.abs(scaled - np.rint(scaled)) < SINGLE_PRECISION * scaled] = digits
+        needed[np.abs(scaled - np.rint(scaled)) < error * scaled] = digits
         if np.isinf(needed).any():
             return None
     most, finest = needed.max(), (decades + 1 - needed).min()

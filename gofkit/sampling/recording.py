@@ -9,7 +9,7 @@ from gofkit.core.observations import Observations
 from gofkit.sampling.blur import Blur
 from gofkit.sampling.combs import Teeth, as_heaps, comb_spacing, response_step, sharpened
 from gofkit.sampling.conversions import rounded_twice
-from gofkit.sampling.grid_search import given_grid, plain_grid, strays, transformed_grid
+from gofkit.sampling.grid_search import given_grid, plain_grid, printed_grid, strays, transformed_grid
 from gofkit.sampling.grids import Grid
 from gofkit.sampling.preferred_digits import heaped_share, preferred_step
 from gofkit.sampling.ties import Ties, is_irregular
@@ -118,6 +118,8 @@ def _grid_but_for_strays(ties: Ties) -> tuple[Grid | None, Ties, str]:
 
 def _unexplained(ties: Ties, grid: Grid | None, heaped: Precision | None = None) -> Precision:
     """For more ties than any even grid would give."""
+    if grid is None and (printed := printed_grid(ties.points)) and ties.explained_by(printed):
+        return Precision(printed)
     # The squares of values on a decimal grid lie on one too, and would seem to have preferred digits.
     if transformed := _transformed(ties, may_heap=grid is None or bool(grid.origin)):
         return transformed

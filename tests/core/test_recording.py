@@ -158,3 +158,10 @@ def test_real_columns_with_groups_in_them_are_taken_for_no_conversion():
     for table in (datasets.iris(), datasets.penguins()):
         for _, column in table.select_dtypes("number").drop(columns="year", errors="ignore").items():
             assert "earlier" not in str(find_precision(np.sort(column.dropna()), "auto"))
+
+
+def test_the_ties_of_a_large_file_with_six_digits_are_its_rounding():
+    x = np.char.mod("%.6g", np.random.default_rng(0).normal(size=100_000)).astype(float)
+    result = gk.assess(x, simulations=99, rng=0)
+    assert result.recording.endswith("6 significant digits") and not result.dependence
+    assert result.pvalue > 0.01
