@@ -18,6 +18,7 @@ from gofkit.samples import Variable
 from gofkit.sampling.grids import Grid
 from gofkit.sampling.independence import finest_detail
 from gofkit.sampling.recording import Precision
+from gofkit.sampling.ties import Ties
 from gofkit.sampling.variable import FittedVariable, needs_order
 from gofkit.statistics import scan
 from gofkit.statistics.case import Case
@@ -36,6 +37,8 @@ def find_departures(fitted: FittedVariable, ranks: Ranks, verdict: Verdict) -> l
     if LOCATION in tests and _is_elsewhere(case.residuals):
         return describe(case, {LOCATION: min(tests.values())})
     findings = _apart_from_outliers(describe(case, tests), case, fitted)
+    if fitted.precision.blur and not case.heaps:
+        findings = _beyond_the_ties(findings, fitted.precision.blur.ties)
     return with_best_account(case, findings)
 
 
@@ -56,6 +59,20 @@ def _apart_from_outliers(findings: list[Finding], case: Case, fitted: FittedVari
         return outliers + describe(replace(case, verdict=rest.verdict), remaining)
     note = " (outliers set aside)"
     return outliers + [replace(finding, text=finding.text + note) for finding in describe(rest, remaining)]
+
+
+def _beyond_the_ties(findings: list[Finding], ties: Ties) -> list[Finding]:
+    """Beside a gap, the smoothing leaves ties in a heap. A true heap stands far above its neighbours."""
+
+    def is_only_ties(finding: Finding) -> bool:
+        first, stop = np.searchsorted(ties.points, [finding.low, finding.high])
+        return finding.kind == "hump" and stop == first + 1 and 1 < ties.counts[first] <= ties.capped[first]
+
+    kept = [finding for finding in findings if not is_only_ties(finding)] or findings
+    # The rejection's own p-value stays with the strongest finding.
+    first = min(kept, key=lambda finding: (finding.pvalue, -finding.evidence))
+    least = min(finding.pvalue for finding in findings)
+    return [replace(finding, pvalue=least) if finding is first else finding for finding in kept]
 
 
 def describe(case: Case, tests: dict[Statistic, float]) -> list[Finding]:

@@ -78,7 +78,9 @@ def rounded_twice(ties: Ties, grid: Grid) -> Grid | None:
     # Among counts that stay rough for another reason, some pattern gains far more by chance.
     roughness = max(1, 2 * special.kl_div(counts, smooth * widths(earlier)).mean())
     rival = max(0, _gain_of_one_fault(counts, smooth) - FAULT_GAIN)
-    if gain(earlier) < enough * roughness**2 + rival:
+    # Cells that are empty as foretold need no smooth curve to prove it. The two likeliest may be a gap.
+    foretold = np.sort(smooth[widths(earlier) == EMPTY])[:-2].sum()
+    if gain(earlier) < enough * roughness**2 + rival and foretold < 2 * enough:
         return None
     with np.errstate(all="ignore"):
         reachable = np.abs(earlier.snap(ties.points) - ties.points) <= 0.5001 * grid.step

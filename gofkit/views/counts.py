@@ -29,7 +29,8 @@ def binned(
         edges = _given_edges(bins)
         width = np.median(np.diff(scale.place(edges)))
     below = np.r_[sample.count_below(edges[:-1]), sample.count_below(edges[-1], "right")]
-    if grid:  # A bin of one cell shows its plain count, however wide the axis draws it.
+    # A bin of one cell shows its plain count, however wide the axis draws it; but uneven cells would zigzag.
+    if grid and not grid.earlier:
         start, end = grid.cell(grid.snap(scale.at(scale.place(edges[:-1]) / 2 + scale.place(edges[1:]) / 2)))
         width = np.maximum(width, scale.place(end) - scale.place(start))
     return pd.DataFrame(

@@ -112,6 +112,22 @@ def test_one_thin_cell_is_a_gap_and_no_conversion(record):
     assert result.findings.kind[0] == "gap" and result.findings.low[0] < 21 < result.findings.high[0]
 
 
+@pytest.mark.parametrize(
+    "kind",
+    [
+        "Box-Cox of whole numbers",
+        "half whole numbers, half unrounded",
+        "base-10 logarithms of tenths, standardised",
+        "whole knots as whole miles per hour",
+    ],
+)
+def test_a_gap_is_told_and_not_the_ties_beside_it(kind):
+    z = np.random.default_rng(0).normal(size=1000)
+    findings = gk.assess(recorded(kind, z[(z < 0.3) | (z > 0.8)]), simulations=199, rng=0).main_findings
+    assert findings.kind.iloc[0] == "gap" and findings.observed.iloc[0] == 0
+    assert not findings.text.str.contains("almost none").any()
+
+
 def test_an_outlier_survives_the_blur():
     result = gk.assess(np.r_[recorded("25% heaped on tens"), 230], rng=0)
     assert "at 230" in result.findings.text[0]
