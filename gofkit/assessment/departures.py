@@ -15,10 +15,10 @@ from gofkit.core.ranks import Ranks
 from gofkit.core.residuals import Residuals
 from gofkit.core.verdict import Verdict, explain
 from gofkit.samples import Variable
+from gofkit.sampling.blur import Blur
 from gofkit.sampling.grids import Grid
 from gofkit.sampling.independence import finest_detail
 from gofkit.sampling.recording import Precision
-from gofkit.sampling.ties import Ties
 from gofkit.sampling.variable import FittedVariable, needs_order
 from gofkit.statistics import scan
 from gofkit.statistics.case import Case
@@ -38,7 +38,7 @@ def find_departures(fitted: FittedVariable, ranks: Ranks, verdict: Verdict) -> l
         return describe(case, {LOCATION: min(tests.values())})
     findings = _apart_from_outliers(describe(case, tests), case, fitted)
     if fitted.precision.blur and not case.heaps:
-        findings = _beyond_the_ties(findings, fitted.precision.blur.ties)
+        findings = _beyond_the_ties(findings, fitted.precision.blur)
     return with_best_account(case, findings)
 
 
@@ -61,12 +61,12 @@ def _apart_from_outliers(findings: list[Finding], case: Case, fitted: FittedVari
     return outliers + [replace(finding, text=finding.text + note) for finding in describe(rest, remaining)]
 
 
-def _beyond_the_ties(findings: list[Finding], ties: Ties) -> list[Finding]:
+def _beyond_the_ties(findings: list[Finding], blur: Blur) -> list[Finding]:
     """Beside a gap, the smoothing leaves ties in a heap. A true heap stands far above its neighbours."""
 
     def is_only_ties(finding: Finding) -> bool:
-        first, stop = np.searchsorted(ties.points, [finding.low, finding.high])
-        return finding.kind == "hump" and stop == first + 1 and 1 < ties.counts[first] <= ties.capped[first]
+        first, stop = np.searchsorted(blur.ties.points, [finding.low, finding.high])
+        return finding.kind == "hump" and stop == first + 1 and not blur.stands_out(first)
 
     kept = [finding for finding in findings if not is_only_ties(finding)] or findings
     # The rejection's own p-value stays with the strongest finding.

@@ -69,6 +69,13 @@ class Blur:
         half = np.interp(values, self.ties.points, self.widths) / 2
         return values - half, values + half
 
+    def stands_out(self, index: int) -> bool:
+        """Whether this distinct value was seen over twice as often as any other within two steps."""
+        points, counts = self.ties.points, self.ties.counts
+        near = np.abs(points - points[index]) <= 2 * self.widths[index]
+        near[index] = False
+        return bool(counts[index] > 2 * counts[near].max(initial=0))
+
     @property
     def typical_width(self) -> float:
         return float(np.quantile(self.widths, 0.75, weights=self.ties.counts, method="inverted_cdf"))
