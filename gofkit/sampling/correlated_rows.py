@@ -31,7 +31,8 @@ LAGS = np.arange(1, 400)
 # Along the rows: a first-order autoregression, alone or as a slow drift under noise. Correlations from lag 1.
 DECAYS = np.r_[np.linspace(0, 0.9, 19), 0.92, 0.94, 0.96, 0.98][:, None] ** LAGS
 SERIES = np.vstack([DECAYS, *(share * DECAYS[-9:] for share in (0.8, 0.6, 0.45, 0.3, 0.2, 0.1))])
-DRIFT_ODDS = 0.1  # A drift is this likely at first, beside an autoregression. More would hide real curves.
+# A drift is much like a curve. So it has these odds on the others, unless dependence shows beside the curve.
+DRIFT_ODDS = 0.03
 
 HINT = 1.5  # The gain in log-likelihood that counts beside a slow predictor. Chance gives it 4% of the time.
 SLOW = 3  # In standard errors: the correlation of neighbouring rows that makes a predictor slow.
@@ -100,8 +101,9 @@ class Weighing:
         n, shown = len(self.plain), _mapped(SERIES, *self._weakening(self._pearson))
         likelihood = reml.of_series(self.with_term, shown)
         rest = reml.whitened(self.with_term, shown[likelihood.argmax()], self.rng)
-        chances = special.softmax(likelihood + np.log(DRIFT_ODDS) * (np.arange(len(SERIES)) >= len(DECAYS)))
-        typical, clear = chances @ shown, _hints(likelihood)
+        clear, is_drift = _hints(likelihood), np.arange(len(SERIES)) >= len(DECAYS)
+        chances = special.softmax(likelihood + is_drift * np.log(1 if clear else DRIFT_ODDS))
+        typical = chances @ shown
         richer = found and shows_dependence(rest)
         # What the fit takes from independent residuals can pass for a pattern, but not in the likelihood.
         matters = (clear or typical[0] > SLIGHT) and _hints(reml.of_series(self.plain, shown))

@@ -217,6 +217,11 @@ def test_a_short_series_is_not_taken_for_a_curve(rng):
     assert sum(result.pvalue <= 0.05 for result in results) <= 20
 
 
+def test_dependence_does_not_hide_a_curve_in_a_predictor_that_it_spares(d, rng):
+    result = check(ols(d, d.x + 0.35 * d.a**2 + series(rng, 0.8), "x + a"))
+    assert result.dependence.kind == "serial" and result.findings["columns"][0] == ["a"]
+
+
 def test_the_groups_share_is_a_mixed_models():
     firms = sm.datasets.grunfeld.load_pandas().data
     formula = "np.log(invest) ~ np.log(value) + np.log(capital)"

@@ -53,10 +53,8 @@ def assess_regression(
         )
         statistics = battery(tests, trial.alternatives)
         if not all(statistic.thinnable for statistic in statistics):
-            trial = trial.changed(ranks=Ranks.every(n))
-        null = _simulate(trial, statistics, simulations, seed, found)
-        if found and not found.independent:
-            trial = trial.changed(dependence=found)
+            trial = replace(trial, ranks=Ranks.every(n))
+        trial, null = _simulate(trial, statistics, simulations, seed, found)
         complete = trial.alternatives.curves.complete and trial.alternatives.interactions.complete
         return RegressionAssessment(
             **_outcome(trial, statistics, null, study.rows, study.response),
@@ -102,7 +100,7 @@ def assess_rowwise(
     recorded, recording = replayable(values, precision, seed)
     trial = Trial(model, recorded, [], recording, Independent(sample.n), Ranks.every(sample.n))
     with np.errstate(all="ignore"):
-        null = _simulate(trial, statistics, check_simulations(simulations), seed)
+        _, null = _simulate(trial, statistics, check_simulations(simulations), seed)
         fitted = pd.Series(
             {name: np.ravel(value)[0] for name, value in trial.fit.params.items()}, dtype=float
         )
@@ -118,13 +116,15 @@ def assess_rowwise(
 
 def _simulate(
     trial: Trial, statistics: list[Statistic], simulations: int, seed: int, found: RowDependence | None = None
-) -> Null | None:
+) -> tuple[Trial, Null | None]:
+    """The trial under the dependence that was found, and its null."""
+    final = replace(trial, dependence=found) if found and not found.independent else trial
+
     def simulate(found: RowDependence | None) -> Null:
-        tried = trial.changed(dependence=found) if found else trial
-        return tried.bootstrap(statistics, simulations, seed)
+        return (final if found else trial).bootstrap(statistics, simulations, seed)
 
     try:
-        return allowing_for(found, simulate) if simulations else None
+        return final, allowing_for(found, simulate) if simulations else None
     except RefitsFailed:
         raise ValueError(
             "most responses that were simulated from this fit are separated, or can't be refitted, so no "

@@ -35,7 +35,7 @@ class Trial:
 
     @cached_property
     def alternatives(self) -> Alternatives:
-        return Alternatives(self.fit, self.predictors)
+        return Alternatives(self.fit, self.predictors, getattr(self.dependence, "normals", None))
 
     @cached_property
     def observed(self) -> Any:
@@ -54,12 +54,6 @@ class Trial:
             (lacks.curves, r.curves), (lacks.interactions, r.interactions), key=lambda kind: kind[1].max()
         )
         return terms.block(int(evidence.argmax())) if terms else np.empty((r.n, 0))
-
-    def changed(self, **changes: Any) -> "Trial":
-        """The same fit, and its terms, under another dependence or other ranks."""
-        trial = replace(self, **changes)
-        vars(trial).update({name: vars(self)[name] for name in ("fit", "alternatives") if name in vars(self)})
-        return trial
 
     def with_columns(self, columns: np.ndarray, weights: Any = None) -> "Trial":
         return replace(self, model=self.model.with_columns(columns, weights))

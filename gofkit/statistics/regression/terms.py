@@ -5,9 +5,10 @@ this is an exact conditional test; in the others, nearly so.
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 from scipy import special
@@ -18,6 +19,7 @@ from gofkit.models.regression.predictors import FITTED, OFFSET, Predictor
 MOST_VALUES = 25_000_000  # In the columns of one kind of term: 100 MB.
 FEWEST_COLUMNS, MOST_COLUMNS = 40, 600
 WIDEST = 60  # columns in one term
+INFLATION_DRAWS = 200  # They give a score's variance to a tenth.
 NOTHING_NEW = 1e-9  # The share of a column's sum of squares that the model must leave over.
 
 
@@ -36,6 +38,7 @@ class Terms:
     columns: np.ndarray
     edges: np.ndarray  # term j has the columns from edges[j] to edges[j + 1]
     complete: bool  # whether there was room for every term
+    inflation: Any = 1.0  # of each column's score, by the dependence between rows
 
     @classmethod
     def beyond(cls, basis: np.ndarray, weights: np.ndarray, candidates: Iterable[Term]) -> "Terms":
@@ -70,7 +73,7 @@ class Terms:
         """From each column's squared score, minus the log of each term's p-value over its prior share."""
         if not self.terms:
             return np.full((len(squares), 1), -1e9)
-        chi_squared = np.add.reduceat(squares.astype(float), self.edges[:-1], axis=1)
+        chi_squared = np.add.reduceat(squares.astype(float) / self.inflation, self.edges[:-1], axis=1)
         pvalues = special.chdtrc(np.diff(self.edges), chi_squared)
         return np.where(pvalues > 0, -np.log(pvalues.clip(1e-320)), chi_squared / 2) + self._log_shares
 
@@ -91,6 +94,7 @@ class Alternatives:
 
     fit: RegressionFit
     given: list[Predictor]
+    normals: Callable | None = None  # (rng, size): if the rows are dependent, errors that are so too
 
     @cached_property
     def fitted(self) -> Predictor:
@@ -117,12 +121,23 @@ class Alternatives:
     @cached_property
     def spreads(self) -> Terms:
         ones = np.ones(self.fit.mean.shape[1])
-        return Terms.beyond(
+        terms = Terms.beyond(
             ones[:, None], ones, (term for each in self.predictors for term in _spreads(each))
         )
+        return self._under_dependence(terms, lambda z: (z * z - 1) / np.sqrt(2))
 
     def _of_mean(self, candidates: Iterable[Term]) -> Terms:
-        return Terms.beyond(self.fit.model.design.basis, self.fit.working_weights[0], candidates)
+        weights = self.fit.working_weights[0]
+        terms = Terms.beyond(self.fit.model.design.basis, weights, candidates)
+        return self._under_dependence(terms, lambda z: z * np.sqrt(weights / weights.mean(), dtype=z.dtype))
+
+    def _under_dependence(self, terms: Terms, scores: Callable) -> Terms:
+        """Dependence inflates the scores of slow terms, which would drown the evidence for all others."""
+        if not self.normals:
+            return terms
+        rng = np.random.default_rng(0)  # Any scale is valid, since the simulations get the same.
+        squares = [(scores(self.normals(rng, 25)) @ terms.columns) ** 2 for _ in range(INFLATION_DRAWS // 25)]
+        return replace(terms, inflation=np.vstack(squares).mean(axis=0).clip(0.1))
 
 
 def _curves(x: Predictor) -> Iterator[Term]:
