@@ -36,8 +36,6 @@ RESIDUAL_TESTS = {
     "zeros": "too many or too few zeros",
     "shapiro_wilk": "non-normality (Shapiro-Wilk)",
     "outlier": "outliers",
-    "serial": "serial correlation",
-    "groups": "effects shared within groups",
 }
 HEADINGS = {"pvalue": "p", "aic": "AIC", "bic": "BIC", "delta_aic": "ΔAIC", "se": "SE"}
 # Braces keep a bracket or a star at the start of a row from being read as part of the line break before it.
@@ -148,7 +146,12 @@ def _decision(result: "CalibratedResult") -> str:
     if result.pvalue_independent is not None:
         text += f"; p = {result.pvalue_independent:.3g} if the observations are taken as independent"
     if (found := result.dependence) and not found.steady:
-        return f"{text}), but {found.text}, so no one law applies unless the rows were merely sorted"
+        fault = (
+            "the model lacks a term for the row order"
+            if hasattr(result, "response")
+            else "no one law applies"
+        )
+        return f"{text}), but {found.text}, so {fault} unless the rows were merely sorted"
     return f"{text})"
 
 

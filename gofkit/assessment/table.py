@@ -14,7 +14,6 @@ from gofkit.core.observations import Observations
 from gofkit.core.protocols import TableFinding
 from gofkit.core.seeds import stream
 from gofkit.core.verdict import Verdict, explain
-from gofkit.models.curves import radii_band
 from gofkit.models.multinormal import Multinormal, radii_law, whiten
 from gofkit.samples import Table, as_table
 from gofkit.sampling.dependence import allowing_for, find_dependence
@@ -24,6 +23,7 @@ from gofkit.sampling.table import RoundedColumns, column_precisions, describe_co
 from gofkit.statistics.catalogue import MULTIVARIATE, MULTIVARIATE_BATTERY, choose
 from gofkit.statistics.rows import RowResiduals
 from gofkit.statistics.table_case import NAMED, TableCase
+from gofkit.views.curves import radii_band
 
 LEAST_COST = 20  # For each row, in values: the pairs of rows cost as much as this many columns.
 

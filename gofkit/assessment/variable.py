@@ -14,7 +14,6 @@ from gofkit.core.observations import Observations
 from gofkit.core.protocols import Statistic
 from gofkit.core.ranks import Ranks
 from gofkit.core.residuals import Residuals
-from gofkit.models.curves import plotted_ranks
 from gofkit.models.law import Law, LawModel
 from gofkit.samples import Variable
 from gofkit.sampling.grids import Grid
@@ -24,6 +23,7 @@ from gofkit.statistics import bins
 from gofkit.statistics.catalogue import UNIVARIATE, UNIVARIATE_BATTERY, choose
 from gofkit.statistics.classical import kolmogorov_smirnov
 from gofkit.views import counts, cumulative
+from gofkit.views.curves import plotted_ranks
 from gofkit.views.scale import Scale, choose_scale, extent
 
 CURVE_POINTS = 120  # enough for a smooth band; each simulation keeps this many

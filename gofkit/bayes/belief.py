@@ -11,12 +11,12 @@ from scipy import special
 
 from gofkit.bayes.dirichlet import distance_draws
 from gofkit.core.seeds import Seed, resolve_seed, stream
-from gofkit.models.curves import radii_band
 from gofkit.models.multinormal import radii_law, whiten
 from gofkit.results import Result
 from gofkit.samples import as_table, whole_number
 from gofkit.sampling.dependence import RowDependence, find_dependence
 from gofkit.sampling.table import column_precisions, describe_columns, unrounded
+from gofkit.views.curves import radii_band
 
 CELLS = 20
 MAX_DRAWS = 200_000

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from gofkit.ceda.tree import cluster_rows
-from gofkit.models import curves
 from gofkit.models.law import Law
 from gofkit.results import CalibratedResult
 from gofkit.samples import Variable
 from gofkit.sampling.grids import Grid, format_values
+from gofkit.views import curves
 
 DENDROGRAM_LEAVES = 200
 

@@ -10,7 +10,7 @@ Start with `law`, which says what the assessment of one variable asks of a model
 =================  ===========================================================================
 
 All three are fitted by `fitting/` where no formula serves, and `truncation` cuts any of them off. `quantiles`
-inverts a cdf, `checks` says whether a sample suits a model, and `curves` gives a figure its points.
+inverts a cdf, and `checks` says whether a sample suits a model.
 
 The other kinds of data have one model each: `categories`, `multinormal` and `regression/`.
 """

@@ -50,12 +50,13 @@ def find_copies(x: np.ndarray) -> np.ndarray | None:
         if not ties.widespread:
             return None
         columns.append((column, ties))
-    if len(columns[0][0]) == len(x) and any(_all_multiples(*each) for each in columns):
+    if len(x) <= MOST_READ and any(_all_multiples(*each) for each in columns):
         first = _first_of_each(x, _each_set)
     elif any(_ties_anywhere(ties) for _, ties in columns):
         first = _first_of_each(x, _all_but_heaps)
     elif any(_ties_in_a_row(*each) for each in columns):
-        first = np.maximum.accumulate(np.arange(len(x)) * np.r_[True, (x[1:] != x[:-1]).any(axis=1)])
+        changes = np.diff(without_noise(x), axis=0).any(axis=1)
+        first = np.maximum.accumulate(np.arange(len(x)) * np.r_[True, changes])
     else:
         return None
     repeats = np.count_nonzero(first != np.arange(len(x)))
@@ -72,9 +73,17 @@ def find_subjects(x: np.ndarray) -> np.ndarray | None:
     return None
 
 
+def without_noise(x: np.ndarray) -> np.ndarray:
+    """In units so coarse that a computation on equal rows gives equal results, whatever its last bits."""
+    low, middle, high = np.quantile(x, [0.1, 0.5, 0.9], axis=0)
+    return np.rint(
+        (x - middle) / np.maximum(1e-10 * (high - low), np.spacing(np.abs(x).min(axis=0) + 1e-100))
+    )
+
+
 def _first_of_each(x: np.ndarray, set_sizes: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
     """Deal equal rows into sets of copies. `set_sizes` maps how often each row is seen to its sets' size."""
-    _, index, counts = np.unique(x, return_inverse=True, return_counts=True, axis=0)
+    _, index, counts = np.unique(without_noise(x), return_inverse=True, return_counts=True, axis=0)
     order = index.argsort(kind="stable")
     place = order.argsort()
     among_equals = place - (counts.cumsum() - counts)[index]

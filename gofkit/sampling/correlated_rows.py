@@ -21,7 +21,13 @@ from gofkit.models.regression.families import Normal
 from gofkit.models.regression.model import RegressionFit
 from gofkit.models.regression.reading import LEAST_SPARE, Study
 from gofkit.sampling import reml
-from gofkit.sampling.dependence import FEWEST_ROWS, Process, RowDependence, find_dependence
+from gofkit.sampling.dependence import (
+    FEWEST_ROWS,
+    Process,
+    RowDependence,
+    among_distinct_rows,
+    find_dependence,
+)
 from gofkit.sampling.groups import Grouped
 from gofkit.sampling.serial import Stationary, shows_dependence, trimmed
 
@@ -32,13 +38,15 @@ LAGS = np.arange(1, 400)
 DECAYS = np.r_[np.linspace(0, 0.9, 19), 0.92, 0.94, 0.96, 0.98][:, None] ** LAGS
 SERIES = np.vstack([DECAYS, *(share * DECAYS[-9:] for share in (0.8, 0.6, 0.45, 0.3, 0.2, 0.1))])
 # A drift is much like a curve. So it has these odds on the others, unless dependence shows beside the curve.
-DRIFT_ODDS = 0.03
+DRIFT_ODDS = 0.002
 
 HINT = 1.5  # The gain in log-likelihood that counts beside a slow predictor. Chance gives it 4% of the time.
+SURE = 3.5  # The gain that shows dependence beside a curve. Less would cost one plain curve in eight.
 SLOW = 3  # In standard errors: the correlation of neighbouring rows that makes a predictor slow.
 SLIGHT = 0.1  # A smaller correlation matters only if it is beyond doubt.
 ALL_CURVE = 0.08  # A curve that leaves less of the residuals' variance explains more than of a random walk.
 STEP_COST = 6  # In AIC, for the choice of its row. A steady series rarely leaves a step that gains as much.
+MANY_COPIES = 0.05  # Of the rows. Fewer hardly change a variance, and the weighing below matters more.
 PAIRS = 4_000  # Simulated, they give a correlation to about 0.01.
 
 
@@ -68,7 +76,12 @@ def find_correlated_rows(
     A missed term can look like dependence, and allowing for that would hide it. So the processes are weighed
     with the columns of the `likeliest_term` in the model, or a step in the level if that fits clearly better.
     """
-    found = find_dependence(_normal_scores(fit, fit.response, rng)[0], dependence, groups, study.rows)
+    scores = _normal_scores(fit, fit.response, rng).T
+    found = find_dependence(scores, dependence, groups, study.rows)
+    if found and found.originals is not None:
+        if len(found.originals) < (1 - MANY_COPIES) * len(scores):
+            return CorrelatedRows(**vars(found), candidates=found.processes, chances=np.ones(1))
+        found = among_distinct_rows(scores, dependence, groups, study.rows)
     if not found and not (dependence and _has_slow_predictor(study)):
         return None
     plain = _columns(fit, fit.model.design.basis)
@@ -102,14 +115,15 @@ class Weighing:
         likelihood = reml.of_series(self.with_term, shown)
         rest = reml.whitened(self.with_term, shown[likelihood.argmax()], self.rng)
         clear, is_drift = _hints(likelihood), np.arange(len(SERIES)) >= len(DECAYS)
-        chances = special.softmax(likelihood + is_drift * np.log(1 if clear else DRIFT_ODDS))
+        sure = likelihood.max() - likelihood[0] > SURE
+        chances = special.softmax(likelihood + is_drift * np.log(1 if sure else DRIFT_ODDS))
         typical = chances @ shown
         richer = found and shows_dependence(rest)
         # What the fit takes from independent residuals can pass for a pattern, but not in the likelihood.
         matters = (clear or typical[0] > SLIGHT) and _hints(reml.of_series(self.plain, shown))
         if not (forced or richer or matters):
             return None
-        if found and (richer or found.kind in ("runs", "trend", "shift")):
+        if found and (richer or found.kind in ("trend", "shift") or (sure and found.kind == "runs")):
             return self.in_groups(found) if found.kind == "runs" else self._as_found(found)
         text = f"neighbouring rows {'' if clear else 'may '}correlate at about {typical[0]:.2f}"
         seen, *candidates = (_series(n, each) for each in (typical, *SERIES))

@@ -112,13 +112,13 @@ def find_dependence(
     first = find_copies(x) if dependence else None
     if first is None:
         if dependence and groups is None and (subjects := find_subjects(x)) is not None:
-            found = _among_distinct_rows(x, dependence, subjects, rows)
+            found = among_distinct_rows(x, dependence, subjects, rows)
             return found and replace(found, kind="runs")
-        return _among_distinct_rows(x, dependence, groups, rows)
+        return among_distinct_rows(x, dependence, groups, rows)
     _require_few(x)
     originals, source = np.unique(first, return_inverse=True)
     labels = None if groups is None else np.asarray(groups, dtype=object)[originals]
-    found = _among_distinct_rows(x[originals], dependence, labels, rows[originals])
+    found = among_distinct_rows(x[originals], dependence, labels, rows[originals])
     text = f"{len(x) - len(originals):,} rows repeat another exactly"
     white = [Stationary.white(len(originals))] * x.shape[1]
     processes = [Copied(process, source) for process in (found.processes if found else white)]
@@ -135,9 +135,10 @@ def without_copies(values: np.ndarray, found: RowDependence | None) -> np.ndarra
     return values if found is None or found.originals is None else values[found.originals]
 
 
-def _among_distinct_rows(
+def among_distinct_rows(
     x: np.ndarray, dependence: str | None, groups: Any, rows: Any
 ) -> RowDependence | None:
+    """The same for a table in which no row is taken for a copy."""
     codes = None if groups is None else pd.factorize(np.asarray(groups, dtype=object))[0]
     if codes is not None and not 1 < codes.max() + 1 < len(x):  # Such labels say nothing.
         codes = None

@@ -10,6 +10,7 @@ from gofkit.core.seeds import stream
 from gofkit.models.regression.families import Gamma
 from gofkit.models.regression.model import RegressionFit
 from gofkit.models.regression.reading import Study
+from gofkit.sampling.copies import without_noise
 from gofkit.sampling.grids import Grid
 from gofkit.sampling.recording import Exact, Precision, Resolution, find_precision
 
@@ -27,10 +28,12 @@ def as_recorded(study: Study, resolution: Resolution, seed: int) -> tuple[Observ
         return *replayable(study.y, Precision(WHOLE_NUMBERS), seed), ""
     precision = find_precision(np.sort(study.y), resolution)
     fit = study.model.fit(Observations(study.y[None]))
-    if precision.blur and len(once := np.unique(study.y + 1j * fit.mean[0])) > MOSTLY_DISTINCT * len(study.y):
-        precision = find_precision(
-            once.real, resolution
-        )  # A few rows that were entered twice are no rounding.
+    if precision.blur:  # Rows that were entered twice are no rounding.
+        once = np.unique(study.y + 1j * without_noise(fit.mean[0]))
+        if len(once) > MOSTLY_DISTINCT * len(study.y) or len(np.unique(once.imag)) > MOSTLY_DISTINCT * len(
+            once
+        ):
+            precision = find_precision(once.real, resolution)
     least_sd = np.sqrt(fit.variance.min())
     matters = precision.blur or (precision.grid and precision.grid.width(study.y).max() > FINE * least_sd)
     y, recording = replayable(study.y, precision if matters else Precision(), seed)

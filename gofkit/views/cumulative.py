@@ -8,11 +8,11 @@ from scipy import special
 
 from gofkit.core.calibration import simultaneous_band
 from gofkit.core.residuals import normal_scores
-from gofkit.models.curves import plotted_ranks, smooth_ppf
 from gofkit.models.law import Law
 from gofkit.samples import Variable
 from gofkit.sampling.censoring import turnbull
 from gofkit.sampling.grids import Grid
+from gofkit.views.curves import plotted_ranks, smooth_ppf
 from gofkit.views.scale import Scale
 
 ALONG_AXIS = 300  # Evenly spaced points, which carry a curve across the stretches that have no data.

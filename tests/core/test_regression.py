@@ -385,3 +385,20 @@ def test_a_users_own_model(d, rng):
 def test_importing_does_not_load_statsmodels():
     code = "import sys, gofkit.assessment.regression; print('statsmodels' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("curve", [np.abs, lambda x: np.sin(3 * x)])
+def test_a_plain_curve_along_evenly_spaced_rows_is_not_excused_as_dependence(curve):
+    rng, x = np.random.default_rng(0), np.linspace(-2, 2, 150)
+    fits = (sm.OLS(curve(x) + rng.normal(size=150), sm.add_constant(x)).fit() for _ in range(40))
+    assert np.mean([gk.assess(fit, simulations=99, rng=rng).pvalue <= 0.05 for fit in fits]) >= 0.92
+
+
+@pytest.mark.parametrize("groups", [None, np.arange(160) // 16])
+def test_rows_that_were_entered_twice_count_once(groups):
+    x, noise = np.random.default_rng(0).normal(size=(2, 80))
+    once, twice = (sm.OLS((x + noise).repeat(k), sm.add_constant(x.repeat(k))).fit() for k in (1, 2))
+    result = gk.assess(twice, groups=groups, rng=0)
+    assert result.dependence.text.startswith("80 rows repeat") and result.recording == ""
+    assert result.estimates.se.iloc[1] == pytest.approx(once.bse[1], rel=0.15)

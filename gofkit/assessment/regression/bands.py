@@ -10,9 +10,9 @@ from scipy import sparse, special
 
 from gofkit.assessment.regression.trial import Trial
 from gofkit.core.calibration import simultaneous_band
-from gofkit.models.curves import plotted_ranks
 from gofkit.models.regression.model import Regression
 from gofkit.models.regression.predictors import FITTED, Predictor
+from gofkit.views.curves import plotted_ranks
 
 MOST_SIMULATIONS = 399  # More would hardly move a band.
 CURVE_POINTS = 120

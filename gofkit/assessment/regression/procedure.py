@@ -90,6 +90,10 @@ def assess_rowwise(
         ``simulate(rng, shape)`` and ``tails(x)``. Set ``discrete = True`` on a model of counts.
     tests, simulations, resolution, rng
         As for `assess`.
+
+    Returns
+    -------
+    RegressionAssessment
     """
     sample, seed = as_variable(y), resolve_seed(rng)
     if sample.n_missing or sample.in_order is None:
