@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from gofkit.sampling.combs import comb_spacing
 from gofkit.sampling.levels import is_sorted
 from gofkit.sampling.recording import find_precision
 from gofkit.sampling.ties import LONE_HEAPS, NEIGHBOURS, Ties, is_irregular
@@ -118,7 +119,7 @@ def _ties_anywhere(ties: Ties) -> bool:
     if gain < 0 and repeats.sum() > min(FEW * ties.n, FEW_ROWS):
         return False
     blur = find_precision(points, "auto", ties.counts).blur  # None if a grid explains the ties
-    return bool(blur and not blur.share and (gain > CLEAR_GAIN or not blur.heaps))
+    return bool(blur and not blur.share and (gain > CLEAR_GAIN or not comb_spacing(ties, 0, "any")))
 
 
 def _ties_in_a_row(column: np.ndarray, ties: Ties) -> bool:
