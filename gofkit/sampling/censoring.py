@@ -6,20 +6,16 @@ its probability under Turnbull's estimate. For right censoring that is the rever
 same rule covers detection limits, inspections, and any mixture of them.
 """
 
-from dataclasses import replace
-
 import numpy as np
 
 from gofkit.core.observations import Intervals, Observations
-from gofkit.samples import Variable, typical_values
-from gofkit.sampling.grids import Grid
+from gofkit.samples import typical_values
 from gofkit.sampling.recording import Precision
 
 TURNBULL_STEPS = 500
 TURNBULL_TOLERANCE = 1e-3  # in a chance; far below its sampling error
 DONORS = 64  # Finite intervals that stand ready for each stretch of the line.
 MOST_DONORS = 2_000  # Finite intervals that those are chosen from, to bound the cost.
-CROWDED_CELL = 3  # With fewer values in a cell, no test can see where in it a limit lies.
 
 
 class Censoring:
@@ -68,42 +64,6 @@ class Censoring:
         places = None if y.places is None else np.take_along_axis(order.argsort(axis=1), y.places, 1)
         intervals = Intervals(low, high, np.ones_like(low))
         return Observations(values, y.ranks, intervals, self.precision.grid, places)
-
-
-def on_grid(sample: Variable, grid: Grid) -> Variable:
-    """A censored sample with its exact values in the middles of their cells, and its last limits settled."""
-    assert sample.bounds
-    low, high = (bound.copy() for bound in sample.bounds)
-    exact, shift = low == high, grid.lean * grid.step
-    low[exact] = high[exact] = grid.snap(low[exact] + shift)
-    for limits, censored, side in ((low, np.isinf(high), 1), (high, np.isinf(low), -1)):
-        # A limit with no more digits than the values was written as they were.
-        rows = np.flatnonzero(censored)
-        points = grid.snap(limits[rows] + shift)
-        rows = rows[np.abs(points - shift - limits[rows]) < grid.width(points) / 100]
-        limits[rows] += shift
-        if len(rows):
-            last = limits[rows][np.argmax(side * limits[rows])]
-            limits[rows[limits[rows] == last]] = _true_limit(last, side, low[exact], grid)
-    values = typical_values(low, high)
-    order = values.argsort(kind="stable")
-    return replace(sample, values=values[order], bounds=(low[order], high[order]))
-
-
-def _true_limit(limit: float, side: int, seen: np.ndarray, grid: Grid) -> float:
-    """Where a ceiling (side 1) or a floor (-1) lies in the cell of the same written value.
-
-    "Above 12" may refer to the true value or to the rounded one, and may take in 12 itself. The count of
-    exact twelves tells which: half of their neighbours', as many, or none.
-    """
-    start, end = grid.cell(grid.snap(limit))[::side]
-    inward, width = side * (start - seen), abs(end - start)
-    near, far = np.histogram(inward, np.array([0, 2, 4]) * width)[0] / 2
-    expected = near * ((near + 1) / (far + 1)) ** 0.75  # their slope, carried on to the limit's cell
-    if expected < CROWDED_CELL or inward.min() < -width:  # Values beyond it show that it was not everyone's.
-        return limit
-    share = min(round(2 * np.count_nonzero(inward < 0) / expected) / 2, 1)
-    return float(start + share * (end - start))
 
 
 class _Limits:

@@ -14,11 +14,12 @@ from gofkit.core.ranks import THIN_ABOVE, Ranks
 from gofkit.models.checks import biased_by_rounding, require_support
 from gofkit.models.law import Law, LawModel
 from gofkit.samples import Variable
-from gofkit.sampling.censoring import Censoring, on_grid
+from gofkit.sampling.censoring import Censoring
 from gofkit.sampling.dependence import Copula, RowDependence, allowing_for, check_dependence, find_dependence
 from gofkit.sampling.grids import Grid
 from gofkit.sampling.independence import OrderStatistics, finest_detail
 from gofkit.sampling.recording import Precision, Resolution, find_precision
+from gofkit.sampling.rounded_limits import on_grid, with_true_limits
 
 MOST_WHOLE = 200_000  # The largest tally that is written out, for a statistic that needs every value.
 # The gain in log-likelihood at which values count as rounded up or down. At less, the mistake is too small
@@ -131,8 +132,9 @@ def fit_variable(
 
 def _fit_as_recorded(sample: Variable, model: LawModel, precision: Precision) -> FittedVariable:
     grid = precision.grid
+    in_cells = not (precision.blur or model.discrete)  # Only then do the values stand for cells of the grid.
     if grid and sample.bounds:
-        sample = sample if precision.blur or model.discrete else on_grid(sample, grid)
+        sample = on_grid(sample, grid) if in_cells else sample
     elif grid:
         sample = replace(sample, values=grid.snap(sample.values + grid.lean * grid.step))
     censoring = sample.bounds and Censoring(*sample.bounds, precision)
@@ -149,6 +151,9 @@ def _fit_as_recorded(sample: Variable, model: LawModel, precision: Precision) ->
     law = _fit(model, sample, precision, censoring)
     if grid and not precision.blur and not model.by_intervals and biased_by_rounding(law, grid, sample):
         model = _by_intervals(model)
+        law = _fit(model, sample, precision, censoring)
+    if grid and censoring and in_cells and (truer := with_true_limits(sample, grid, law)) and truer.bounds:
+        sample, censoring = truer, Censoring(*truer.bounds, precision)
         law = _fit(model, sample, precision, censoring)
     require_support(sample, model, precision.blur or grid, *law.support())
     return FittedVariable(sample, model.starting_at(law), law, precision, censoring)
