@@ -14,7 +14,7 @@ from gofkit.core.observations import Observations
 from gofkit.core.protocols import TableFinding
 from gofkit.core.seeds import stream
 from gofkit.core.verdict import Verdict, explain
-from gofkit.models.multinormal import Multinormal, radii_law, whiten
+from gofkit.models.multinormal import MANY_ROWS, Multinormal, radii_law, whiten
 from gofkit.samples import Table, as_table
 from gofkit.sampling.dependence import allowing_for, find_dependence
 from gofkit.sampling.independence import Independent
@@ -26,6 +26,7 @@ from gofkit.statistics.table_case import NAMED, TableCase
 from gofkit.views.curves import radii_band
 
 LEAST_COST = 20  # For each row, in values: the pairs of rows cost as much as this many columns.
+LARGE_BATCH = 4  # A large table takes many small steps. In smaller batches, threads wait for each other.
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -74,7 +75,7 @@ def assess_table(
             simulations=simulations,
             seed=seed,
             residuals=residuals,
-            cost=n * max(dimension, LEAST_COST),
+            cost=n * max(dimension, LEAST_COST) // (LARGE_BATCH if n > MANY_ROWS else 1),
         )
         null = allowing_for(found, lambda rows: simulate(dependence=rows or Independent(n)))
         findings = _findings(tested, y, null.verdict)

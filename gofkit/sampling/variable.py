@@ -84,8 +84,8 @@ class FittedVariable:
                 simulations=simulations,
                 seed=seed,
                 keep=keep,
-                # Dependent samples are drawn whole, at about half the cost for each value.
-                cost=max(len(ranks.ranks), ranks.n // 2 if found else 0),
+                # Thinned samples do best in batches twice as large. Dependent ones are drawn whole first.
+                cost=ranks.n if ranks.complete else (ranks.n if found else len(ranks.ranks)) // 2,
             )
 
         return allowing_for(self.dependence, simulate)

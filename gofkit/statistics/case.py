@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
 
 from gofkit.core.protocols import Finding
 from gofkit.core.residuals import Residuals
@@ -20,7 +19,9 @@ WRITTEN_DIGITS = 7  # Few instruments give more significant digits.
 def surprise(observed: np.ndarray, expected: np.ndarray, n: float) -> np.ndarray:
     """The signed root of the binomial likelihood ratio: about standard normal, and positive for an excess."""
     expected = np.clip(expected, 1e-12, n * (1 - 1e-12))
-    ratio = special.rel_entr(observed, expected) + special.rel_entr(n - observed, n - expected)
+    inside, outside = (observed, expected), (n - observed, n - expected)
+    # This is `special.rel_entr`, but NumPy's logarithm is several times as fast.
+    ratio = sum(seen * np.log(np.maximum(seen, 1e-100) / due) for seen, due in (inside, outside))
     return np.sign(observed - expected) * np.sqrt(2 * np.maximum(ratio, 0))
 
 
