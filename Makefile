@@ -47,7 +47,7 @@ bench: $(READY)
 	$(BIN)python benchmarks/waiting.py
 
 calibration: $(READY)  ## every table of docs/calibration.md, in about two hours
-	$(BIN)python benchmarks/ordinary.py
+	$(BIN)python benchmarks/ordinary.py --seed 3
 	$(BIN)python benchmarks/calibration.py
 	$(BIN)python benchmarks/robust_power.py
 

@@ -51,7 +51,8 @@ def rounded_twice(ties: Ties, grid: Grid) -> Grid | None:
     centre, spread = ties.centre_and_spread
     low, high = np.clip([centre - 3 * spread, centre + 3 * spread], *ties.points[[0, -1]])
     first, last = grid.index(np.array([low, high]))
-    if grid.origin or not grid.even or not FEWEST_CELLS < last - first < MOST_CELLS:
+    decimal = grid.even and not grid.origin and np.log10(grid.step).round(9).is_integer()
+    if not decimal or not FEWEST_CELLS < last - first < MOST_CELLS:
         return None
     cells = np.arange(first + 1, last)  # less the outermost, which the law may fill only in part
     counts = np.histogram(grid.index(ties.points), np.r_[cells, last] - 0.5, weights=ties.counts)[0]

@@ -171,7 +171,7 @@ def test_coarse_rounding_is_no_evidence_against_the_radii():
 
 
 def test_real_columns_with_groups_in_them_are_taken_for_no_conversion():
-    for table in (datasets.iris(), datasets.penguins()):
+    for table in (datasets.iris(), datasets.penguins(), datasets.penguins().query("species == 'Chinstrap'")):
         for _, column in table.select_dtypes("number").drop(columns="year", errors="ignore").items():
             assert "earlier" not in str(find_precision(np.sort(column.dropna()), "auto"))
 
