@@ -14,7 +14,7 @@ dependencies:
   - make
   - matplotlib-base>=3.10
   - numba>=0.61
-  - numpy>=2.0
+  - numpy>=2.0.1
   - openpyxl>=3.1
   - pandas>=2.2
   - papermill>=2.6
