@@ -56,11 +56,17 @@ def transformed_grid(points: np.ndarray) -> Grid | None:
     def undone(transform: Transform, points: np.ndarray) -> Grid | None:
         with np.errstate(all="ignore"):
             plain = transform.undo(points)
-            usable = np.abs(plain).max() < 1e15 and (np.diff(plain) > 1e-12 * np.abs(plain[1:])).all()
+            gaps = np.diff(plain)
+            # Over a range of more steps than this, floating point puts any values on a grid.
+            usable = np.abs(plain).max() < min(1e15, 1e12 * gaps.min())
+            usable &= np.abs(plain[plain != 0]).min(initial=1) > 1e-100
         # Eight tries at a match leave no room for the looser test of tied values.
         return plain_grid(plain, tied=False) if usable else None
 
+    whole = not (points % 1).any()
     for name, transform in TRANSFORMS.items():
+        if whole and name.endswith("logarithms"):  # Powers of 2 or 10 always lie on a grid.
+            continue
         if (len(points) <= TRIAL or undone(transform, _middle(points))) and (
             grid := undone(transform, points)
         ):

@@ -142,7 +142,7 @@ def format_values(values: np.ndarray, grid: Grid | None) -> list[str]:
     """Sorted values with enough decimals to tell them, or the grid's cells, apart."""
     apart, size = np.diff(values), np.abs(values).max()
     if grid:
-        unit = (grid.width(values).min() if grid.transform else grid.step) / 5
+        unit = max(grid.width(values).min() / 5, 1e-15 * size, 1e-200) if grid.transform else grid.step / 5
     else:
         unit = max(apart[apart > 0].min(initial=size or 1) / 10, 1e-15 * size, 1e-200)
     decimals = max(0, -int(np.floor(np.log10(unit))))

@@ -28,7 +28,7 @@ def preferred_step(ties: Ties, grid: Grid, explained: bool) -> float | None:
             break
         level = best
     on = index % level == 0
-    if on.all():
+    if on.all() or not on.any():
         return None
     heaps, others = (np.average(counts, weights=counts) for counts in (ties.counts[on], ties.counts[~on]))
     return level * grid.step if explained or heaps > 2.5 * others else None

@@ -44,8 +44,10 @@ def _true_limit(limit: float, side: int, seen: np.ndarray, grid: Grid, law: Law)
     exact twelves tells which: half of what the cell expects, all of it, or none.
     """
     start, end = grid.cell(grid.snap(limit))[::side]
+    if start == end or not _is_point(limit, grid):
+        return limit
     inward = (start - seen) / (end - start)  # in cells
-    if not _is_point(limit, grid) or inward.min() < -1:  # Values beyond it show that it was not everyone's.
+    if inward.min() < -1:  # Values beyond it show that it was not everyone's.
         return limit
     inner = start - INNER_CELLS * (end - start)
     odds = law.mass(*sorted([start, end])).item() / max(law.mass(*sorted([inner, start])).item(), 1e-300)

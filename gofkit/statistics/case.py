@@ -128,6 +128,7 @@ class Case:
 
     def _short(self, end: float, direction: int, scale: float, slack: int) -> str:
         """An end with few digits, rounded in the `direction` that leaves the values on their sides of it."""
+        scale = max(scale, 1e-200)  # The two ends of a heap at 0 are as close as floating point allows.
         fewest = 1 - int(np.floor(np.log10(min(scale, abs(end)) if abs(end) > 1e-6 * scale else scale)))
         for decimals in range(fewest, fewest + 12):
             rounded = direction * np.ceil(direction * end * 10.0**decimals) / 10.0**decimals

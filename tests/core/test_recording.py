@@ -8,6 +8,7 @@ from true_models.recording import KINDS
 
 import gofkit as gk
 from gofkit.compendium import datasets
+from gofkit.sampling.grid_search import transformed_grid
 from gofkit.sampling.grids import Grid
 from gofkit.sampling.recording import find_precision
 
@@ -181,3 +182,13 @@ def test_the_ties_of_a_large_file_with_six_digits_are_its_rounding():
     result = gk.assess(x, simulations=99, rng=0)
     assert result.recording.endswith("6 significant digits") and not result.dependence
     assert result.pvalue > 0.01
+
+
+def test_whole_numbers_are_no_logarithms_of_powers():
+    for points in ([1.0, 2, 3, 5, 8, 9, 12, 14, 20], [-659.6, -507.2, -8.8, -3.3, 6.1, 22.6]):
+        assert "logarithms" not in str(transformed_grid(np.array(points)))
+
+
+def test_a_heap_at_the_very_start_gets_its_words():
+    x = np.random.default_rng(0).permutation(np.repeat([0, 0.6, 1.1], [90, 7, 3]))
+    assert "at 0" in gk.assess(x, resolution=None, simulations=99, rng=0).findings.text[0]
