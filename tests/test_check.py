@@ -371,3 +371,10 @@ def test_the_commands_advice_names_only_its_own_flags(run, table):
     said += run(table.assign(wait=table["id"] % 7), "--column", "wait", "--dist", "binom")[2]
     assert all(flag in said for flag in ("pass --independent", "leave out --groups", "--known n=12"))
     assert not re.search(r"(dependence|groups|known)=", said)
+
+
+def test_the_advice_on_repeated_rows_speaks_of_them(run):
+    copied = np.random.default_rng(0).normal(size=60).repeat(6)  # synthetic
+    said = run(pd.DataFrame({"x": copied}))[1]
+    assert "If the repeated rows are separate observations, give --independent" in said
+    assert "sorted file" not in said

@@ -76,8 +76,10 @@ class Check:
         kinds = {result.dependence.kind for result in results if result.dependence}
         independent, by, groups = option("dependence", None), option("by"), option("groups")
         ways = []
-        if kinds - {"groups"}:
+        if kinds - {"groups", "copies"}:
             ways.append(f"If the order of the rows means nothing, as in a sorted file, give {independent}.")
+        if "copies" in kinds:
+            ways.append(f"If the repeated rows are separate observations, give {independent}.")
         if kinds & {"runs", "shift"}:
             ways.append(f"If the rows come in batches, name their column with {by} or {groups}.")
         if "trend" in kinds:
