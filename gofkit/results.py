@@ -107,6 +107,8 @@ class CalibratedResult(Result):
     dependence: RowDependence | None = None
     pvalue_independent: float | None = None  #: If `pvalue` allows for dependence, the one that doesn't.
 
+    _unsteady = "{}, so the data have no one distribution"  # what a trend or a shift means
+
     @property
     def pvalue_text(self) -> str:
         return describe_pvalue(self.pvalue, self.simulations, self.failed)
@@ -119,7 +121,7 @@ class CalibratedResult(Result):
             what = _doubt(found).subject
             text += f" allowing for {what}, but p = {self.pvalue_independent:.3g} if the rows are independent"
         if found and not found.steady:
-            text += f"; {found.text}, so the data have no one distribution"
+            text += "; " + self._unsteady.format(found.text)
         return text
 
     @property

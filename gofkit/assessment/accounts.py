@@ -25,7 +25,7 @@ TIGHTEST = 0.25  # The least SD of a group's normal scores, so that a few close 
 
 
 def with_best_account(case: Case, findings: list[Finding]) -> list[Finding]:
-    leader = min(findings, key=lambda finding: (finding.pvalue, -finding.evidence))
+    leader = min(findings, key=Finding.order)
     best = _zeros(case, findings, leader) or _hole(case, leader) or _group(case, leader)
     if best is None:
         return findings

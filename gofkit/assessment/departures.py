@@ -70,7 +70,7 @@ def _beyond_the_ties(findings: list[Finding], blur: Blur) -> list[Finding]:
 
     kept = [finding for finding in findings if not is_only_ties(finding)] or findings
     # The rejection's own p-value stays with the strongest finding.
-    first = min(kept, key=lambda finding: (finding.pvalue, -finding.evidence))
+    first = min(kept, key=Finding.order)
     least = min(finding.pvalue for finding in findings)
     return [replace(finding, pvalue=least) if finding is first else finding for finding in kept]
 

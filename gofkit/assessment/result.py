@@ -92,7 +92,7 @@ def outcome(
         tests.append((value, verdict.calibration.separate[j] if verdict else np.nan, textbook))
         observed.append(float(report(verdict.observed[j], scored)) if verdict else value)
         simulated[statistic.name] = report(verdict.simulated[:, j], scored) if verdict else np.empty(0)
-    ordered = sorted(findings, key=lambda finding: (finding.pvalue, -finding.evidence))
+    ordered = sorted(findings, key=Finding.order)
     columns = [field.name for field in fields(finding_type) if field.name != "evidence"]
     table = pd.DataFrame(map(asdict, ordered), columns=columns)
     table.insert(7, "excess", (table.observed - table.expected).astype(float) / n)

@@ -63,6 +63,10 @@ class Finding:
     text: str
     evidence: float  # roughly in standard errors; it orders findings that share a p-value
 
+    def order(self) -> tuple[float, float]:
+        """A key that sorts the strongest finding first."""
+        return self.pvalue, -self.evidence
+
 
 @dataclass(frozen=True)
 class TableFinding(Finding):

@@ -35,15 +35,21 @@ def comb_spacing(ties: Ties, step: float, teeth: Teeth) -> float | None:
     return float(span / cycles) if cycles else None
 
 
+def _some(ties: Ties) -> tuple[np.ndarray, np.ndarray]:
+    """At most `MOST_POINTS` of the distinct values, and their counts."""
+    every = 1 + len(ties.points) // MOST_POINTS
+    return ties.points[::every], ties.counts[::every]
+
+
 def _periodogram(ties: Ties, step: float) -> tuple[np.ndarray, float, float]:
     """Of the values' histogram, by cycles in its span, with noise of 1; the values in it; its bins' width."""
-    (centre, spread), every = ties.centre_and_spread, 1 + len(ties.points) // MOST_POINTS
+    (centre, spread), (points, often) = ties.centre_and_spread, _some(ties)
     width = spread * 16 / BINS  # 8 SD on each side
     if step:  # Bins that don't fit the grid would beat against it.
         width = step * round(width / step) if step < width else step / round(step / width)
-    places = np.floor((ties.points[::every] - centre + min(step, width) / 2) / width) + BINS // 2
+    places = np.floor((points - centre + min(step, width) / 2) / width) + BINS // 2
     inside = (places >= 0) & (places < BINS)
-    counts = np.bincount(places[inside].astype(int), ties.counts[::every][inside], BINS)
+    counts = np.bincount(places[inside].astype(int), often[inside], BINS)
     return np.abs(np.fft.rfft(counts)) ** 2 / counts.sum(), counts.sum(), width
 
 
@@ -72,8 +78,7 @@ def response_step(ties: Ties, step: float) -> float | None:
     sd = np.sqrt(np.average(ties.points**2, weights=ties.counts))
     if abs(sd - 1) < 0.6 / ties.n + 1e-6:  # Standardised values have lost their round numbers.
         return None
-    every = 1 + len(ties.points) // MOST_POINTS
-    points, counts = ties.points[::every], ties.counts[::every]
+    points, counts = _some(ties)
     decimal = 10 ** np.floor(np.log10(2 * sd))  # A coarser step would leave only two teeth.
     for spacing in (5 * decimal, decimal, decimal / 2, decimal / 10):
         if max(2.5 * step, sd / 30) < spacing <= 2 * sd:
@@ -93,6 +98,6 @@ def sharpened(ties: Ties, spacing: float) -> float:
 
 def as_heaps(ties: Ties, spacing: float) -> tuple[Grid, float]:
     """Even steps, and the share of the values that would make such a comb if they were put on them."""
-    every = 1 + len(ties.points) // MOST_POINTS
-    wave = np.average(np.exp(2j * np.pi * ties.points[::every] / spacing), weights=ties.counts[::every])
+    points, counts = _some(ties)
+    wave = np.average(np.exp(2j * np.pi * points / spacing), weights=counts)
     return Grid(spacing, float(spacing * np.angle(wave) / (2 * np.pi))), float(abs(wave))

@@ -64,24 +64,24 @@ def rounded_twice(ties: Ties, grid: Grid) -> Grid | None:
             start, end = replace(grid, earlier=earlier).cell(cells * grid.step)
             return np.nan_to_num((end - start) / grid.step, posinf=0).clip(EMPTY)
 
-    def gain(earlier: Grid) -> np.ndarray:
-        """In log-likelihood."""
-        each = widths(earlier)
+    def gain(each: np.ndarray) -> np.ndarray:
+        """Of these widths, in log-likelihood."""
         return np.log(each) @ counts - (each - 1) @ smooth
 
     usual = _usual(grid.step, low, high)
     steps, origins, needed = np.hstack([usual, _by_rhythm(counts, smooth, grid.step)])
-    best = np.argmax(gain(Grid(steps[:, None], origins[:, None])) - needed)
+    best = np.argmax(gain(widths(Grid(steps[:, None], origins[:, None]))) - needed)
     earlier, enough = Grid(steps[best], origins[best]), needed[best]
     if grid.step < 1:  # Nobody keeps a logarithm as a whole number.
         guesses = [(earlier, enough), *((each, USUAL_GAIN) for each in TRANSFORMED)]
-        earlier, enough = max(guesses, key=lambda guess: gain(guess[0]) - guess[1])
+        earlier, enough = max(guesses, key=lambda guess: gain(widths(guess[0])) - guess[1])
+    chosen = widths(earlier)
     # Among counts that stay rough for another reason, some pattern gains far more by chance.
-    roughness = max(1, 2 * special.kl_div(counts, smooth * widths(earlier)).mean())
+    roughness = max(1, 2 * special.kl_div(counts, smooth * chosen).mean())
     rival = max(0, _gain_of_one_fault(counts, smooth) - FAULT_GAIN)
     # Cells that are empty as foretold need no smooth curve to prove it. The two likeliest may be a gap.
-    foretold = np.sort(smooth[widths(earlier) == EMPTY])[:-2].sum()
-    if gain(earlier) < enough * roughness**2 + rival and foretold < 2 * enough:
+    foretold = np.sort(smooth[chosen == EMPTY])[:-2].sum()
+    if gain(chosen) < enough * roughness**2 + rival and foretold < 2 * enough:
         return None
     with np.errstate(all="ignore"):
         reachable = np.abs(earlier.snap(ties.points) - ties.points) <= 0.5001 * grid.step

@@ -10,6 +10,7 @@ one of them, chosen by those weights. Any richer pattern, such as a season, is l
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -23,12 +24,12 @@ from gofkit.models.regression.reading import LEAST_SPARE, Study
 from gofkit.sampling import reml
 from gofkit.sampling.dependence import (
     FEWEST_ROWS,
-    Process,
     RowDependence,
     among_distinct_rows,
     find_dependence,
 )
 from gofkit.sampling.groups import Grouped
+from gofkit.sampling.readings import Process
 from gofkit.sampling.serial import Stationary, shows_dependence, trimmed
 
 SHARES = np.linspace(0, 0.98, 50)  # of the variance, that may lie between groups; equally likely at first
@@ -85,7 +86,7 @@ def find_correlated_rows(
     if not found and not (dependence and _has_slow_predictor(study)):
         return None
     plain = _columns(fit, fit.model.design.basis)
-    if not found and not _hints(reml.of_series(plain, DECAYS)):
+    if not found and not _gain(reml.of_series(plain, DECAYS)) > HINT:
         return None
     with_term = plain
     if fit.model.design.spare >= LEAST_SPARE:
@@ -111,16 +112,16 @@ class Weighing:
     rng: np.random.Generator
 
     def in_series(self, found: RowDependence | None, *, forced: bool) -> CorrelatedRows | None:
-        n, shown = len(self.plain), _mapped(SERIES, *self._weakening(self._pearson))
+        n, shown = len(self.plain), _mapped(SERIES, *self._weakening(_pearson))
         likelihood = reml.of_series(self.with_term, shown)
         rest = reml.whitened(self.with_term, shown[likelihood.argmax()], self.rng)
-        clear, is_drift = _hints(likelihood), np.arange(len(SERIES)) >= len(DECAYS)
-        sure = likelihood.max() - likelihood[0] > SURE
+        gain, is_drift = _gain(likelihood), np.arange(len(SERIES)) >= len(DECAYS)
+        clear, sure = gain > HINT, gain > SURE
         chances = special.softmax(likelihood + is_drift * np.log(1 if sure else DRIFT_ODDS))
         typical = chances @ shown
         richer = found and shows_dependence(rest)
         # What the fit takes from independent residuals can pass for a pattern, but not in the likelihood.
-        matters = (clear or typical[0] > SLIGHT) and _hints(reml.of_series(self.plain, shown))
+        matters = (clear or typical[0] > SLIGHT) and _gain(reml.of_series(self.plain, shown)) > HINT
         if not (forced or richer or matters):
             return None
         if found and (richer or found.kind in ("trend", "shift") or (sure and found.kind == "runs")):
@@ -137,7 +138,7 @@ class Weighing:
         grid = [(share, decay) for decay in decays for share in SHARES]
         # Two far rows of a group correlate by its share, and neighbours by a part of the rest too.
         pairs = [(share, share + (1 - share) * decay) for share, decay in grid]
-        far, near = _mapped(pairs, *self._weakening(self._pearson)).T
+        far, near = _mapped(pairs, *self._weakening(_pearson)).T
         shown = np.column_stack([far, (near - far) / (1 - far)])
         chances = special.softmax(reml.of_groups(self.with_term, grouped.groups, shown))
         # If the model has a term for each group, every share is as likely as the first, which is 0.
@@ -153,7 +154,7 @@ class Weighing:
         """The series that was fitted to the normal scores, with what counting took from it given back."""
         process = found.processes[0]
         if self.fit.model.family.discrete and isinstance(process, Stationary) and not process.independent:
-            true, shown = self._weakening(lambda y: _normal_scores(self.fit, y, self.rng))
+            true, shown = self._weakening(partial(_normal_scores, rng=self.rng))
             restored = _mapped(process.correlations[1:], shown, true)
             # The nearest process that can exist has no negative power at any frequency.
             covariances = fft.idct(fft.dct(np.r_[1, restored, np.zeros(3 * len(restored))], 1).clip(0), 1)
@@ -161,22 +162,19 @@ class Weighing:
         return CorrelatedRows(**vars(found), candidates=[process], chances=np.ones(1))
 
     def _weakening(self, residuals: Callable) -> tuple[np.ndarray, np.ndarray]:
-        """Some correlations of two rows' normal scores, and those that these residuals then show."""
+        """Some correlations of two rows' normal scores, and those that `residuals(fit, y)` then show."""
         fit, n, true = self.fit, len(self.plain), np.linspace(0, 1, 6)
         if isinstance(fit.model.family, Normal):
             return true, true
 
         def drawn(z: np.ndarray) -> np.ndarray:
-            return residuals(fit.model.family.quantile(z, fit.mean, fit.dispersion)).ravel()
+            return residuals(fit, fit.model.family.quantile(z, fit.mean, fit.dispersion)).ravel()
 
         z, noise = self.rng.standard_normal((2, 1 + PAIRS // n, n))
         first, seconds = np.roll(drawn(z), 1), (r * np.roll(z, 1) + np.sqrt(1 - r**2) * noise for r in true)
         shown = np.nan_to_num([np.corrcoef(first, drawn(second))[0, 1] for second in seconds])
         # At 0 it is pure noise, which the others share.
         return true, np.maximum.accumulate(shown - shown[0]).clip(max=true)
-
-    def _pearson(self, y: np.ndarray) -> np.ndarray:
-        return (y - self.fit.mean) / np.sqrt(self.fit.variance)
 
 
 def _series(n: int, correlations: np.ndarray) -> Stationary:
@@ -193,9 +191,13 @@ def _has_slow_predictor(study: Study) -> bool:
     return n >= FEWEST_ROWS and any(x[1:] @ x[:-1] > SLOW / np.sqrt(n) * (x @ x) for x in ranks)
 
 
-def _hints(likelihood: np.ndarray) -> bool:
-    """Whether any process gains enough on the first, which has independent rows."""
-    return bool(likelihood.max() - likelihood[0] > HINT)
+def _gain(likelihood: np.ndarray) -> float:
+    """Of the best process on the first, which has independent rows."""
+    return likelihood.max() - likelihood[0]
+
+
+def _pearson(fit: RegressionFit, y: np.ndarray) -> np.ndarray:
+    return (y - fit.mean) / np.sqrt(fit.variance)
 
 
 def _normal_scores(fit: RegressionFit, y: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -210,7 +212,7 @@ def _normal_scores(fit: RegressionFit, y: np.ndarray, rng: np.random.Generator) 
 def _columns(fit: RegressionFit, design: np.ndarray) -> np.ndarray:
     """A basis of the design as the fit weighs its rows, and the Pearson residuals that it leaves."""
     basis = linalg.qr(design * np.sqrt(fit.working_weights).T, mode="economic", overwrite_a=True)[0]
-    residuals = ((fit.response - fit.mean) / np.sqrt(fit.variance))[0]
+    residuals = _pearson(fit, fit.response)[0]
     return np.column_stack([basis, residuals - basis @ (residuals @ basis)])
 
 

@@ -11,7 +11,7 @@ import pandas as pd
 
 from gofkit.assessment.regression.trial import Trial
 from gofkit.core.bootstrap import score
-from gofkit.core.protocols import TableFinding
+from gofkit.core.protocols import Finding, TableFinding
 from gofkit.core.verdict import Verdict, explain
 from gofkit.models.regression.model import Regression
 from gofkit.models.regression.predictors import FITTED
@@ -76,7 +76,7 @@ def _described(case: RegressionCase) -> list[TableFinding]:
     elif "skew" in kinds:  # One long tail raises the kurtosis too.
         findings = [finding for finding in findings if finding.kind != "heavy_tails"]
     # The rejection's own p-value stays with the strongest finding.
-    first = min(findings, key=lambda finding: (finding.pvalue, -finding.evidence))
+    first = min(findings, key=Finding.order)
     return [replace(f, pvalue=verdict.pvalue) if f is first else f for f in findings]
 
 

@@ -24,6 +24,7 @@ from gofkit.sampling.dependence import RowDependence, allowing_for, worth_seekin
 from gofkit.sampling.independence import Independent
 from gofkit.sampling.recording import Precision, Resolution, find_precision
 from gofkit.sampling.regression import WHOLE_NUMBERS, as_recorded, group_labels, order_is_telling, replayable
+from gofkit.sampling.variable import needs_order
 from gofkit.statistics.classical import kolmogorov_smirnov
 from gofkit.statistics.regression.battery import battery, shape_battery
 
@@ -52,7 +53,7 @@ def assess_regression(
             study, trial.fit, dependence, codes, trial.likeliest_term, stream(seed, "dependence")
         )
         statistics = battery(tests, trial.alternatives)
-        if not all(statistic.thinnable for statistic in statistics):
+        if needs_order(statistics):
             trial = replace(trial, ranks=Ranks.every(n))
         trial, null = _simulate(trial, statistics, simulations, seed, found)
         complete = trial.alternatives.curves.complete and trial.alternatives.interactions.complete

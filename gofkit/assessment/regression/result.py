@@ -1,6 +1,6 @@
 """What the assessment of a regression returns."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -23,6 +23,8 @@ class RegressionAssessment(Assessment):
     trial: Trial
     groups: np.ndarray | None = None  # each row's label
 
+    _unsteady = "in the residuals, {}, so the model lacks a term for the order of the rows"
+
     @cached_property
     def bands(self) -> Bands:
         """What the figures show. The predictor at fault is known only now, so this simulates again."""
@@ -34,14 +36,6 @@ class RegressionAssessment(Assessment):
         found = self.dependence
         groups = self.groups if found and found.kind == "groups" else None
         return row_order(self.residuals, "quantile residual", groups, found.shifts) if found else None
-
-    @property
-    def verdict_text(self) -> str:
-        found = self.dependence
-        if not found or found.steady:
-            return super().verdict_text
-        text = replace(self, dependence=replace(found, kind="serial")).verdict_text
-        return f"{text}; in the residuals, {found.text}, so the model lacks a term for the order of the rows"
 
     @property
     def dependence_notes(self) -> list[str]:
