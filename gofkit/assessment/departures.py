@@ -55,7 +55,7 @@ def _apart_from_outliers(findings: list[Finding], case: Case, fitted: FittedVari
     if not remaining:
         return outliers
     x = case.residuals.y.values[0]
-    if np.abs(rest.law.tails(x)[0] - case.law.tails(x)[0]).max() < DISTORTED:
+    if np.abs(rest.distribution.tails(x)[0] - case.distribution.tails(x)[0]).max() < DISTORTED:
         return outliers + describe(replace(case, verdict=rest.verdict), remaining)
     note = " (outliers set aside)"
     return outliers + [replace(finding, text=finding.text + note) for finding in describe(rest, remaining)]
@@ -92,17 +92,21 @@ def completed(fitted: FittedVariable, residuals: Residuals) -> Variable:
         return fitted.sample
     u, grid = residuals.u[0], fitted.precision.grid
     # So far out, a probability no longer tells its value.
-    x = np.where(np.minimum(u, 1 - u) < 1e-9, fitted.sample.values, fitted.law.ppf(u.clip(1e-9, 1 - 1e-9)))
+    x = np.where(
+        np.minimum(u, 1 - u) < 1e-9, fitted.sample.values, fitted.distribution.ppf(u.clip(1e-9, 1 - 1e-9))
+    )
     return replace(fitted.sample, values=np.sort(grid.snap(x) if grid else x), bounds=None)
 
 
 def _case(fitted: FittedVariable, ranks: Ranks, verdict: Verdict) -> Case:
     if fitted.hides_detail(ranks):
-        ranks = Ranks.among(ranks.n, np.r_[ranks.ranks, finest_detail(fitted.law, fitted.sample.values)[1]])
+        ranks = Ranks.among(
+            ranks.n, np.r_[ranks.ranks, finest_detail(fitted.distribution, fitted.sample.values)[1]]
+        )
     grid, heaps = fitted.precision.grid, None if fitted.censoring else _heaps(fitted.precision)
     counted = replace(fitted, precision=Precision(heaps)) if heaps else fitted
-    residuals = Residuals(fitted.law, counted.observe(ranks))
-    return Case(completed(fitted, residuals), fitted.law, grid, residuals, verdict, heaps)
+    residuals = Residuals(fitted.distribution, counted.observe(ranks))
+    return Case(completed(fitted, residuals), fitted.distribution, grid, residuals, verdict, heaps)
 
 
 def _heaps(precision: Precision) -> Grid | None:
@@ -126,7 +130,7 @@ def _without(outliers: list[Finding], fitted: FittedVariable, verdict: Verdict) 
         observed = score(verdict.statistics, Residuals(fit, y))[0] if fit.ok.all() else np.array([np.nan])
     if np.isnan(observed).any():
         return None
-    return _case(replace(rest, law=fit.single()), ranks, replace(verdict, observed=observed))
+    return _case(replace(rest, distribution=fit.single()), ranks, replace(verdict, observed=observed))
 
 
 def _is_elsewhere(residuals: Residuals) -> bool:

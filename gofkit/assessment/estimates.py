@@ -9,8 +9,8 @@ import pandas as pd
 from scipy import special
 
 from gofkit.assessment.result import Assessment
+from gofkit.models.distribution import Distribution
 from gofkit.models.fitting.coordinates import from_line, to_line
-from gofkit.models.law import Law
 
 OUTSIDE = 0.025  # The chance on each side of an interval.
 FEWEST_REFITS = 39  # With fewer, no refit lies that far out.
@@ -20,7 +20,7 @@ FEWEST_REFITS = 39  # With fewer, no refit lies that far out.
 class FittedAssessment(Assessment):
     """An assessment that fitted one law."""
 
-    model: Law  #: The fitted model, whose `params` has its parameters by their SciPy names.
+    model: Distribution  #: The fitted model, whose `params` has its parameters by their SciPy names.
     log_likelihood: float  #: Of the fit. A rounded value counts by the mean density over its cell.
     refits: pd.DataFrame  #: Each simulation's estimates.
 
@@ -31,9 +31,9 @@ class FittedAssessment(Assessment):
         They come from the refits, so they allow for rounding, censoring and dependence as the p-value does,
         and hold only if the model does. They are blank with fewer than 39 simulations.
         """
-        law = self._population
-        rows = [(law.params[name], *self._uncertainty(name)) for name in law.free]
-        index = pd.Index(law.free, name="parameter")
+        distribution = self._population
+        rows = [(distribution.params[name], *self._uncertainty(name)) for name in distribution.free]
+        index = pd.Index(distribution.free, name="parameter")
         return pd.DataFrame(rows, index, ["estimate", "se", "low", "high"], dtype=float)
 
     @property
@@ -69,26 +69,31 @@ class FittedAssessment(Assessment):
         return pd.DataFrame(rows, pd.Index(q, name="probability"), ["estimate", "low", "high"])
 
     @property
-    def _population(self) -> Law:
+    def _population(self) -> Distribution:
         return getattr(self.model, "parent", self.model)
 
     def _around(self, x: float, u: float) -> tuple[float, float]:
         """The interval for the quantile x, which has the probability u."""
-        law, size = self._population, len(self.refits)
-        if not law.free:
+        distribution, size = self._population, len(self.refits)
+        if not distribution.free:
             return x, x
-        if not law.movable or size < FEWEST_REFITS:
+        if not distribution.movable or size < FEWEST_REFITS:
             return np.nan, np.nan
-        refits = law.at(
-            {name: np.full(size, self.refits.get(name, value))[:, None] for name, value in law.params.items()}
+        refits = distribution.at(
+            {
+                name: np.full(size, self.refits.get(name, value))[:, None]
+                for name, value in distribution.params.items()
+            }
         )
-        theirs = refits.quantile_of_each(u, x, np.ptp(law.ppf(np.array([u / 2, (1 + u) / 2]))) or 1.0)
-        if law.discrete:
+        theirs = refits.quantile_of_each(
+            u, x, np.ptp(distribution.ppf(np.array([u / 2, (1 + u) / 2]))) or 1.0
+        )
+        if distribution.discrete:
             low, high = np.quantile(theirs, [OUTSIDE, 1 - OUTSIDE], method="nearest")
             return min(low, x), max(high, x)
-        start, end = _fixed_ends(law)
+        start, end = _fixed_ends(distribution)
 
-        def on_axis(fit: Law, at: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        def on_axis(fit: Distribution, at: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             """The place of a value, and the density there."""
             density = np.exp(fit.log_density(at))
             return (
@@ -97,7 +102,7 @@ class FittedAssessment(Assessment):
                 else (to_line(at, start, end), density / (1 / (at - start) + 1 / (end - at)))
             )
 
-        (place, density), (places, densities) = on_axis(law, np.array([x])), on_axis(refits, theirs)
+        (place, density), (places, densities) = on_axis(distribution, np.array([x])), on_axis(refits, theirs)
         ends = place - _middle(((places - place) * densities)[:, 0], 1 - OUTSIDE, OUTSIDE) / density
         low, high = ends if np.isinf(start) else from_line(ends, start, end)
         return min(low, x), max(high, x)
@@ -123,12 +128,14 @@ class FittedAssessment(Assessment):
         return se, min(low, estimate), max(high, estimate)
 
 
-def _fixed_ends(law: Law) -> tuple[float, float]:
+def _fixed_ends(distribution: Distribution) -> tuple[float, float]:
     """Where a law that starts at a known value starts, and where it ends if that is known too."""
-    (start, end), loc = law.support(), law.params.get("loc", 0.0)
-    if "loc" in law.free or start < loc:
+    (start, end), loc = distribution.support(), distribution.params.get("loc", 0.0)
+    if "loc" in distribution.free or start < loc:
         return -np.inf, np.inf
-    return loc, end if end == loc + law.params.get("scale", np.nan) and "scale" not in law.free else np.inf
+    return loc, end if end == loc + distribution.params.get(
+        "scale", np.nan
+    ) and "scale" not in distribution.free else np.inf
 
 
 def _middle(values: np.ndarray, first: float, last: float) -> np.ndarray:

@@ -14,7 +14,7 @@ from gofkit.core.observations import Observations
 from gofkit.core.protocols import TableFinding
 from gofkit.core.seeds import stream
 from gofkit.core.verdict import Verdict, explain
-from gofkit.models.multinormal import MANY_ROWS, Multinormal, radii_law, whiten
+from gofkit.models.multinormal import MANY_ROWS, Multinormal, radii_distribution, whiten
 from gofkit.samples import Table, as_table
 from gofkit.sampling.dependence import allowing_for, find_dependence
 from gofkit.sampling.independence import Independent
@@ -82,7 +82,7 @@ def assess_table(
     y, _, residuals = _whitened(table)
     exact = residuals(Multinormal().fit(y), y, precise=True)
     radii = pd.Series(exact.squares[0] / (n - 1), table.rows, name="radius").sort_values(ascending=False)
-    above = 1 - special.betainc(*radii_law(n, dimension), radii.to_numpy().clip(0, 1))
+    above = 1 - special.betainc(*radii_distribution(n, dimension), radii.to_numpy().clip(0, 1))
     return TableAssessment(
         **outcome(statistics, null, findings, n=n, scored=exact, finding_type=TableFinding),
         distance=float(np.abs(above - (np.arange(n) + 0.5) / n).max() + 0.5 / n),

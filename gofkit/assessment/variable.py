@@ -14,7 +14,7 @@ from gofkit.core.observations import Observations
 from gofkit.core.protocols import Statistic
 from gofkit.core.ranks import Ranks
 from gofkit.core.residuals import Residuals
-from gofkit.models.law import Law, LawModel
+from gofkit.models.distribution import Distribution, DistributionModel
 from gofkit.samples import Variable
 from gofkit.sampling.grids import Grid
 from gofkit.sampling.recording import Resolution
@@ -63,7 +63,7 @@ class VariableAssessment(FittedAssessment):
         """The Q-Q curve and the ECDF's difference at its points, each with its simultaneous 95% band."""
         return cumulative.quantile_band(self.model, self.grid, self.n, self.curve, self.simulated_curves)
 
-    def binned(self, bins: Any = None, model: Law | None = None) -> pd.DataFrame:
+    def binned(self, bins: Any = None, model: Distribution | None = None) -> pd.DataFrame:
         """The counts `observed` and `expected` on the plot's bins, under the fit or another `model`."""
         return counts.binned(
             self.sample, model or self.model, self.grid, self.scale, self.main_findings, bins
@@ -110,7 +110,7 @@ class VariableAssessment(FittedAssessment):
 
 def assess_variable(
     sample: Variable,
-    model: LawModel,
+    model: DistributionModel,
     *,
     tests: Any,
     simulations: int,
@@ -128,7 +128,7 @@ def assess_variable(
         findings = find_departures(fitted, ranks, null.verdict)
     with np.errstate(all="ignore"):
         y = fitted.observe(ranks, remember_order=needs_order(statistics))
-        scored = Residuals(fitted.law, y)
+        scored = Residuals(fitted.distribution, y)
         shown = completed(fitted, scored)
         fields = outcome(
             statistics, null, findings, n=sample.n, scored=scored, raw=_raw(sample, fitted, scored)
@@ -141,13 +141,13 @@ def assess_variable(
         distance=float(kolmogorov_smirnov(scored)[0]),
         n_missing=sample.n_missing,
         seed=seed,
-        model_text=str(fitted.law),
+        model_text=str(fitted.distribution),
         dependence=fitted.dependence,
         recording=fitted.recording_text,
         notes=_notes(fitted, bool(findings)),
-        model=fitted.law,
-        log_likelihood=fitted.law.log_likelihood(fitted.observe()).item(),
-        refits=pd.DataFrame({name: null.params[name] if null else [] for name in fitted.law.free}),
+        model=fitted.distribution,
+        log_likelihood=fitted.distribution.log_likelihood(fitted.observe()).item(),
+        refits=pd.DataFrame({name: null.params[name] if null else [] for name in fitted.distribution.free}),
         sample=shown,
         bounds=fitted.sample.bounds,
         smoothed=_smoothed(y) if fitted.precision.blur and not fitted.censoring else None,
@@ -161,7 +161,7 @@ def _smoothed(y: Observations) -> Variable:
     return Variable(y.values[0], counts=np.diff(np.rint(y.weights.cumsum()), prepend=0).astype(np.int64))
 
 
-def _battery(tests: Any, model: LawModel) -> list[Statistic]:
+def _battery(tests: Any, model: DistributionModel) -> list[Statistic]:
     """By default, the centre and the spread are tested too, where the fit doesn't already match them."""
     unmatched = [name for name in ("location", "spread") if name not in model.matches]
     statistics = choose(tests, UNIVARIATE, UNIVARIATE_BATTERY + unmatched)
@@ -181,7 +181,7 @@ def _raw(given: Variable, fitted: FittedVariable, scored: Residuals) -> Residual
         return scored
     ranks = Ranks.every(given.n) if given.counts is None else Ranks.thinned(given.n, MOST_WHOLE)
     if model.discrete or not (precision.grid or precision.blur):
-        return Residuals(fitted.law, fitted.observe(ranks))
+        return Residuals(fitted.distribution, fitted.observe(ranks))
     values = given.at(ranks.ranks)
     if values[0] <= model.lowest:  # A value rounded to the start of a positive law stands for the cell above.
         values = np.maximum(values, model.lowest + (values[values > model.lowest][0] - model.lowest) / 4)

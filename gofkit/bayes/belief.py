@@ -11,7 +11,7 @@ from scipy import special
 
 from gofkit.bayes.dirichlet import distance_draws
 from gofkit.core.seeds import Seed, resolve_seed, stream
-from gofkit.models.multinormal import radii_law, whiten
+from gofkit.models.multinormal import radii_distribution, whiten
 from gofkit.results import Result
 from gofkit.samples import as_table, whole_number
 from gofkit.sampling.dependence import RowDependence, find_dependence
@@ -172,7 +172,7 @@ def relative_belief_test(
     precisions = column_precisions(table, resolution, found)
     a, radii = float(a), _radii(unrounded(table, precisions, stream(seed, "digits")).values)
     prior = distance_draws(a, draws, stream(seed, "prior"))
-    observed = special.betainc(*radii_law(n, dimension), radii)
+    observed = special.betainc(*radii_distribution(n, dimension), radii)
     posterior = distance_draws(a, draws, stream(seed, "posterior"), observed, weight)
     ratio, strength = relative_belief(prior, posterior)
     return RelativeBeliefResult(

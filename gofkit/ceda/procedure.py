@@ -124,7 +124,7 @@ def ceda_test(
 
 
 def _bin_values(fitted: FittedVariable, k: int | None, simulations: int, seed: int) -> Binned:
-    sample, law = fitted.sample, fitted.law
+    sample, distribution = fitted.sample, fitted.distribution
     if k and k > (distinct := 1 + np.count_nonzero(np.diff(sample.values))):
         raise ValueError(f"k={k} needs as many distinct values: {sample.subject} allows at most k={distinct}")
     edges, counts = histogram(sample, fitted.precision.grid, k)
@@ -138,12 +138,12 @@ def _bin_values(fitted: FittedVariable, k: int | None, simulations: int, seed: i
         "name": sample.name,
         "n_missing": sample.n_missing,
         "dependence": fitted.dependence,
-        "model": law,
+        "model": distribution,
         "sample": sample,
         "grid": fitted.precision.grid,
         "recording": fitted.recording_text,
     }
-    return counts, law.mass(np.r_[-np.inf, edges], np.r_[edges, np.inf]).clip(0), null, fields
+    return counts, distribution.mass(np.r_[-np.inf, edges], np.r_[edges, np.inf]).clip(0), null, fields
 
 
 def _bin_categories(data: Categories, dependence: str | None, simulations: int, seed: int) -> Binned:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from gofkit.ceda.tree import cluster_rows
-from gofkit.models.law import Law
+from gofkit.models.distribution import Distribution
 from gofkit.results import CalibratedResult
 from gofkit.samples import Variable
 from gofkit.sampling.grids import Grid, format_values
@@ -27,7 +27,7 @@ class CedaResult(CalibratedResult):
     linkage: np.ndarray  #: Ward's tree of the rows of proportions, in SciPy's form.
     tree_pvalue: float  #: The paper's p-value.
     name: str | None
-    model: Law | None = None
+    model: Distribution | None = None
     sample: Variable | None = None
     grid: Grid | None = None
     categories: list[Any] | None = None
@@ -79,8 +79,8 @@ class CedaResult(CalibratedResult):
     @cached_property
     def band(self) -> pd.DataFrame:
         """The Q-Q curve, with the paper's pointwise 95% band."""
-        sample, law = self._numeric()
-        return curves.pointwise_band(law.ppf, sample.at, sample.n)
+        sample, distribution = self._numeric()
+        return curves.pointwise_band(distribution.ppf, sample.at, sample.n)
 
     @cached_property
     def bars(self) -> tuple[np.ndarray, np.ndarray]:
@@ -97,7 +97,7 @@ class CedaResult(CalibratedResult):
     def _rows(self) -> Variable | None:
         return self.sample
 
-    def _numeric(self) -> tuple[Variable, Law]:
+    def _numeric(self) -> tuple[Variable, Distribution]:
         if self.sample is None or self.model is None:
             raise ValueError("categories have no histogram or Q-Q plot: use the heat maps")
         return self.sample, self.model

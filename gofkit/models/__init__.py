@@ -1,7 +1,8 @@
 """Models, and the laws that fitting them gives.
 
-Start with `law`, which says what the assessment of one variable asks of a model (`LawModel`) and of its fit
-(`Law`). `lookup` turns what a user gives as `dist=` into one of these:
+Start with `distribution`, which says what the assessment of one variable asks of a model
+(`DistributionModel`) and of its fit
+(`Distribution`). `lookup` turns what a user gives as `dist=` into one of these:
 
 =================  ===========================================================================
 `families/`        a family such as SciPy's: the normal, the GEV, the Poisson, a user's subclass

@@ -4,29 +4,31 @@ from typing import Any
 
 import numpy as np
 
-from gofkit.models.law import Law, LawModel
+from gofkit.models.distribution import Distribution, DistributionModel
 from gofkit.samples import Variable
 
 
-def biased_by_rounding(law: Law, grid: Any, sample: Variable) -> bool:
+def biased_by_rounding(distribution: Distribution, grid: Any, sample: Variable) -> bool:
     """Whether an estimate from the cells' middles is off by a noticeable share of its standard error."""
-    if not law.free or law.discrete or law.allowed_step == np.inf:
+    if not distribution.free or distribution.discrete or distribution.allowed_step == np.inf:
         return False
-    if law.allowed_step and grid.even:
-        return grid.step > law.allowed_step
+    if distribution.allowed_step and grid.even:
+        return grid.step > distribution.allowed_step
     # An end of the support is placed by the outermost cell, so it matters how many values that cell expects.
     low, high = grid.cell(sample.values[[0, -1]])
-    start, end = law.support()
-    at_end = np.isfinite([start, end]) & (sample.n * law.mass(low, high) > 0.01)
-    if (at_end.any() and "loc" in law.free) or (at_end[1] and "scale" in law.free):
+    start, end = distribution.support()
+    at_end = np.isfinite([start, end]) & (sample.n * distribution.mass(low, high) > 0.01)
+    if (at_end.any() and "loc" in distribution.free) or (at_end[1] and "scale" in distribution.free):
         return True
     if np.isfinite(end) and (low[0] <= start or end <= high[1]):  # such as proportions rounded to 0 or 1
         return True
     some = np.unique(sample.values[:: max(1, len(sample.values) // 1000)])
-    return bool(law.mass(*grid.cell(some)).max() ** 2 * np.sqrt(sample.n) > 0.05)
+    return bool(distribution.mass(*grid.cell(some)).max() ** 2 * np.sqrt(sample.n) > 0.05)
 
 
-def require_support(sample: Variable, model: LawModel, rounding: Any, low: float, high: float) -> None:
+def require_support(
+    sample: Variable, model: DistributionModel, rounding: Any, low: float, high: float
+) -> None:
     """A value is inside if any of its interval is. `rounding` gives each exact value's `cell`."""
     high = min(high, model.highest)
     starts, ends = sample.bounds or (sample.values, sample.values)

@@ -9,7 +9,7 @@ import numpy as np
 
 from gofkit.core.observations import Observations
 from gofkit.core.protocols import Tails
-from gofkit.models.law import Params
+from gofkit.models.distribution import Params
 from gofkit.models.user_model import Held, UserModel, written_out
 from gofkit.samples import Variable
 

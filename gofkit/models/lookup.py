@@ -10,16 +10,16 @@ from typing import Any
 
 import numpy as np
 
+from gofkit.models.distribution import DistributionModel
 from gofkit.models.families.builtin import FAMILIES, built_in
 from gofkit.models.families.family import MAX_COUNT_RANGE, Family
 from gofkit.models.families.from_scipy import from_scipy
 from gofkit.models.families.model import FamilyModel
 from gofkit.models.families.zero_inflation import ZERO_INFLATED, zero_inflated
 from gofkit.models.fitting.likelihood import Limits
-from gofkit.models.law import LawModel
 from gofkit.models.mixture import MOST_COMPONENTS, NormalMixture
 from gofkit.models.truncation import as_limits
-from gofkit.models.user_model import Held, ScipyLaw, UserModel
+from gofkit.models.user_model import Held, ScipyDistribution, UserModel
 from gofkit.names import label_of
 from gofkit.options import option
 from gofkit.samples import whole_number
@@ -71,7 +71,7 @@ TOO_SLOW = {"levy_stable", "studentized_range", "ksone", "kstwo"}
 BY_TRIALS = {"binomial", "betabinom", "betanbinom"}  # The data say too little about their `n`.
 
 
-def as_model(dist: Any, known: Mapping[str, Any] | None, truncated: Any = None) -> LawModel:
+def as_model(dist: Any, known: Mapping[str, Any] | None, truncated: Any = None) -> DistributionModel:
     limits = as_limits(truncated)
     if not isinstance(known, Mapping | None):
         raise ValueError(f"known takes a dict of parameters, such as {{'loc': 0}}; got {known!r}")
@@ -90,7 +90,7 @@ def as_model(dist: Any, known: Mapping[str, Any] | None, truncated: Any = None) 
     if isinstance(dist, type):
         raise ValueError(f"dist is the class {dist.__name__}: call it, with any parameters that it needs")
     if hasattr(dist, "icdf") and hasattr(dist, "ccdf"):
-        return UserModel(Held(ScipyLaw(dist)), label_of(dist), limits=limits)
+        return UserModel(Held(ScipyDistribution(dist)), label_of(dist), limits=limits)
     if hasattr(dist, "fit"):
         return UserModel(Held(dist), getattr(dist, "title", None) or label_of(dist), limits=limits)
     raise ValueError(
@@ -98,7 +98,7 @@ def as_model(dist: Any, known: Mapping[str, Any] | None, truncated: Any = None) 
     )
 
 
-def _named(name: str, known: Mapping[str, Any] | None, limits: Limits | None) -> LawModel:
+def _named(name: str, known: Mapping[str, Any] | None, limits: Limits | None) -> DistributionModel:
     if name == "normal_mixture":
         if others := [key for key in known or {} if key != "components"]:
             raise ValueError(
@@ -113,7 +113,9 @@ def _named(name: str, known: Mapping[str, Any] | None, limits: Limits | None) ->
                 f"extra zeros can't be seen where zeros are cut off: use {ZERO_INFLATED[name]!r}"
             )
         return _fitted(zero_inflated(ZERO_INFLATED[name]), known, limits)
-    return _fitted(built_in(name) if name in FAMILIES else from_scipy(_scipy_laws()[name]), known, limits)
+    return _fitted(
+        built_in(name) if name in FAMILIES else from_scipy(_scipy_distributions()[name]), known, limits
+    )
 
 
 def _fitted(family: Family, known: Mapping[str, Any] | None, limits: Limits | None) -> FamilyModel:
@@ -161,9 +163,15 @@ def _require_number(family: Family, name: str, value: Any) -> None:
         raise ValueError(f"the parameter {name} of {family.title} can't be {value!r}")
 
 
-def _family(law: Any) -> Family:
-    is_scipys = type(law).__module__.startswith("scipy.") and type(law).__name__.endswith("_gen")
-    return built_in(law.name) if is_scipys and law.name in FAMILIES else from_scipy(law)
+def _family(distribution: Any) -> Family:
+    is_scipys = type(distribution).__module__.startswith("scipy.") and type(distribution).__name__.endswith(
+        "_gen"
+    )
+    return (
+        built_in(distribution.name)
+        if is_scipys and distribution.name in FAMILIES
+        else from_scipy(distribution)
+    )
 
 
 @cache
@@ -172,7 +180,7 @@ def _resolve(name: str) -> str:
     names = {_folded(usual): key for key, others in USUAL_NAMES.items() for usual in others}
     names |= {_folded(key): key for key in (*FAMILIES, *USUAL_NAMES)}
     if (typed := _folded(name)) not in names:
-        names |= {_folded(key): key for key in _scipy_laws()}
+        names |= {_folded(key): key for key in _scipy_distributions()}
     if typed in names:
         return names[typed]
     # Only a slip of one letter gets a suggestion: "logitnormal" is no misspelling of "lognormal".
@@ -185,11 +193,11 @@ def _folded(name: str) -> str:
     return re.sub(r"[\W_]", "", name.casefold()).replace("ised", "ized")
 
 
-def _scipy_laws() -> dict[str, Any]:
+def _scipy_distributions() -> dict[str, Any]:
     from scipy import stats
 
     return {
-        key: law
-        for key, law in vars(stats).items()
-        if isinstance(law, stats.rv_continuous | stats.rv_discrete)
+        key: distribution
+        for key, distribution in vars(stats).items()
+        if isinstance(distribution, stats.rv_continuous | stats.rv_discrete)
     }

@@ -11,9 +11,9 @@ from scipy import special
 from gofkit.core.observations import Observations
 from gofkit.core.protocols import Tails
 from gofkit.core.residuals import TINY, average
+from gofkit.models.distribution import Distribution, Params
 from gofkit.models.fitting.coordinates import Coordinates
 from gofkit.models.fitting.search import ParametricModel
-from gofkit.models.law import Law, Params
 
 MOST_COMPONENTS = 6  # A refit's cost grows with the cube of their number.
 KINDS = ("weight", "loc", "scale")
@@ -24,7 +24,7 @@ EM_STEPS = 12  # They tidy a guess, so that the likelihood tells the good ones f
 NARROWING = 1.5
 
 
-class MixtureLaw(Law):
+class MixtureDistribution(Distribution):
     title, discrete = "normal mixture", False
 
     def __init__(self, params: Params) -> None:
@@ -70,10 +70,10 @@ class MixtureLaw(Law):
         which = np.searchsorted(weight.cumsum()[:-1], rng.random(shape))
         return loc[which] + scale[which] * rng.standard_normal(shape)
 
-    def at(self, params: Mapping[str, Any]) -> "MixtureLaw":
+    def at(self, params: Mapping[str, Any]) -> "MixtureDistribution":
         """The last weight is what the others leave."""
         rest = 1 - sum(params[f"weight{j}"] for j in range(1, self.size))
-        return MixtureLaw({**params, f"weight{self.size}": rest})
+        return MixtureDistribution({**params, f"weight{self.size}": rest})
 
     def _inside(self) -> float:
         return self.params["loc1"]
@@ -98,11 +98,11 @@ class NormalMixture(ParametricModel):
     components: int = 2
 
     def __post_init__(self) -> None:
-        self.title, self.discrete = MixtureLaw.title, False
+        self.title, self.discrete = MixtureDistribution.title, False
         self.lowest, self.highest = self.limits or (-np.inf, np.inf)
 
-    def at(self, params: Params) -> MixtureLaw:
-        return MixtureLaw(params)
+    def at(self, params: Params) -> MixtureDistribution:
+        return MixtureDistribution(params)
 
     def coordinates(self, start: Params, y: Observations) -> MixtureCoordinates:
         return MixtureCoordinates(start)

@@ -20,7 +20,7 @@ def whiten(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return q * signs, r / signs[:, None] * scale
 
 
-def radii_law(n: int, dimension: int) -> tuple[float, float]:
+def radii_distribution(n: int, dimension: int) -> tuple[float, float]:
     """The Beta parameters of a row's squared Mahalanobis distance over n - 1, under normality."""
     return dimension / 2, (n - dimension - 1) / 2
 

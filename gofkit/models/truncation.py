@@ -8,15 +8,15 @@ import numpy as np
 
 from gofkit.core.observations import Observations
 from gofkit.core.protocols import Tails
+from gofkit.models.distribution import Distribution
 from gofkit.models.fitting.likelihood import Limits
-from gofkit.models.law import Law
 from gofkit.samples import Variable
 
 RARE = 1e-6  # With less probability between the limits, the parent's quantiles have too few digits.
 
 
-class TruncatedLaw(Law):
-    def __init__(self, parent: Law, limits: tuple[Any, Any], options: Sequence[Limits] = ()) -> None:
+class TruncatedDistribution(Distribution):
+    def __init__(self, parent: Distribution, limits: tuple[Any, Any], options: Sequence[Limits] = ()) -> None:
         """A batch may have a column of each limit, chosen among the `options`."""
         self.parent, self.limits, self.options = parent, limits, options
         self.params, self.free, self.discrete = parent.params, parent.free, parent.discrete
@@ -56,12 +56,12 @@ class TruncatedLaw(Law):
         (start, end), inward = self.parent.support(), 0.5 * self.discrete
         return max(start, self.limits[0] + inward), min(end, self.limits[1] - inward)
 
-    def single(self) -> "TruncatedLaw":
+    def single(self) -> "TruncatedDistribution":
         low, high = (np.asarray(limit).item() for limit in self.limits)
-        return TruncatedLaw(self.parent.single(), (low, high), self.options)
+        return TruncatedDistribution(self.parent.single(), (low, high), self.options)
 
-    def at(self, params: Mapping[str, Any]) -> "TruncatedLaw":
-        return TruncatedLaw(self.parent.at(params), self.limits)
+    def at(self, params: Mapping[str, Any]) -> "TruncatedDistribution":
+        return TruncatedDistribution(self.parent.at(params), self.limits)
 
     def _ends(self, x: np.ndarray) -> list[np.ndarray]:
         """The limits, with a row for each of x's."""

@@ -11,9 +11,9 @@ import numpy as np
 from gofkit.core.observations import Observations
 from gofkit.core.protocols import Tails
 from gofkit.core.ranks import Ranks
+from gofkit.models.distribution import ONE_AT_A_TIME, Distribution, Params
 from gofkit.models.fitting.coordinates import Coordinates
 from gofkit.models.fitting.search import REFIT_TOLERANCE, ParametricModel, params_at
-from gofkit.models.law import ONE_AT_A_TIME, Law, Params
 from gofkit.samples import Variable
 
 # Simulated samples show whether a model makes counts, and which parameters its fit moves, and how far.
@@ -33,7 +33,7 @@ class Held:
         return Held, (wrap_non_picklable_objects(self.thing, keep_wrapper=False),)
 
 
-class UserLaw(Law):
+class UserDistribution(Distribution):
     """A user's `Fit`. What it doesn't offer, of `ppf` and `log_density`, is found from its `tails`."""
 
     def __init__(self, model: "UserModel", fit: Any, *, single: bool = False) -> None:
@@ -82,10 +82,10 @@ class UserLaw(Law):
             raise ValueError(f"{self.title}'s simulate was asked for the shape {shape}, and gave {x.shape}")
         return x
 
-    def single(self) -> "UserLaw":
-        return UserLaw(self.model, self.fit.thing, single=True)
+    def single(self) -> "UserDistribution":
+        return UserDistribution(self.model, self.fit.thing, single=True)
 
-    def at(self, params: Mapping[str, Any]) -> "UserLaw":
+    def at(self, params: Mapping[str, Any]) -> "UserDistribution":
         return self.model.at(dict(params))
 
     def _inside(self) -> float:
@@ -133,7 +133,9 @@ class UserModel(ParametricModel):
     def __post_init__(self) -> None:
         low, self.highest = self.limits or (-np.inf, np.inf)
         self.title, self.lowest = self.name, max(low, self.floor)
-        self.thinnable = isinstance(self.model.thing, ScipyLaw)  # Any other may not know about weights.
+        self.thinnable = isinstance(
+            self.model.thing, ScipyDistribution
+        )  # Any other may not know about weights.
         # One parameter may set either the centre or the spread, so only a model with none is tested for them.
         if self.thinnable or (self.first_fit and not self.steps):
             self.matches = ()
@@ -144,10 +146,12 @@ class UserModel(ParametricModel):
                 f"{sample.subject} is too large for floating point: subtract {sample.offset} from it"
             )
         x = sample.values if self.thinnable else written_out(sample)
-        law = self._own_fit(Observations(x[None], Ranks.every(len(x)))).single()
-        if not law.ok.all():
-            raise ValueError(f"the fit to {sample.subject} failed, and gave {law}")
-        model = replace(self, first_fit=law.fit)._tried(law, min(len(x), LONGEST_TRIAL) if law.params else 25)
+        distribution = self._own_fit(Observations(x[None], Ranks.every(len(x)))).single()
+        if not distribution.ok.all():
+            raise ValueError(f"the fit to {sample.subject} failed, and gave {distribution}")
+        model = replace(self, first_fit=distribution.fit)._tried(
+            distribution, min(len(x), LONGEST_TRIAL) if distribution.params else 25
+        )
         if self.limits and not model.movable:
             raise ValueError(
                 f"gofkit can't refit {self.title} to a truncated sample, since its fit's tails don't follow "
@@ -156,18 +160,18 @@ class UserModel(ParametricModel):
         spread = float(x[3 * len(x) // 4] - x[len(x) // 4] or x[-1] - x[0])
         return ParametricModel.adapted(replace(model, spread=spread), sample)
 
-    def fit(self, y: Observations) -> Law:
+    def fit(self, y: Observations) -> Distribution:
         if self.limits or (self.by_intervals and not self.sees_intervals):
             return super().fit(y)
         return self._own_fit(y)
 
-    def at(self, params: Params) -> UserLaw:
+    def at(self, params: Params) -> UserDistribution:
         fit = copy(self.first_fit.thing)
         if params:  # Each gets the form that the user's own have: a vector or a column.
             vars(fit)["params"] = {
                 name: np.reshape(params[name], (-1, *np.shape(own)[1:])) for name, own in fit.params.items()
             }
-        return UserLaw(self, fit, single=not any(map(np.ndim, params.values())))
+        return UserDistribution(self, fit, single=not any(map(np.ndim, params.values())))
 
     def coordinates(self, start: Params, y: Observations) -> Steps:
         return Steps(start, self.steps)
@@ -180,28 +184,28 @@ class UserModel(ParametricModel):
             return self.guesses(y)
         return super().estimate(y) if self.start else self.climb(self.guesses(y), y, REFIT_TOLERANCE / 10)
 
-    def _own_fit(self, y: Observations) -> UserLaw:
+    def _own_fit(self, y: Observations) -> UserDistribution:
         with ONE_AT_A_TIME:
             fit = self.model.thing.fit(y if self.thinnable else unweighted(y))
         if missing := [name for name in ("params", "simulate", "tails") if not hasattr(fit, name)]:
             raise ValueError(
                 f"{self.title}'s fit has no {' or '.join(missing)}: see gofkit.core.protocols.Fit"
             )
-        return UserLaw(self, fit)
+        return UserDistribution(self, fit)
 
-    def _tried(self, law: UserLaw, n: int) -> Self:
+    def _tried(self, distribution: UserDistribution, n: int) -> Self:
         """With what a few samples of n values from the data's fit, and their refits, show."""
-        trials = np.sort(law.simulate(np.random.default_rng(0), (TRIALS, n)))
+        trials = np.sort(distribution.simulate(np.random.default_rng(0), (TRIALS, n)))
         refits = self._own_fit(Observations(trials, Ranks.every(n)))
         scatter = {name: np.fmax.reduce(row) - np.fmin.reduce(row) for name, row in refits.params.items()}
-        movable = not law.params
+        movable = not distribution.params
         with suppress(AttributeError, IndexError, TypeError, ValueError):
             moved = self.at(dict(refits.params)).below(trials)
             movable |= np.allclose(moved, refits.below(trials), equal_nan=True)
         discrete = bool(np.all((trials % 1 == 0) & (np.abs(trials) < 2**40)))
-        positive = trials.min() >= 0 and (discrete or not law.below(0.0).item() > 0)
+        positive = trials.min() >= 0 and (discrete or not distribution.below(0.0).item() > 0)
         # Far from 0 it doesn't matter, and a fit may know its support.
-        positive &= trials.min() < 100 * np.ptp(trials) and not hasattr(law.fit.thing, "support")
+        positive &= trials.min() < 100 * np.ptp(trials) and not hasattr(distribution.fit.thing, "support")
         return replace(
             self,
             steps={name: 3 * reach.item() for name, reach in scatter.items() if reach > 0},
@@ -212,17 +216,21 @@ class UserModel(ParametricModel):
         )
 
 
-class ScipyLaw:
+class ScipyDistribution:
     """One of SciPy's newer distributions, such as `stats.Normal()`. It is its own fit, with nothing free."""
 
-    def __init__(self, law: Any) -> None:
-        if np.ndim(law.support()[0]):
+    def __init__(self, distribution: Any) -> None:
+        if np.ndim(distribution.support()[0]):
             raise ValueError("the parameters of a frozen distribution must be single numbers")
-        self.distribution, self.params = law, dict[str, Any]()
-        counts = any(kind.__name__ == "DiscreteDistribution" for kind in type(law).__mro__)
-        self.ppf, self.support, self.log_density = law.icdf, law.support, law.logpmf if counts else law.logpdf
+        self.distribution, self.params = distribution, dict[str, Any]()
+        counts = any(kind.__name__ == "DiscreteDistribution" for kind in type(distribution).__mro__)
+        self.ppf, self.support, self.log_density = (
+            distribution.icdf,
+            distribution.support,
+            distribution.logpmf if counts else distribution.logpdf,
+        )
 
-    def fit(self, y: Observations) -> "ScipyLaw":
+    def fit(self, y: Observations) -> "ScipyDistribution":
         return self
 
     def tails(self, x: np.ndarray) -> Tails:

@@ -17,9 +17,9 @@ MOST_POINTS = 3_000
 def radii(result: "RelativeBeliefResult | TableAssessment", *, ax: Axes | None = None) -> Axes:
     """A Q-Q plot of the squared radii against their Beta law."""
     ax, band = style.axes(ax), result.radii_band
-    x, law = band["quantile"], "Beta({:g}, {:g})".format(*band.attrs["shapes"])
+    x, distribution = band["quantile"], "Beta({:g}, {:g})".format(*band.attrs["shapes"])
     ax.fill_between(x, band.low, band.high, color=style.PALE, linewidth=0, label="pointwise 95% band")
-    ax.plot(x, x, color=style.VERMILION, linewidth=1, label=law)
+    ax.plot(x, x, color=style.VERMILION, linewidth=1, label=distribution)
     ax.plot(x, band.value, "o", color=style.BLUE, markersize=2.5, label="rows")
     if hasattr(result.radii, "index"):
         for row, at, value in zip(result.radii.index[:2], x[::-1], band.value[::-1], strict=False):

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from gofkit.core.observations import Observations
-from gofkit.models.law import Law
+from gofkit.models.distribution import Distribution
 from gofkit.sampling.grids import Grid
 from gofkit.sampling.ties import NEIGHBOURS, Ties, local_sum
 
@@ -25,26 +25,30 @@ class Blur:
     ties: Ties
     heaps: Grid | None = None  # where the values gather, or just how far apart, if `share` is unknown
     share: float = 0.0  # of the values, that were rounded to the heaps
-    law: Law | None = None  # a rough fit, whose quantiles the staircase is measured from
+    distribution: Distribution | None = None  # a rough fit, whose quantiles the staircase is measured from
 
     def record(self, y: Observations, rng: np.random.Generator | None = None) -> Observations:
         """Tall steps leave a trace in the tails, so simulations get the data's heaps before the smoothing."""
         return self.smooth(replace(y, values=self._heaped(y.values)) if self.share else y)
 
     def smooth(self, y: Observations) -> Observations:
-        assert self.law and y.ranks
+        assert self.distribution and y.ranks
         at = np.searchsorted(self.ties.ranks, y.ranks.ranks * (self.ties.n / y.ranks.n) - 1e-6)
         points, width = self.ties.points[at], self.widths[at]
         half = self._spacings[at] / 2
-        in_spacing = y.ranks.n * self.law.mass(points - half, points + half)
+        in_spacing = y.ranks.n * self.distribution.mass(points - half, points + half)
         window = np.maximum(RUNS * self._companions[at], in_spacing).clip(1, y.ranks.n / 2)
         even = (y.weights.cumsum() - y.weights / 2) / y.ranks.n
-        staircase = self.law.tails(y.values)[0] - even
+        staircase = self.distribution.tails(y.values)[0] - even
         smooth = even + _moving_average(_moving_average(staircase, y.weights, window), y.weights, window)
         # No value moves further than rounding could have moved it, so outliers and lone heaps stay.
         leeway = np.where(window > 1, width / 2, 0)
-        x = np.clip(self.law.ppf(smooth.clip(1e-15, 1 - 1e-15)), y.values - leeway, y.values + leeway)
-        start = self.law.support()[0]  # A lone value that was rounded to it stands for some way inside.
+        x = np.clip(
+            self.distribution.ppf(smooth.clip(1e-15, 1 - 1e-15)), y.values - leeway, y.values + leeway
+        )
+        start = self.distribution.support()[
+            0
+        ]  # A lone value that was rounded to it stands for some way inside.
         return replace(y, values=np.sort(np.where(x == start, start + self.widths[0] / 4, x)), finest=None)
 
     def _heaped(self, x: np.ndarray) -> np.ndarray:
@@ -52,12 +56,14 @@ class Blur:
 
         That has the law of rounding a random share, but keeps the order, so it serves thinned samples too.
         """
-        assert self.law and self.heaps
+        assert self.distribution and self.heaps
         points = self.heaps.snap(x)
-        start, end, middle, u = (self.law.tails(at)[0] for at in (*self.heaps.cell(points), points, x))
+        start, end, middle, u = (
+            self.distribution.tails(at)[0] for at in (*self.heaps.cell(points), points, x)
+        )
         rest = max(1 - self.share, 1e-9)
         below, above = start + (u - start) / rest, end - (end - u) / rest
-        moved = self.law.ppf(np.where(below < middle, below, above).clip(1e-15, 1 - 1e-15))
+        moved = self.distribution.ppf(np.where(below < middle, below, above).clip(1e-15, 1 - 1e-15))
         heaped = np.where((below < middle) | (above > middle), moved, points)
         return np.where(end - start > 1e-12, heaped, x)
 

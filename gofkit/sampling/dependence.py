@@ -15,7 +15,7 @@ from scipy import special
 from gofkit.core.bootstrap import Null
 from gofkit.core.observations import Observations
 from gofkit.core.ranks import Ranks
-from gofkit.models.law import Law
+from gofkit.models.distribution import Distribution
 from gofkit.models.multinormal import whiten
 from gofkit.sampling import levels
 from gofkit.sampling.copies import Copied, find_copies, find_subjects
@@ -72,7 +72,7 @@ class Copula:
     ranks: Ranks
     remember_order: bool = False
 
-    def draw(self, fit: Law, rng: np.random.Generator, size: int) -> Observations:
+    def draw(self, fit: Distribution, rng: np.random.Generator, size: int) -> Observations:
         z = self.dependence.normals(rng, size)
         if self.remember_order:
             return Observations.in_order(fit.ppf(special.ndtr(z.astype(float))))

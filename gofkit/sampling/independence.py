@@ -8,7 +8,7 @@ from scipy import special
 
 from gofkit.core.observations import Observations
 from gofkit.core.ranks import Ranks
-from gofkit.models.law import Law
+from gofkit.models.distribution import Distribution
 
 CLUSTER = 4  # The span, in ranks, of the smallest cluster that counts as a hump.
 CHUNK = 1_000_000  # values at a time, to bound the memory
@@ -29,7 +29,7 @@ class OrderStatistics:
     ranks: Ranks
     remember_order: bool = False
 
-    def draw(self, fit: Law, rng: np.random.Generator, size: int) -> Observations:
+    def draw(self, fit: Distribution, rng: np.random.Generator, size: int) -> Observations:
         n = self.ranks.n
         if self.remember_order:
             return Observations.in_order(fit.simulate(rng, (size, n)))
@@ -42,11 +42,11 @@ class OrderStatistics:
         return Observations(x, self.ranks, finest=np.column_stack(finest))
 
 
-def finest_detail(law: Law, ordered: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def finest_detail(distribution: Distribution, ordered: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """A whole sample's `Observations.finest`, and the ranks at the ends of those two stretches."""
     n, clusters, spacings = len(ordered), [], []
     for start in range(0, n - CLUSTER, CHUNK):
-        expected = (n + 1) * law.tails(ordered[start : start + CHUNK + CLUSTER])[0]
+        expected = (n + 1) * distribution.tails(ordered[start : start + CHUNK + CLUSTER])[0]
         spans, gaps = expected[CLUSTER:] - expected[:-CLUSTER], np.diff(expected)
         clusters.append((spans.min(), start + spans.argmin() + 1))
         spacings.append((gaps.max(), start + gaps.argmax() + 1))

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from gofkit.models.law import Law
+from gofkit.models.distribution import Distribution
 from gofkit.samples import Variable, typical_values
 from gofkit.sampling.grids import Grid
 
@@ -23,7 +23,7 @@ def on_grid(sample: Variable, grid: Grid) -> Variable:
     return _with_bounds(sample, low, high)
 
 
-def with_true_limits(sample: Variable, grid: Grid, law: Law) -> Variable | None:
+def with_true_limits(sample: Variable, grid: Grid, distribution: Distribution) -> Variable | None:
     """With everyone's ceiling or floor moved within its cell, given a first fit. None if neither moves."""
     assert sample.bounds
     low, high = (bound.copy() for bound in sample.bounds)
@@ -31,13 +31,13 @@ def with_true_limits(sample: Variable, grid: Grid, law: Law) -> Variable | None:
     for limits, censored, side in ((low, np.isinf(high), 1), (high, np.isinf(low), -1)):
         if censored.any():
             written = side * (side * limits[censored]).max()
-            true = _true_limit(written, side, seen, grid, law)
+            true = _true_limit(written, side, seen, grid, distribution)
             limits[censored & (limits == written)] = true
             moved |= true != written
     return _with_bounds(sample, low, high) if moved else None
 
 
-def _true_limit(limit: float, side: int, seen: np.ndarray, grid: Grid, law: Law) -> float:
+def _true_limit(limit: float, side: int, seen: np.ndarray, grid: Grid, distribution: Distribution) -> float:
     """Of a ceiling (side 1) or a floor (-1).
 
     "Above 12" may refer to the true value or to the rounded one, and may take in 12 itself. The count of
@@ -50,7 +50,9 @@ def _true_limit(limit: float, side: int, seen: np.ndarray, grid: Grid, law: Law)
     if inward.min() < -1:  # Values beyond it show that it was not everyone's.
         return limit
     inner = start - INNER_CELLS * (end - start)
-    odds = law.mass(*sorted([start, end])).item() / max(law.mass(*sorted([inner, start])).item(), 1e-300)
+    odds = distribution.mass(*sorted([start, end])).item() / max(
+        distribution.mass(*sorted([inner, start])).item(), 1e-300
+    )
     expected = odds * np.count_nonzero((inward > 0) & (inward < INNER_CELLS))
     if not expected >= CROWDED_CELL:
         return limit

@@ -12,7 +12,7 @@ from gofkit.core.observations import Observations
 from gofkit.core.protocols import Statistic
 from gofkit.core.ranks import THIN_ABOVE, Ranks
 from gofkit.models.checks import biased_by_rounding, require_support
-from gofkit.models.law import Law, LawModel
+from gofkit.models.distribution import Distribution, DistributionModel
 from gofkit.samples import Variable
 from gofkit.sampling.censoring import Censoring
 from gofkit.sampling.dependence import Copula, RowDependence, allowing_for, check_dependence, find_dependence
@@ -30,8 +30,8 @@ LEAN_EVIDENCE = 1.5
 @dataclass(frozen=True)
 class FittedVariable:
     sample: Variable  # placed exactly on its grid
-    model: LawModel
-    law: Law  # the model's fit to the whole sample
+    model: DistributionModel
+    distribution: Distribution  # the model's fit to the whole sample
     precision: Precision
     censoring: Censoring | None = None
     dependence: RowDependence | None = None
@@ -73,10 +73,10 @@ class FittedVariable:
         def simulate(found: RowDependence | None) -> Null:
             y = self.observe(ranks, remember_order=in_order)
             if replace(self, dependence=found).hides_detail(ranks):
-                y = replace(y, finest=finest_detail(self.law, self.sample.values)[0])
+                y = replace(y, finest=finest_detail(self.distribution, self.sample.values)[0])
             return bootstrap(
                 self.model,
-                self.law,
+                self.distribution,
                 y,
                 statistics,
                 dependence=Copula(found, ranks, in_order) if found else OrderStatistics(ranks, in_order),
@@ -102,7 +102,7 @@ def needs_order(statistics: Sequence[Statistic]) -> bool:
 
 
 def fit_variable(
-    sample: Variable, model: LawModel, resolution: Resolution, dependence: str | None
+    sample: Variable, model: DistributionModel, resolution: Resolution, dependence: str | None
 ) -> FittedVariable:
     """Find how the sample was recorded and how its rows hang together, and fit the model."""
     check_dependence(dependence)
@@ -130,7 +130,7 @@ def fit_variable(
     return replace(fitted, dependence=found)
 
 
-def _fit_as_recorded(sample: Variable, model: LawModel, precision: Precision) -> FittedVariable:
+def _fit_as_recorded(sample: Variable, model: DistributionModel, precision: Precision) -> FittedVariable:
     grid = precision.grid
     in_cells = not (precision.blur or model.discrete)  # Only then do the values stand for cells of the grid.
     if grid and sample.bounds:
@@ -147,27 +147,40 @@ def _fit_as_recorded(sample: Variable, model: LawModel, precision: Precision) ->
         moved = replace(sample, values=np.maximum(sample.values, inside)) if np.isfinite(inside) else sample
         rough = _fit(model, moved, Precision(), None)
         sample = moved if precision.blur.ties.counts[0] < 3 and sample.values[0] == model.lowest else sample
-        precision = replace(precision, blur=replace(precision.blur, law=rough))
-    law = _fit(model, sample, precision, censoring)
-    if grid and not precision.blur and not model.by_intervals and biased_by_rounding(law, grid, sample):
+        precision = replace(precision, blur=replace(precision.blur, distribution=rough))
+    distribution = _fit(model, sample, precision, censoring)
+    if (
+        grid
+        and not precision.blur
+        and not model.by_intervals
+        and biased_by_rounding(distribution, grid, sample)
+    ):
         model = _by_intervals(model)
-        law = _fit(model, sample, precision, censoring)
-    if grid and censoring and in_cells and (truer := with_true_limits(sample, grid, law)) and truer.bounds:
+        distribution = _fit(model, sample, precision, censoring)
+    if (
+        grid
+        and censoring
+        and in_cells
+        and (truer := with_true_limits(sample, grid, distribution))
+        and truer.bounds
+    ):
         sample, censoring = truer, Censoring(*truer.bounds, precision)
-        law = _fit(model, sample, precision, censoring)
-    require_support(sample, model, precision.blur or grid, *law.support())
-    return FittedVariable(sample, model.starting_at(law), law, precision, censoring)
+        distribution = _fit(model, sample, precision, censoring)
+    require_support(sample, model, precision.blur or grid, *distribution.support())
+    return FittedVariable(sample, model.starting_at(distribution), distribution, precision, censoring)
 
 
-def _best_lean(nearest: FittedVariable, sample: Variable, model: LawModel, grid: Grid) -> FittedVariable:
+def _best_lean(
+    nearest: FittedVariable, sample: Variable, model: DistributionModel, grid: Grid
+) -> FittedVariable:
     """Ages are rounded down, and waits often up. The likelihood tells which, where it matters."""
-    best, to_beat = nearest, nearest.law.log_likelihood(nearest.observe()).item() + LEAN_EVIDENCE
+    best, to_beat = nearest, nearest.distribution.log_likelihood(nearest.observe()).item() + LEAN_EVIDENCE
     for lean in (0.5, -0.5):
         try:
             other = _fit_as_recorded(sample, model, replace(nearest.precision, grid=grid.leaning(lean)))
         except ValueError:  # Such as a 0 among waits, which can't have been rounded up.
             continue
-        if (likelihood := other.law.log_likelihood(other.observe()).item()) > to_beat:
+        if (likelihood := other.distribution.log_likelihood(other.observe()).item()) > to_beat:
             best, to_beat = other, likelihood
     return best
 
@@ -194,23 +207,25 @@ def _observe(
     return precision.observe(y)
 
 
-def _fit(model: LawModel, sample: Variable, precision: Precision, censoring: Censoring | None) -> Law:
+def _fit(
+    model: DistributionModel, sample: Variable, precision: Precision, censoring: Censoring | None
+) -> Distribution:
     with np.errstate(all="ignore"):
-        law = model.fit(_observe(sample, precision, censoring)).single()
-        probe = law.tails(sample.values[len(sample.values) // 2])[0]
-    if not law.ok.all() or np.isnan(probe).any():
-        cause = f"fit to {sample.subject} did not converge" if law.free else "parameters are invalid"
+        distribution = model.fit(_observe(sample, precision, censoring)).single()
+        probe = distribution.tails(sample.values[len(sample.values) // 2])[0]
+    if not distribution.ok.all() or np.isnan(probe).any():
+        cause = f"fit to {sample.subject} did not converge" if distribution.free else "parameters are invalid"
         raise ValueError(f"the {model.title} model's {cause}")
-    return law
+    return distribution
 
 
-def _by_intervals(model: LawModel) -> LawModel:
+def _by_intervals(model: DistributionModel) -> DistributionModel:
     model = copy(model)
     model.by_intervals = True
     return model
 
 
-def _whole_numbers(sample: Variable, model: LawModel) -> Precision:
+def _whole_numbers(sample: Variable, model: DistributionModel) -> Precision:
     grid = Grid(1.0, model.phase)
     if (fractions := sample.values[np.abs(sample.values - grid.snap(sample.values)) > 1e-6]).size:
         raise ValueError(
@@ -220,7 +235,7 @@ def _whole_numbers(sample: Variable, model: LawModel) -> Precision:
     return Precision(grid)
 
 
-def _require_three_values(sample: Variable, model: LawModel) -> None:
+def _require_three_values(sample: Variable, model: DistributionModel) -> None:
     low, high = sample.values[[0, -1]]
     if np.searchsorted(sample.values, low, "right") == np.searchsorted(sample.values, high):
         raise ValueError(

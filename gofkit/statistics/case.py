@@ -7,7 +7,7 @@ import numpy as np
 from gofkit.core.protocols import Finding
 from gofkit.core.residuals import Residuals
 from gofkit.core.verdict import Verdict
-from gofkit.models.law import Law
+from gofkit.models.distribution import Distribution
 from gofkit.samples import Variable
 from gofkit.sampling.grids import Grid, format_values
 
@@ -54,7 +54,7 @@ class Stretch:
 @dataclass(frozen=True)
 class Case:
     sample: Variable
-    law: Law
+    distribution: Distribution
     grid: Grid | None
     residuals: Residuals
     verdict: Verdict
@@ -83,7 +83,7 @@ class Case:
         low, high = ends = np.array(self._ends(first, last, sign))
         start, stop = sample.count_below(ends)
         to_bottom, to_top = tail and first == 0, tail and last > n
-        mass = self.law.mass(-np.inf if to_bottom else low, np.inf if to_top else high)
+        mass = self.distribution.mass(-np.inf if to_bottom else low, np.inf if to_top else high)
         observed, expected = int(stop - start), n * mass.item()
         (a, b), included = self._written_ends(ends, sign, observed, to_bottom or to_top)
         one_value = sign > 0 and observed > 1 and sample.at(start + 1) == sample.at(stop)
@@ -118,7 +118,7 @@ class Case:
         # A shortage in a tail has one end beyond the data, which its words may not need.
         if all(own) and (sign > 0 or sample.values[0] <= ends[0] < ends[1] <= sample.values[-1]):
             return own, sign > 0
-        first, median, third = self.law.ppf(np.array([0.25, 0.5, 0.75]))
+        first, median, third = self.distribution.ppf(np.array([0.25, 0.5, 0.75]))
         scales = np.maximum(third - first, np.abs(ends - median) / 3).clip(
             max=np.inf if tail else np.ptp(ends)
         )
@@ -140,7 +140,7 @@ class Case:
         sample, grid, n = self.sample, self.grid, self.sample.n
         ends = sample.values[[0, -1]]
         if sign < 0:  # A shortage in a tail reaches to where the model expects nothing more.
-            reach = self.law.ppf(np.array([1e-3 / n, 1 - max(1e-3 / n, 1e-15)]))
+            reach = self.distribution.ppf(np.array([1e-3 / n, 1 - max(1e-3 / n, 1e-15)]))
             ends = np.array([min(reach[0], ends[0]), max(reach[1], ends[1])])
         inner = np.array([first > 0, last <= n])
         ends[inner] = sample.at(np.array([first, last])[inner])

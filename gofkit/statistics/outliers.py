@@ -10,10 +10,10 @@ NAMED = 3
 
 
 def _explain(case: Case, pvalue: float) -> list[Finding]:
-    sample, law, grid = case.sample, case.law, case.grid
+    sample, distribution, grid = case.sample, case.distribution, case.grid
     z, ranks = case.residuals.z[0], case.residuals.ranks.ranks
     pvalues = case.verdict.further_pvalues("outlier", np.abs(z), pvalue)
-    first, median, third = law.ppf(np.array([0.25, 0.5, 0.75]))
+    first, median, third = distribution.ppf(np.array([0.25, 0.5, 0.75]))
     unit = (grid and float(grid.width(median))) or third - first or 1
     decimals = 3 - int(np.floor(np.log10(unit)))
     findings = []
@@ -24,7 +24,7 @@ def _explain(case: Case, pvalue: float) -> list[Finding]:
         inner = sample.at(ranks[flagged][-1 if side < 0 else 0])
         far = sample.only(side * (sample.values - inner) >= 0)
         start, end = grid.cell(inner) if grid else (inner, inner)
-        expected = sample.n * law.tails(end if side < 0 else start)[side > 0].item()
+        expected = sample.n * distribution.tails(end if side < 0 else start)[side > 0].item()
         distinct = np.unique(far.values)[::-side]
         shown = [own_digits(x) or f"{x.round(decimals):.15g}" for x in case.as_written(distinct[:NAMED])]
         named = ", ".join(shown) + ", …" * (len(distinct) > NAMED)

@@ -102,7 +102,7 @@ def strongest(r: Residuals, sign: int, most: int) -> list[tuple[float, int, int]
 
 def interval_finding(case: Case, strength: float, first: int, last: int, sign: int, pvalue: float) -> Finding:
     inside = first > 0 and last <= case.sample.n
-    thin_tail = sign < 0 and not inside and bool(np.isinf(case.law.support()[int(first > 0)]))
+    thin_tail = sign < 0 and not inside and bool(np.isinf(case.distribution.support()[int(first > 0)]))
     shown = case.between(first, last, sign, tail=thin_tail)
     if sign < 0 and inside and not case.heaps:  # An empty stretch says more than the sparse one around it.
         values = case.sample.values

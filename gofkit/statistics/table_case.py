@@ -9,7 +9,7 @@ from scipy import special
 from gofkit.core.calibration import LEVEL
 from gofkit.core.protocols import TableFinding
 from gofkit.core.verdict import Verdict
-from gofkit.models.multinormal import radii_law
+from gofkit.models.multinormal import radii_distribution
 from gofkit.samples import Table, column_name
 from gofkit.sampling.grids import format_values
 from gofkit.statistics.case import seen_and_expected, surprise
@@ -26,7 +26,9 @@ class TableCase:
         radii = ((whitened**2).sum(axis=1) / (self.n - 1)).clip(0, 1)
         self.farthest = np.argsort(-radii, kind="stable")
         self.radii = radii[self.farthest]
-        self.expected_beyond = self.n * special.betaincc(*radii_law(self.n, self.dimension), self.radii)
+        self.expected_beyond = self.n * special.betaincc(
+            *radii_distribution(self.n, self.dimension), self.radii
+        )
 
     def outliers(self, pvalue: float) -> list[TableFinding]:
         count = int((self.verdict.further_pvalues("radii", self.radii, pvalue) <= LEVEL).sum())

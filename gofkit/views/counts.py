@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gofkit.models.law import Law
+from gofkit.models.distribution import Distribution
 from gofkit.samples import Variable, whole_number
 from gofkit.sampling.grids import Grid
 from gofkit.views.scale import Scale
@@ -17,7 +17,12 @@ LEAST_MARK = 0.025  # Of the axis, so that the shading of one value can be seen.
 
 
 def binned(
-    sample: Variable, law: Law, grid: Grid | None, scale: Scale, findings: pd.DataFrame, bins: Any
+    sample: Variable,
+    distribution: Distribution,
+    grid: Grid | None,
+    scale: Scale,
+    findings: pd.DataFrame,
+    bins: Any,
 ) -> pd.DataFrame:
     """By bin: low, high, observed, expected, and `size`, the width by which to divide them for a bar."""
     if bins is None or isinstance(bins, Integral):
@@ -38,7 +43,7 @@ def binned(
             "low": edges[:-1],
             "high": edges[1:],
             "observed": np.diff(below),
-            "expected": sample.n * law.mass(edges[:-1], edges[1:]).clip(0),
+            "expected": sample.n * distribution.mass(edges[:-1], edges[1:]).clip(0),
             "size": np.diff(edges) if scale.per_unit else np.diff(scale.place(edges)) / width,
         }
     )

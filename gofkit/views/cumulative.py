@@ -8,7 +8,7 @@ from scipy import special
 
 from gofkit.core.calibration import simultaneous_band
 from gofkit.core.residuals import normal_scores
-from gofkit.models.law import Law
+from gofkit.models.distribution import Distribution
 from gofkit.samples import Variable
 from gofkit.sampling.censoring import turnbull
 from gofkit.sampling.grids import Grid
@@ -19,22 +19,24 @@ ALONG_AXIS = 300  # Evenly spaced points, which carry a curve across the stretch
 MOST_STEPS = 300
 
 
-def quantile_band(law: Law, grid: Grid | None, n: int, curve: pd.DataFrame, null: np.ndarray) -> pd.DataFrame:
+def quantile_band(
+    distribution: Distribution, grid: Grid | None, n: int, curve: pd.DataFrame, null: np.ndarray
+) -> pd.DataFrame:
     """The Q-Q `curve`, with the simultaneous 95% band of the simulated ones."""
     ranks, value, u = curve.to_numpy().T
     share = ranks / (n + 1)
     if grid:
-        value = np.clip(smooth_ppf(law, u, value), *grid.cell(grid.snap(value)))
+        value = np.clip(smooth_ppf(distribution, u, value), *grid.cell(grid.snap(value)))
     low = high = np.full(len(u), np.nan)
     if len(null):
         low, high = map(special.ndtr, simultaneous_band(normal_scores(null, 1 - null)))
     reach = 1e-5 / n  # Beyond it, SciPy can search for a heavy-tailed count without end.
     return pd.DataFrame(
         {
-            "quantile": smooth_ppf(law, share),
+            "quantile": smooth_ppf(distribution, share),
             "value": value,
-            "low": smooth_ppf(law, low),
-            "high": smooth_ppf(law, np.minimum(high, 1 - reach)),
+            "low": smooth_ppf(distribution, low),
+            "high": smooth_ppf(distribution, np.minimum(high, 1 - reach)),
             "difference": share - u,
             "difference_low": share - high,
             "difference_high": share - low,
@@ -42,7 +44,7 @@ def quantile_band(law: Law, grid: Grid | None, n: int, curve: pd.DataFrame, null
     )
 
 
-def difference(sample: Variable, law: Law, grid: Grid | None, scale: Scale) -> pd.DataFrame:
+def difference(sample: Variable, distribution: Distribution, grid: Grid | None, scale: Scale) -> pd.DataFrame:
     """The ECDF less the model's cdf: on both sides of each step, or for rounded data at the cells' edges."""
     steps, across = sample.at(plotted_ranks(sample.n, MOST_STEPS)), scale.at(np.linspace(0, 1, ALONG_AXIS))
     if grid:
@@ -52,7 +54,7 @@ def difference(sample: Variable, law: Law, grid: Grid | None, scale: Scale) -> p
     else:
         x, after = np.r_[steps, steps, across], np.r_[steps, across]
         below = np.r_[sample.count_below(steps), sample.count_below(after, "right")]
-    curve = pd.DataFrame({"value": x, "difference": below / sample.n - law.tails(x)[0]})
+    curve = pd.DataFrame({"value": x, "difference": below / sample.n - distribution.tails(x)[0]})
     return curve.iloc[np.lexsort([below, x])].reset_index(drop=True)
 
 
@@ -74,7 +76,7 @@ class Survival:
     right_censored: bool  # only then is `seen` known between its points, as a staircase
 
 
-def survival(low: np.ndarray, high: np.ndarray, law: Law, scale: Scale) -> Survival:
+def survival(low: np.ndarray, high: np.ndarray, distribution: Distribution, scale: Scale) -> Survival:
     ends, mass, _ = turnbull(low, high)
     above = np.r_[1, 1 - mass.cumsum()].clip(0)
 
@@ -88,6 +90,6 @@ def survival(low: np.ndarray, high: np.ndarray, law: Law, scale: Scale) -> Survi
     return Survival(
         seen_at(np.r_[scale.low, ends, low.max()] if right_censored else ends),
         seen_at(np.r_[low[np.isinf(high)], high[np.isinf(low)]]),
-        pd.Series(law.tails(across)[1], across),
+        pd.Series(distribution.tails(across)[1], across),
         right_censored,
     )

@@ -8,8 +8,8 @@ import pandas as pd
 from scipy import special
 
 from gofkit.core.residuals import TINY
-from gofkit.models.law import Law
-from gofkit.models.multinormal import radii_law
+from gofkit.models.distribution import Distribution
+from gofkit.models.multinormal import radii_distribution
 
 
 def plotted_ranks(n: int, points: int) -> np.ndarray:
@@ -20,26 +20,30 @@ def plotted_ranks(n: int, points: int) -> np.ndarray:
     return np.unique(np.rint(special.ndtr(np.linspace(reach, -reach, points)) * (n + 1)).astype(int))
 
 
-def smooth_ppf(law: Law, u: np.ndarray, counts: np.ndarray | None = None) -> np.ndarray:
+def smooth_ppf(distribution: Distribution, u: np.ndarray, counts: np.ndarray | None = None) -> np.ndarray:
     """The quantiles, with each count's probability spread over the unit interval around it.
 
     Give the `counts` that u came from, if known: SciPy can search for a far one almost without end.
     """
-    if not law.discrete:
-        return law.ppf(u.clip(TINY, 1 - 1e-16))
-    x = law.ppf(u) if counts is None else counts
-    return x - 0.5 + ((u - law.tails(x - 0.5)[0]) / law.mass(x - 0.5, x + 0.5).clip(TINY)).clip(0, 1)
+    if not distribution.discrete:
+        return distribution.ppf(u.clip(TINY, 1 - 1e-16))
+    x = distribution.ppf(u) if counts is None else counts
+    return (
+        x
+        - 0.5
+        + ((u - distribution.tails(x - 0.5)[0]) / distribution.mass(x - 0.5, x + 0.5).clip(TINY)).clip(0, 1)
+    )
 
 
-def density(law: Law, low: float, high: float) -> tuple[np.ndarray, np.ndarray]:
+def density(distribution: Distribution, low: float, high: float) -> tuple[np.ndarray, np.ndarray]:
     """The mean density over short steps, which stays finite at a pole; for counts, over each whole number."""
-    body = law.ppf(np.linspace(0.001, 0.999, 200))
+    body = distribution.ppf(np.linspace(0.001, 0.999, 200))
     edges = np.unique(np.r_[np.linspace(low, high, 300), body[(low < body) & (body < high)]])
-    if law.discrete:
+    if distribution.discrete:
         phase = body[0] % 1
-        x = np.unique((np.rint(edges - phase) + phase).clip(*law.support()))
-        return x, law.mass(x - 0.5, x + 0.5)
-    return (edges[1:] + edges[:-1]) / 2, law.mass(edges[:-1], edges[1:]) / np.diff(edges)
+        x = np.unique((np.rint(edges - phase) + phase).clip(*distribution.support()))
+        return x, distribution.mass(x - 0.5, x + 0.5)
+    return (edges[1:] + edges[:-1]) / 2, distribution.mass(edges[:-1], edges[1:]) / np.diff(edges)
 
 
 def bars(
@@ -66,7 +70,7 @@ def pointwise_band(ppf: Callable[[Any], np.ndarray], at: Callable[[Any], np.ndar
 
 def radii_band(radii: np.ndarray, dimension: int) -> pd.DataFrame:
     """The squared radii's Q-Q curve against their Beta law, whose shapes are in `attrs`."""
-    ordered, shapes = np.sort(radii), radii_law(len(radii), dimension)
+    ordered, shapes = np.sort(radii), radii_distribution(len(radii), dimension)
     band = pointwise_band(
         lambda u: special.betaincinv(*shapes, u), lambda ranks: ordered[ranks - 1], len(radii)
     )

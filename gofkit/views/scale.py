@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from gofkit.models.law import Law
+from gofkit.models.distribution import Distribution
 from gofkit.samples import Variable
 from gofkit.sampling.grids import Grid
 
@@ -48,15 +48,15 @@ class Scale:
         return self.inverse(start + np.asarray(place) * (end - start))
 
 
-def extent(sample: Variable, law: Law, findings: pd.DataFrame) -> np.ndarray:
+def extent(sample: Variable, distribution: Distribution, findings: pd.DataFrame) -> np.ndarray:
     """Points to show: the data's ends, the model's bulk, and its tails where the data are found lacking."""
     ends, short = sample.values[[0, -1]], findings[findings.excess < 0]
     lacking = (short.low < ends[0]).any(), (short.high > ends[1]).any()
     lower, upper = np.where(lacking, min(0.2 / sample.n, MODEL_SHOWN), MODEL_SHOWN)
-    return np.r_[ends, law.ppf(np.array([lower, 1 - upper]))]
+    return np.r_[ends, distribution.ppf(np.array([lower, 1 - upper]))]
 
 
-def choose_scale(sample: Variable, law: Law, grid: Grid | None, shown: np.ndarray) -> Scale:
+def choose_scale(sample: Variable, distribution: Distribution, grid: Grid | None, shown: np.ndarray) -> Scale:
     """An axis through the finite points of `shown`, which is bent if the tails are long."""
     low, high = np.sort(shown[np.isfinite(shown)])[[0, -1]]
     if grid:
@@ -72,7 +72,9 @@ def choose_scale(sample: Variable, law: Law, grid: Grid | None, shown: np.ndarra
         return linear
     if abs(median) > 3 * spread:  # Far from 0, a logarithm is all but straight across the bulk.
         return replace(linear, kind="asinh", centre=float(median), width=spread, per_unit=True)
-    if low > 0 and law.support()[0] >= 0 and not law.discrete:
+    if low > 0 and distribution.support()[0] >= 0 and not distribution.discrete:
         return replace(linear, kind="log")
     width = max(first, spread / 20) if sample.values[0] >= 0 else spread / 2
-    return replace(linear, kind="asinh", width=float(max(width, 2 * cell)), per_unit=law.support()[0] < 0)
+    return replace(
+        linear, kind="asinh", width=float(max(width, 2 * cell)), per_unit=distribution.support()[0] < 0
+    )

@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist
 import gofkit as gk
 from gofkit import bayes
 from gofkit.alternatives import ALTERNATIVES
-from gofkit.models.multinormal import radii_law
+from gofkit.models.multinormal import radii_distribution
 
 
 def test_radii_are_scaled_mahalanobis_distances():
@@ -70,7 +70,7 @@ def test_result_states_what_it_can_resolve_and_speaks_only_of_radii():
 def test_small_samples_radii_follow_the_beta_law_that_is_used():
     rng = np.random.default_rng(0)
     radii = [bayes.squared_radii(rng.normal(size=(8, 3)))[0] for _ in range(400)]
-    assert stats.kstest(radii, stats.beta(*radii_law(8, 3)).cdf).pvalue > 0.01
+    assert stats.kstest(radii, stats.beta(*radii_distribution(8, 3)).cdf).pvalue > 0.01
 
 
 def test_lemma_3s_variance_has_its_closed_form_limits():

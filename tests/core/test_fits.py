@@ -12,8 +12,8 @@ from scipy import stats
 
 import gofkit as gk
 from gofkit.models.families.builtin import FAMILIES
+from gofkit.models.families.distribution import FamilyDistribution
 from gofkit.models.families.from_scipy import from_scipy
-from gofkit.models.families.law import FamilyLaw
 
 R = json.loads((Path(__file__).parent / "reference/fits.json").read_text())["cases"]
 
@@ -219,7 +219,7 @@ def test_a_batchs_interpolated_cdf_is_scipys(law, shapes):
     columns = np.array(shapes)[:, None, None] * np.linspace(0.8, 1.2, 6)[:, None]
     x = np.sort(law.rvs(*columns, size=(6, 300), random_state=0))
     params = dict(zip(family.shapes, columns, strict=True)) | {"loc": 0.0, "scale": 1.0}
-    lower, upper = FamilyLaw(family, params, []).tails(x)
+    lower, upper = FamilyDistribution(family, params, []).tails(x)
     assert lower == approx(law.cdf(x, *columns), rel=3e-5)
     assert upper == approx(law.sf(x, *columns), rel=3e-5)
 

@@ -13,7 +13,7 @@ from gofkit.models.families.family import MAX_COUNT_RANGE, TOO_WIDE, Family
 
 def built_in(name: str) -> Family:
     """By its name in SciPy."""
-    return replace(FAMILIES[name], law=name, recipe=(built_in, (name,)))
+    return replace(FAMILIES[name], distribution=name, recipe=(built_in, (name,)))
 
 
 def _half_line(*shapes: Any) -> tuple[float, float]:

@@ -13,11 +13,11 @@ import numpy as np
 from scipy import special
 
 from gofkit.core.observations import Observations
+from gofkit.models.distribution import Params
 from gofkit.models.families.family import Family
 from gofkit.models.fitting.coordinates import Coordinates, from_line, to_line
 from gofkit.models.fitting.likelihood import quartiles
 from gofkit.models.fitting.search import params_at
-from gofkit.models.law import Params
 
 FLOOR = 1e-7  # The fewest values that a fit may expect beyond an anchor.
 NEAREST_START = 0.2  # The same at the start of a climb, for an anchor at a moving end.

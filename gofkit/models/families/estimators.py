@@ -8,8 +8,8 @@ import numpy as np
 from scipy import special
 
 from gofkit.core.residuals import average
+from gofkit.models.distribution import Params
 from gofkit.models.fitting.newton import maximize
-from gofkit.models.law import Params
 
 MAX_SIZE = 1e6  # The negative binomial's n: beyond it the law is Poisson.
 

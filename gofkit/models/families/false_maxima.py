@@ -6,7 +6,7 @@ import numpy as np
 
 from gofkit.core.observations import Observations
 from gofkit.models.families.coordinates import moving_ends
-from gofkit.models.families.law import FamilyLaw
+from gofkit.models.families.distribution import FamilyDistribution
 from gofkit.models.fitting.likelihood import Limits, quartiles
 from gofkit.models.fitting.newton import Objective
 
@@ -28,10 +28,10 @@ def with_margin(theta: np.ndarray, sides: np.ndarray, n: float, objective: Objec
     return theta
 
 
-def has_pole(law: FamilyLaw, limits: Limits | None) -> np.ndarray:
+def has_pole(distribution: FamilyDistribution, limits: Limits | None) -> np.ndarray:
     """Whether the density is infinite at an end that moves and is seen, so the likelihood is unbounded."""
-    family, params = law.family, law.params
-    moving = moving_ends(family, [name for name in law.free if name not in family.whole], params)
+    family, params = distribution.family, distribution.params
+    moving = moving_ends(family, [name for name in distribution.free if name not in family.whole], params)
     if not moving.any():
         return moving[:, 0]
     shapes = [params[name] for name in family.shapes]
@@ -44,21 +44,27 @@ def has_pole(law: FamilyLaw, limits: Limits | None) -> np.ndarray:
     return (moving & (np.hstack(rises) > 0.01)).any(axis=1)
 
 
-def spike_height(law: FamilyLaw, y: Observations) -> Any:
+def spike_height(distribution: FamilyDistribution, y: Observations) -> Any:
     """The log-likelihood that a law owes to shrinking onto one value, as Johnson's can in a small sample."""
-    if law.discrete or "loc" not in law.free or not law.family.shapes or y.intervals or y.weights.sum() > FEW:
+    if (
+        distribution.discrete
+        or "loc" not in distribution.free
+        or not distribution.family.shapes
+        or y.intervals
+        or y.weights.sum() > FEW
+    ):
         return 0.0
     gaps = np.diff(y.values, prepend=-np.inf, append=np.inf)
     # The density times the way to the nearest value would be a probability, were it not for a spike.
-    excess = law.log_density(y.values) + np.log(np.minimum(gaps[:, :-1], gaps[:, 1:]))
+    excess = distribution.log_density(y.values) + np.log(np.minimum(gaps[:, :-1], gaps[:, 1:]))
     return np.where(excess > 0, excess, 0).sum(axis=1)
 
 
-def is_sound(law: FamilyLaw, y: Observations) -> np.ndarray:
+def is_sound(distribution: FamilyDistribution, y: Observations) -> np.ndarray:
     """Whether the cdf agrees with the density, and has a value at the sample's ends."""
     ends, (first, third) = y.values[:, [0, -1]], quartiles(y)
     reach = np.where(first < third, third - first, np.diff(ends) / 4)
     x, h = first + reach * np.linspace(0.01, 0.99, 17), 1e-3 * reach
-    ratio = law.mass(x - h, x + h) / (2 * h * np.exp(law.log_density(x)))
+    ratio = distribution.mass(x - h, x + h) / (2 * h * np.exp(distribution.log_density(x)))
     misses = np.sum(~(np.abs(ratio - 1) < 0.01), axis=1)  # One may lie on a kink.
-    return (misses <= 1) & ~np.isnan(law.below(ends)).any(axis=1)
+    return (misses <= 1) & ~np.isnan(distribution.below(ends)).any(axis=1)

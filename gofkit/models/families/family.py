@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gofkit.models.law import Params
+from gofkit.models.distribution import Params
 
 Function = Callable[..., Any]
 
@@ -45,7 +45,7 @@ class Family:
 
     only_a_start: Callable[[Params], bool] = lambda known: False  # whether `estimate` is only a start
     allowed_step: float = 0.0  # the widest rounding cell that `estimate` allows for, in units of `scale`
-    law: Any = None  # SciPy's object or its name in `scipy.stats`, if there is one
+    distribution: Any = None  # SciPy's object or its name in `scipy.stats`, if there is one
     recipe: Any = None  # a function and the arguments that make it again, since lambdas can't be pickled
 
     def __reduce__(self) -> tuple[Function, tuple]:

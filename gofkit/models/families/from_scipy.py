@@ -13,10 +13,10 @@ from typing import Any
 import numpy as np
 from scipy import special as sp
 
+from gofkit.models.distribution import ONE_AT_A_TIME
 from gofkit.models.families import estimators
 from gofkit.models.families.family import Family, Function
-from gofkit.models.families.numerical_cdf import by_law, integrated, summed
-from gofkit.models.law import ONE_AT_A_TIME
+from gofkit.models.families.numerical_cdf import by_distribution, integrated, summed
 
 FORMULA_ERRORS = (ArithmeticError, IndexError, RuntimeError, TypeError, ValueError)
 # SciPy integrates these laws' densities point by point, and we can do it for a sorted sample at once.
@@ -26,21 +26,24 @@ SLOW_QUANTILES = {"ncf", "nct", "ncx2"}
 NONCENTRAL = 1e3  # Series for noncentral laws grow without end with the parameter.
 
 
-def from_scipy(law: Any) -> Family:
+def from_scipy(distribution: Any) -> Family:
     from scipy import stats
 
-    shapes, discrete = tuple((law.shapes or "").replace(",", " ").split()), not hasattr(law, "pdf")
-    title = type(law).__name__ if law.name in (None, "Distribution") else law.name
-    name = title if isinstance(getattr(stats, title, None), type(law)) else None  # None for a user's
+    shapes, discrete = (
+        tuple((distribution.shapes or "").replace(",", " ").split()),
+        not hasattr(distribution, "pdf"),
+    )
+    title = type(distribution).__name__ if distribution.name in (None, "Distribution") else distribution.name
+    name = title if isinstance(getattr(stats, title, None), type(distribution)) else None  # None for a user's
     lock: Any = nullcontext() if name else ONE_AT_A_TIME
     base = stats.rv_discrete if discrete else stats.rv_continuous
     formulas = FORMULAS.get(name or "", {})
 
     def defines(method: str) -> bool:
-        return getattr(type(law), f"_{method}") is not getattr(base, f"_{method}")
+        return getattr(type(distribution), f"_{method}") is not getattr(base, f"_{method}")
 
     def own(method: str) -> Function:
-        return formulas.get(method) or _broadcasting(getattr(law, f"_{method}"), lock)
+        return formulas.get(method) or _broadcasting(getattr(distribution, f"_{method}"), lock)
 
     def valid(*values: Any) -> Any:
         finite = ~np.isnan(sum(values, np.float64(0)))
@@ -50,7 +53,7 @@ def from_scipy(law: Any) -> Family:
 
     def support(*values: Any) -> tuple[Any, Any]:
         with lock, np.errstate(all="ignore"):
-            return formulas.get("support", law._get_support)(*map(np.asarray, values))
+            return formulas.get("support", distribution._get_support)(*map(np.asarray, values))
 
     def of_values(function: Function, before: float, after: float, closed: tuple[bool, bool]) -> Function:
         return _guarded(function, valid, support, lambda *values: (before, after), closed)
@@ -61,7 +64,7 @@ def from_scipy(law: Any) -> Family:
     def draw(rng: np.random.Generator, size: tuple[int, int], *values: float) -> np.ndarray:
         whole = (int(v) if discrete and v % 1 == 0 else v for v in values)  # as hypergeom needs
         with lock:
-            return law.rvs(*whole, size=size, random_state=rng).astype(float)
+            return distribution.rvs(*whole, size=size, random_state=rng).astype(float)
 
     logpdf = of_values(own("logpmf" if discrete else "logpdf"), -np.inf, -np.inf, (True, True))
     if "cdf" in formulas or (defines("cdf") and name not in INTEGRATED):
@@ -71,7 +74,7 @@ def from_scipy(law: Any) -> Family:
         sf = lambda k, *values: np.maximum(1 - cdf(k, *values), 0)  # noqa: E731
     else:
         cdf, sf = (integrated(logpdf, support, upper=upper) for upper in (False, True))
-    domains, whole = _domains(law, shapes, valid)
+    domains, whole = _domains(distribution, shapes, valid)
     family = Family(
         title,
         shapes,
@@ -86,12 +89,12 @@ def from_scipy(law: Any) -> Family:
         draw=draw if defines("rvs") else None,
         support=support,
         discrete=discrete,
-        positive=discrete or (law.a >= 0 and law.b == np.inf),
+        positive=discrete or (distribution.a >= 0 and distribution.b == np.inf),
         domains=domains,
         whole=whole,
         ceilings=dict.fromkeys(shapes, NONCENTRAL) if name in SLOW_QUANTILES else {},
-        law=law,
-        recipe=(from_scipy, (law,)),
+        distribution=distribution,
+        recipe=(from_scipy, (distribution,)),
     )
     return replace(family, reaches_ends=_reaches_ends(family), **TRAITS.get(name or "", {}))
 
@@ -118,7 +121,9 @@ def _broadcasting(method: Callable, lock: Any) -> Function:
             except FORMULA_ERRORS:
                 pass
             try:
-                return by_law(lambda z, *values: np.asarray(method(z, *values)))(*flat).reshape(shape)
+                return by_distribution(lambda z, *values: np.asarray(method(z, *values)))(*flat).reshape(
+                    shape
+                )
             except FORMULA_ERRORS:
                 return np.array([*map(one, *flat)], dtype=float).reshape(shape)
 
@@ -147,9 +152,9 @@ def _guarded(
     return call
 
 
-def _domains(law: Any, shapes: tuple[str, ...], valid: Function) -> tuple[dict, tuple[str, ...]]:
+def _domains(distribution: Any, shapes: tuple[str, ...], valid: Function) -> tuple[dict, tuple[str, ...]]:
     """Each shape's range, and those that are whole numbers. A user's law shows them by what it accepts."""
-    if hasattr(law, "_shape_info") and len(described := law._shape_info()) == len(shapes):
+    if hasattr(distribution, "_shape_info") and len(described := distribution._shape_info()) == len(shapes):
         whole = tuple(shape.name for shape in described if shape.integrality)
         return {shape.name: tuple(map(float, shape.endpoints)) for shape in described}, whole
     trials = np.array([*product((-2.5, -0.5, 0.5, 2.5, 1e3), repeat=min(len(shapes), 6))])
@@ -194,7 +199,7 @@ def _irwin_hall(order: int) -> Function:
 
         return BSpline.basis_element(np.arange(n + 1)).antiderivative(order)(z)
 
-    return by_law(evaluate)
+    return by_distribution(evaluate)
 
 
 # In place of SciPy's methods, where those are slow, or silent on the support.

@@ -8,16 +8,16 @@ from typing import Self
 import numpy as np
 
 from gofkit.core.observations import Observations
+from gofkit.models.distribution import Params
 from gofkit.models.families.circle import cut_open
 from gofkit.models.families.coordinates import Anchors
+from gofkit.models.families.distribution import FamilyDistribution
 from gofkit.models.families.false_maxima import has_pole, is_sound, spike_height, with_margin
 from gofkit.models.families.family import Family
-from gofkit.models.families.law import FamilyLaw
 from gofkit.models.fitting.coordinates import from_line, to_line
 from gofkit.models.fitting.likelihood import samples_at, sketch, spacings
 from gofkit.models.fitting.newton import TOLERANCE, maximize
 from gofkit.models.fitting.search import ParametricModel, params_at, stacked
-from gofkit.models.law import Params
 from gofkit.samples import Variable
 
 # Coordinates to guess for a shape on the whole line, and for any other.
@@ -70,8 +70,8 @@ class FamilyModel(ParametricModel):
         sample, limits = cut_open(sample, model.known)
         return replace(model, limits=limits), sample
 
-    def at(self, params: Params) -> FamilyLaw:
-        return FamilyLaw(self.family, params, self.free)
+    def at(self, params: Params) -> FamilyDistribution:
+        return FamilyDistribution(self.family, params, self.free)
 
     def coordinates(self, start: Params, y: Observations) -> Anchors:
         return Anchors(self.family, self.climbed, start, y, self.wildest)

@@ -9,17 +9,20 @@ from gofkit.models.families.family import MAX_COUNT_RANGE, TOO_WIDE, Function
 from gofkit.models.fitting.coordinates import from_line
 
 
-def by_law(function: Function) -> Function:
+def by_distribution(function: Function) -> Function:
     """A function of sorted points and one law's shapes, extended to arrays that hold several laws."""
 
     def call(z: np.ndarray, *shapes: Any) -> np.ndarray:
         z, *arrays = np.broadcast_arrays(z, *shapes)
-        points, laws = z.ravel(), np.array([shape.ravel() for shape in arrays]).reshape(len(shapes), z.size)
-        cuts = np.flatnonzero((laws[:, 1:] != laws[:, :-1]).any(axis=0)) + 1
+        points, distributions = (
+            z.ravel(),
+            np.array([shape.ravel() for shape in arrays]).reshape(len(shapes), z.size),
+        )
+        cuts = np.flatnonzero((distributions[:, 1:] != distributions[:, :-1]).any(axis=0)) + 1
         results = np.empty(z.size)
         for first, last in zip(np.r_[0, cuts], np.r_[cuts, z.size], strict=True):
             ordered, places = np.unique(points[first:last], return_inverse=True)
-            results[first:last] = function(ordered, *laws[:, first])[places]
+            results[first:last] = function(ordered, *distributions[:, first])[places]
         return results.reshape(z.shape)
 
     return call
@@ -35,7 +38,7 @@ def summed(logpmf: Function, support: Function) -> Function:
         totals = np.exp(logpmf(np.arange(start, k[-1] + 1), *shapes)).cumsum()
         return np.minimum(totals[(k - start).astype(int)], 1)
 
-    return by_law(cdf)
+    return by_distribution(cdf)
 
 
 def integrated(logpdf: Function, support: Function, *, upper: bool) -> Function:
@@ -67,4 +70,4 @@ def integrated(logpdf: Function, support: Function, *, upper: bool) -> Function:
         whole = masses.sum()
         return totals[np.searchsorted(edges, z)] / (whole if abs(whole - 1) < 1e-3 else np.nan)
 
-    return by_law(tail)
+    return by_distribution(tail)

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from gofkit.core.residuals import average
+from gofkit.models.distribution import Params
 from gofkit.models.families.builtin import FAMILIES
 from gofkit.models.families.family import Family
-from gofkit.models.law import Params
 
 ZERO_INFLATED = {"zero_inflated_poisson": "poisson", "zero_inflated_nbinom": "nbinom"}
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from gofkit.models.law import Params
+from gofkit.models.distribution import Params
 
 
 class Coordinates(ABC):

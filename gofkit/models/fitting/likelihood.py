@@ -51,18 +51,18 @@ class Likelihood:
         """The number of terms in each sample."""
         return sum(counts.shape[-1] for _, counts, _ in self.parts)
 
-    def __call__(self, law: Any, rows: np.ndarray) -> np.ndarray:
+    def __call__(self, distribution: Any, rows: np.ndarray) -> np.ndarray:
         """Of the samples `rows`, under a law with a row of parameters for each."""
         total = self.constant[rows]
         for name, counts, at in self.parts:
-            terms = getattr(law, name)(*(a[rows] for a in at))
+            terms = getattr(distribution, name)(*(a[rows] for a in at))
             terms = terms if name == "log_density" else np.log(np.maximum(terms, TINY))
             if counts.ndim == 1:
                 total += terms @ counts
             else:
                 total += np.einsum("ij,ij->i", np.where(counts[rows] > 0, terms, 0), counts[rows])
         if self.limits:
-            seen = law.mass(*(np.full((len(rows), 1), limit) for limit in self.limits))[:, 0]
+            seen = distribution.mass(*(np.full((len(rows), 1), limit) for limit in self.limits))[:, 0]
             total -= self.total[rows] * np.log(np.where(seen > np.sqrt(TINY), seen, np.nan))
         return total
 

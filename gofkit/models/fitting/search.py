@@ -12,11 +12,11 @@ from typing import Any, Self
 import numpy as np
 
 from gofkit.core.observations import Observations
+from gofkit.models.distribution import Distribution, DistributionModel, Params
 from gofkit.models.fitting.coordinates import Coordinates
 from gofkit.models.fitting.likelihood import IN_CACHE, Likelihood, Limits, samples_at, sketch
 from gofkit.models.fitting.newton import Objective, maximize
-from gofkit.models.law import Law, LawModel, Params
-from gofkit.models.truncation import TruncatedLaw, around_counts, readings
+from gofkit.models.truncation import TruncatedDistribution, around_counts, readings
 from gofkit.samples import Variable
 
 SEARCH_TOLERANCE = 1e-5  # In log-likelihood. With less, a fit would follow a ridge into rounding error.
@@ -28,7 +28,7 @@ EVIDENCE = 1.5  # The gain in log-likelihood that overrules the usual reading of
 
 
 @dataclass(kw_only=True)
-class ParametricModel(LawModel):
+class ParametricModel(DistributionModel):
     limits: Limits | None = None  #: of a truncated sample
     by_intervals: bool = False
     start: Params | None = None  #: The data's estimates, once they are known.
@@ -37,7 +37,7 @@ class ParametricModel(LawModel):
     circular = False  #: Whether the limits only cut a circle open.
 
     @abstractmethod
-    def at(self, params: Params) -> Law:
+    def at(self, params: Params) -> Distribution:
         """The law before any truncation."""
 
     @abstractmethod
@@ -58,26 +58,38 @@ class ParametricModel(LawModel):
         limits = around_counts(limits, sample, self.phase) if self.discrete else limits
         return replace(self, limits=limits, by_intervals=True), sample
 
-    def starting_at(self, law: Law) -> Self:
-        limits, options = (law.limits, law.options) if isinstance(law, TruncatedLaw) else (None, [])
-        return replace(self, start=dict(law.params), limits=limits, options=options)
+    def starting_at(self, distribution: Distribution) -> Self:
+        limits, options = (
+            (distribution.limits, distribution.options)
+            if isinstance(distribution, TruncatedDistribution)
+            else (None, [])
+        )
+        return replace(self, start=dict(distribution.params), limits=limits, options=options)
 
-    def fit(self, y: Observations) -> Law:
+    def fit(self, y: Observations) -> Distribution:
         """A sample whose fit fails gets NaN."""
         if not self.limits:
             return self.at(self.estimate(y))
         settled = self.start is not None or self.discrete or self.circular
         options = self.options if self.options and y.grid else [self.limits]
         options = options if settled else readings(self.limits, y)
-        laws = [TruncatedLaw(self.at(replace(self, limits=cuts).estimate(y)), cuts) for cuts in options]
-        if len(laws) == 1:
-            return laws[0]
+        distributions = [
+            TruncatedDistribution(self.at(replace(self, limits=cuts).estimate(y)), cuts) for cuts in options
+        ]
+        if len(distributions) == 1:
+            return distributions[0]
         # Each refit has the same choice as the data, which would otherwise fit better than their simulations.
-        support = [law.log_likelihood(y) + EVIDENCE * (law is laws[0]) for law in laws]
+        support = [
+            distribution.log_likelihood(y) + EVIDENCE * (distribution is distributions[0])
+            for distribution in distributions
+        ]
         best = np.argmax(np.nan_to_num(support, nan=-np.inf), axis=0)[:, None]
-        params = {name: np.choose(best, [law.params[name] for law in laws]) for name in laws[0].params}
+        params = {
+            name: np.choose(best, [distribution.params[name] for distribution in distributions])
+            for name in distributions[0].params
+        }
         low, high = (np.take(ends, best) for ends in zip(*options, strict=True))
-        return TruncatedLaw(self.at(params), (low, high), options)
+        return TruncatedDistribution(self.at(params), (low, high), options)
 
     def estimate(self, y: Observations) -> Params:
         """Every parameter, as a column."""

@@ -117,21 +117,21 @@ class Gamma(GlmFamily):
 
 
 class Counts(GlmFamily):
-    law: ClassVar[Family]  # of one row
+    distribution: ClassVar[Family]  # of one row
 
     @abstractmethod
     def shapes(self, mean: np.ndarray, dispersion: np.ndarray) -> tuple:
-        """The parameters of `law`."""
+        """The parameters of `distribution`."""
 
     @abstractmethod
     def variance_slope(self, mean: np.ndarray, dispersion: np.ndarray) -> Any:
         """Against the mean."""
 
     def tails(self, x: np.ndarray, mean: np.ndarray, dispersion: np.ndarray) -> Tails:
-        return _tails(self.law, np.floor(x), *self.shapes(mean, dispersion))
+        return _tails(self.distribution, np.floor(x), *self.shapes(mean, dispersion))
 
     def mass(self, y: Any, mean: np.ndarray, dispersion: np.ndarray) -> np.ndarray:
-        return np.exp(self.law.logpdf(y, *self.shapes(mean, dispersion)))
+        return np.exp(self.distribution.logpdf(y, *self.shapes(mean, dispersion)))
 
     def around(self, y: np.ndarray, mean: np.ndarray, dispersion: np.ndarray) -> tuple[Tails, Tails]:
         """The tails just below each count and just above it. A mass costs far less than a second cdf."""
@@ -145,14 +145,14 @@ class Counts(GlmFamily):
         low, high = np.ceil(mean - sd / odds).clip(0), np.floor(mean + sd * odds)
         while (unsure := low < high).any():
             middle = (low[unsure] + high[unsure]) // 2
-            short = self.law.cdf(middle, *(shape[unsure] for shape in shapes)) < u[unsure]
+            short = self.distribution.cdf(middle, *(shape[unsure] for shape in shapes)) < u[unsure]
             low[unsure] = np.where(short, middle + 1, low[unsure])
             high[unsure] = np.where(short, high[unsure], middle)
         return low
 
 
 class Poisson(Counts):
-    title, law = "Poisson", FAMILIES["poisson"]
+    title, distribution = "Poisson", FAMILIES["poisson"]
 
     def shapes(self, mean: np.ndarray, dispersion: np.ndarray) -> tuple:
         return (mean,)
@@ -171,7 +171,7 @@ class Poisson(Counts):
 
 
 class Binomial(Counts):
-    title, law = "binomial", FAMILIES["binom"]
+    title, distribution = "binomial", FAMILIES["binom"]
 
     def shapes(self, mean: np.ndarray, dispersion: np.ndarray) -> tuple:
         return self.weights, mean / self.weights
@@ -214,7 +214,7 @@ class NegativeBinomial(Counts):
 
     alpha: float | None = None  #: None if it is fitted.
 
-    title, law = "negative binomial", FAMILIES["nbinom"]
+    title, distribution = "negative binomial", FAMILIES["nbinom"]
     turns = 2  # The coefficients and alpha are orthogonal, so each turn gains a digit or two.
 
     def shapes(self, mean: np.ndarray, dispersion: np.ndarray) -> tuple:
@@ -250,10 +250,10 @@ class NegativeBinomial(Counts):
         return rng.poisson(rng.gamma(1 / dispersion, dispersion * mean, shape)).astype(float)
 
 
-def _tails(law: Family, z: np.ndarray, *shapes: Any) -> Tails:
+def _tails(distribution: Family, z: np.ndarray, *shapes: Any) -> Tails:
     """Of a law that starts at 0."""
-    lower = np.where(z < 0, 0, law.cdf(z.clip(0), *shapes))
+    lower = np.where(z < 0, 0, distribution.cdf(z.clip(0), *shapes))
     upper = 1 - lower
     if (far := upper < FAR).any():
-        upper[far] = law.sf(*(a[far] for a in np.broadcast_arrays(z, *shapes)))
+        upper[far] = distribution.sf(*(a[far] for a in np.broadcast_arrays(z, *shapes)))
     return lower, upper

@@ -37,8 +37,8 @@ class RegressionCase:
         z = self.residuals.z
         values = np.interp(np.arange(1, self.residuals.n + 1), self.residuals.ranks.ranks, z[0])
         y = Observations(z, self.residuals.ranks)
-        law = as_model("norm", {"loc": 0.0, "scale": 1.0}).fit(y).single()
-        return Case(Variable(values), law, None, Residuals(law, y), self.verdict)
+        distribution = as_model("norm", {"loc": 0.0, "scale": 1.0}).fit(y).single()
+        return Case(Variable(values), distribution, None, Residuals(distribution, y), self.verdict)
 
     @cached_property
     def outlying(self) -> tuple[np.ndarray, bool]:

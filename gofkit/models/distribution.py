@@ -19,7 +19,7 @@ Params = dict[str, Any]
 ONE_AT_A_TIME = RLock()  # Held around users' own code, which need not be safe in threads.
 
 
-class Law(ABC):
+class Distribution(ABC):
     """A `Fit` that gives every observation the same law, so that a sample's order doesn't matter."""
 
     title: str
@@ -41,10 +41,10 @@ class Law(ABC):
     def support(self) -> tuple[float, float]: ...
 
     @abstractmethod
-    def at(self, params: Mapping[str, Any]) -> "Law":
+    def at(self, params: Mapping[str, Any]) -> "Distribution":
         """The same kind of law at other parameters."""
 
-    def single(self) -> "Law":
+    def single(self) -> "Distribution":
         """A fit to a batch of one, with plain numbers for parameters."""
         return self.at({name: column.item() for name, column in self.params.items()})
 
@@ -132,8 +132,8 @@ class Law(ABC):
         return f"{self.title}({', '.join(f'{name}={value:.5g}' for name, value in self.params.items())})"
 
 
-class LawModel(ABC):
-    """A `Model` whose fit is a `Law`. It gets sorted samples, and must honour their weights."""
+class DistributionModel(ABC):
+    """A `Model` whose fit is a `Distribution`. It gets sorted samples, and must honour their weights."""
 
     title: str
     discrete: bool
@@ -149,12 +149,12 @@ class LawModel(ABC):
     phase = 0.0  #: The fraction that a discrete law's values share.
 
     @abstractmethod
-    def fit(self, y: Observations) -> Law: ...
+    def fit(self, y: Observations) -> Distribution: ...
 
-    def adapted(self, sample: Variable) -> tuple["LawModel", Variable]:
+    def adapted(self, sample: Variable) -> tuple["DistributionModel", Variable]:
         """The model with the defaults that these data call for, and the data as it takes them."""
         return self, sample
 
-    def starting_at(self, law: Law) -> "LawModel":
-        """The model for refitting samples that were drawn from `law`, its fit to the data."""
+    def starting_at(self, distribution: Distribution) -> "DistributionModel":
+        """The model for refitting samples that were drawn from `distribution`, its fit to the data."""
         return self

@@ -7,15 +7,15 @@ import numpy as np
 from scipy import special
 
 from gofkit.core.protocols import Tails
+from gofkit.models.distribution import Distribution, Params
 from gofkit.models.families.family import Family
 from gofkit.models.families.interpolation import interpolated
-from gofkit.models.law import Law, Params
 
 LONG_ROW = 120  # From this many values in each sample, interpolating a slow cdf saves time.
 FAR = 1e-5  # Where an upper tail is smaller, it is worth a call of its own.
 
 
-class FamilyLaw(Law):
+class FamilyDistribution(Distribution):
     def __init__(self, family: Family, params: Params, free: list[str]) -> None:
         self.family, self.params, self.free = family, params, free
         self.title, self.discrete, self.circular = family.title, family.discrete, family.circular
@@ -34,10 +34,12 @@ class FamilyLaw(Law):
     def distribution(self) -> Any:
         from scipy import stats
 
-        if not (law := self.family.law):
+        if not (distribution := self.family.distribution):
             return super().distribution
         whole = {name: int(self.params[name]) for name in self.family.whole}
-        return (getattr(stats, law) if isinstance(law, str) else law)(**(dict(self.params) | whole))
+        return (getattr(stats, distribution) if isinstance(distribution, str) else distribution)(
+            **(dict(self.params) | whole)
+        )
 
     def tails(self, x: Any) -> Tails:
         z, *shapes = self._standardize(np.atleast_1d(x))
@@ -84,8 +86,8 @@ class FamilyLaw(Law):
             return super().simulate(rng, shape)
         return self._unstandardize(self.family.draw(rng, shape, *self._shapes))
 
-    def at(self, params: Mapping[str, Any]) -> "FamilyLaw":
-        return FamilyLaw(self.family, dict(params), self.free)
+    def at(self, params: Mapping[str, Any]) -> "FamilyDistribution":
+        return FamilyDistribution(self.family, dict(params), self.free)
 
     def _inside(self) -> float:
         start, end = self.family.support(*self._shapes)
