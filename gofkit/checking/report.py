@@ -13,9 +13,9 @@ from matplotlib.figure import Figure
 
 from gofkit import plots
 from gofkit.assessment.regression import RegressionAssessment
+from gofkit.assessment.regression import plots as regression
 from gofkit.checking.entry import Entry
 from gofkit.checking.result import Check
-from gofkit.plots import regression
 
 MAX_ILLUSTRATED = 30
 

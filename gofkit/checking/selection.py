@@ -64,8 +64,8 @@ def choose_columns(
 
 
 def formula_columns(formula: str, table: pd.DataFrame) -> list[str]:
-    from gofkit.models.regression.formula import WORDS
-    from gofkit.models.regression.predictors import named_in
+    from gofkit.assessment.regression.formula import WORDS
+    from gofkit.assessment.regression.predictors import named_in
 
     for name in named_in(formula):
         if name not in table and name not in WORDS:

@@ -11,7 +11,8 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
-from gofkit.plots import comparison, counts, order, regression, rows, style, trees, variable
+from gofkit.assessment.regression import plots as regression
+from gofkit.plots import comparison, counts, order, rows, style, trees, variable
 
 ORDER_HEIGHT = 2.2  # inches, for the panel of the row order
 LINE_HEIGHT = 0.18  # inches, for a line of the heading or of the page's legend

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse, special
 
+from gofkit.assessment.regression.model import Regression
+from gofkit.assessment.regression.predictors import FITTED, Predictor
 from gofkit.assessment.regression.trial import Trial
 from gofkit.core.calibration import simultaneous_band
-from gofkit.models.regression.model import Regression
-from gofkit.models.regression.predictors import FITTED, Predictor
 from gofkit.views.curves import plotted_ranks
 
 MOST_SIMULATIONS = 399  # More would hardly move a band.

@@ -9,15 +9,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from gofkit.assessment.regression.case import RegressionCase, in_residuals
+from gofkit.assessment.regression.model import Regression
+from gofkit.assessment.regression.predictors import FITTED
+from gofkit.assessment.regression.reading import LEAST_SPARE
 from gofkit.assessment.regression.trial import Trial
 from gofkit.core.bootstrap import score
 from gofkit.core.protocols import Finding, TableFinding
 from gofkit.core.verdict import Verdict, explain
-from gofkit.models.regression.model import Regression
-from gofkit.models.regression.predictors import FITTED
-from gofkit.models.regression.reading import LEAST_SPARE
 from gofkit.statistics import scan
-from gofkit.statistics.regression.case import RegressionCase, in_residuals
 
 MOST_FINDINGS = 3  # that are mended in turn; the null was simulated for a model with none of the mends
 #: Findings of the residuals' whole law, which include its far tail.

@@ -7,7 +7,17 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from gofkit.assessment.regression.battery import battery, shape_battery
+from gofkit.assessment.regression.correlated_rows import find_correlated_rows
 from gofkit.assessment.regression.departures import SHAPES, find_departures
+from gofkit.assessment.regression.reading import read_result
+from gofkit.assessment.regression.recording import (
+    WHOLE_NUMBERS,
+    as_recorded,
+    group_labels,
+    order_is_telling,
+    replayable,
+)
 from gofkit.assessment.regression.result import RegressionAssessment
 from gofkit.assessment.regression.trial import Trial
 from gofkit.assessment.result import outcome
@@ -16,17 +26,13 @@ from gofkit.core.bootstrap import Null, RefitsFailed
 from gofkit.core.protocols import Model, Statistic, TableFinding
 from gofkit.core.ranks import Ranks
 from gofkit.core.seeds import Seed, resolve_seed, stream
-from gofkit.models.regression.reading import read_result
 from gofkit.names import label_of
 from gofkit.samples import as_variable
-from gofkit.sampling.correlated_rows import find_correlated_rows
 from gofkit.sampling.dependence import RowDependence, allowing_for, worth_seeking
 from gofkit.sampling.independence import Independent
 from gofkit.sampling.recording import Precision, Resolution, find_precision
-from gofkit.sampling.regression import WHOLE_NUMBERS, as_recorded, group_labels, order_is_telling, replayable
 from gofkit.sampling.variable import needs_order
 from gofkit.statistics.classical import kolmogorov_smirnov
-from gofkit.statistics.regression.battery import battery, shape_battery
 
 
 def assess_regression(

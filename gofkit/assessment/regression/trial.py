@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from gofkit.assessment.regression.model import Regression
+from gofkit.assessment.regression.predictors import Predictor
+from gofkit.assessment.regression.residuals import RegressionResiduals, RowwiseResiduals
+from gofkit.assessment.regression.terms import Alternatives
 from gofkit.core.bootstrap import Null, bootstrap
 from gofkit.core.observations import Observations
 from gofkit.core.protocols import Dependence, Recording, Statistic
 from gofkit.core.ranks import Ranks
-from gofkit.models.regression.model import Regression
-from gofkit.models.regression.predictors import Predictor
-from gofkit.statistics.regression.residuals import RegressionResiduals, RowwiseResiduals
-from gofkit.statistics.regression.terms import Alternatives
 
 #: Batches hold at least four samples, since a product with the terms is bound by memory, not arithmetic.
 MOST_COST = 25_000

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from scipy import special
 
+from gofkit.assessment.regression.design import Design
+from gofkit.assessment.regression.families import Binomial, GlmFamily, Normal
 from gofkit.core.observations import Intervals, Observations
 from gofkit.core.protocols import Tails
-from gofkit.models.regression.design import Design
-from gofkit.models.regression.families import Binomial, GlmFamily, Normal
 
 CONVERGED = 1e-6  # A step's squared length in standard errors.
 MOST_STEPS = 60  # Separated rows take about 20 to reach their limit.

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from gofkit.models.regression.design import Design
+from gofkit.assessment.regression.design import Design
 
 FITTED, OFFSET = "the fitted value", "the offset"
 

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gofkit.assessment.regression import families
+from gofkit.assessment.regression.design import Design
+from gofkit.assessment.regression.model import Regression, RegressionFit
+from gofkit.assessment.regression.predictors import OFFSET, Predictor, named_in
 from gofkit.core.observations import Observations
-from gofkit.models.regression import families
-from gofkit.models.regression.design import Design
-from gofkit.models.regression.model import Regression, RegressionFit
-from gofkit.models.regression.predictors import OFFSET, Predictor, named_in
 from gofkit.samples import MAX_VALUES
 
 MODELS = ("OLS", "WLS", "GLM", "Logit", "Probit", "Poisson", "NegativeBinomial")

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gofkit.models.regression.predictors import named_in
+from gofkit.assessment.regression.predictors import named_in
 from gofkit.names import unknown
 
 #: Each family's name in statsmodels, and its link.

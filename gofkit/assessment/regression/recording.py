@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gofkit.assessment.regression.families import Gamma
+from gofkit.assessment.regression.model import RegressionFit
+from gofkit.assessment.regression.reading import Study
 from gofkit.core.observations import Observations
 from gofkit.core.seeds import stream
-from gofkit.models.regression.families import Gamma
-from gofkit.models.regression.model import RegressionFit
-from gofkit.models.regression.reading import Study
 from gofkit.sampling.copies import without_noise
 from gofkit.sampling.grids import Grid
 from gofkit.sampling.recording import Exact, Precision, Resolution, find_precision

@@ -15,10 +15,9 @@ from scipy import signal, special, stats
 from statsmodels.miscmodels.ordinal_model import OrderedModel
 
 import gofkit as gk
-from gofkit.assessment.regression import assess_rowwise, fit_formula
+from gofkit.assessment.regression import assess_rowwise, families, fit_formula
+from gofkit.assessment.regression.reading import read_result
 from gofkit.core.observations import Observations
-from gofkit.models.regression import families
-from gofkit.models.regression.reading import read_result
 from gofkit.samples import is_regression
 from gofkit.sampling.grids import Grid
 

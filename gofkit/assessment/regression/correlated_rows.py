@@ -16,12 +16,12 @@ from typing import Any
 import numpy as np
 from scipy import fft, linalg, special
 
+from gofkit.assessment.regression import reml
+from gofkit.assessment.regression.families import Normal
+from gofkit.assessment.regression.model import RegressionFit
+from gofkit.assessment.regression.reading import LEAST_SPARE, Study
 from gofkit.core.observations import Observations
 from gofkit.core.residuals import normal_scores
-from gofkit.models.regression.families import Normal
-from gofkit.models.regression.model import RegressionFit
-from gofkit.models.regression.reading import LEAST_SPARE, Study
-from gofkit.sampling import reml
 from gofkit.sampling.dependence import (
     FEWEST_ROWS,
     RowDependence,

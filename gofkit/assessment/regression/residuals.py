@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from gofkit.assessment.regression.families import Counts, Normal
+from gofkit.assessment.regression.model import RegressionFit
+from gofkit.assessment.regression.terms import Alternatives, Terms
 from gofkit.core.observations import Observations
 from gofkit.core.protocols import Tails
 from gofkit.core.ranks import Ranks
 from gofkit.core.residuals import Residuals, normal_scores
-from gofkit.models.regression.families import Counts, Normal
-from gofkit.models.regression.model import RegressionFit
-from gofkit.statistics.regression.terms import Alternatives, Terms
 
 #: With more rows than this for each coefficient, every refit weighs the rows much as the data's fit did.
 SETTLED = 100

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from gofkit.assessment.regression import case
+from gofkit.assessment.regression.residuals import RegressionResiduals
+from gofkit.assessment.regression.terms import Alternatives
 from gofkit.core.protocols import Statistic
 from gofkit.statistics.catalogue import UNIVARIATE, choose
-from gofkit.statistics.regression import case
-from gofkit.statistics.regression.residuals import RegressionResiduals
-from gofkit.statistics.regression.terms import Alternatives
 
 # The weights are shares of the error rate. A wrong mean biases every estimate, so it gets the most.
 CURVE = Statistic("curve", lambda r: r.curves.max(axis=1), weight=3, explain=case.curve, thinnable=True)

@@ -10,13 +10,13 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from gofkit.assessment.regression.predictors import FITTED, OFFSET, told_apart
 from gofkit.core.calibration import LEVEL
 from gofkit.core.observations import Observations
 from gofkit.core.protocols import Finding, Statistic, TableFinding
 from gofkit.core.residuals import Residuals
 from gofkit.core.verdict import Verdict
 from gofkit.models.lookup import as_model
-from gofkit.models.regression.predictors import FITTED, OFFSET, told_apart
 from gofkit.samples import Variable
 from gofkit.statistics.case import Case, seen_and_expected
 

@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from gofkit.models.regression.model import RegressionFit
-from gofkit.models.regression.predictors import FITTED, OFFSET, Predictor
+from gofkit.assessment.regression.model import RegressionFit
+from gofkit.assessment.regression.predictors import FITTED, OFFSET, Predictor
 
 MOST_VALUES = 25_000_000  # In the columns of one kind of term: 100 MB.
 FEWEST_COLUMNS, MOST_COLUMNS = 40, 600
