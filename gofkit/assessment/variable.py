@@ -10,6 +10,7 @@ import pandas as pd
 from gofkit.assessment.departures import completed, find_departures
 from gofkit.assessment.estimates import FittedAssessment
 from gofkit.assessment.result import outcome
+from gofkit.ceda import bins
 from gofkit.core.observations import Observations
 from gofkit.core.protocols import Statistic
 from gofkit.core.ranks import Ranks
@@ -19,7 +20,6 @@ from gofkit.samples import Variable
 from gofkit.sampling.grids import Grid
 from gofkit.sampling.recording import Resolution
 from gofkit.sampling.variable import MOST_WHOLE, FittedVariable, fit_variable, needs_order
-from gofkit.statistics import bins
 from gofkit.statistics.catalogue import UNIVARIATE, UNIVARIATE_BATTERY, choose
 from gofkit.statistics.classical import kolmogorov_smirnov
 from gofkit.views import counts, cumulative

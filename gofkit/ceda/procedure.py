@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from gofkit.ceda.bins import discrepancy, histogram
 from gofkit.ceda.result import CedaResult
 from gofkit.ceda.tree import cluster_rows, tree_pvalue
 from gofkit.core.batches import check_simulations
@@ -24,8 +25,7 @@ from gofkit.sampling.categories import (
 from gofkit.sampling.dependence import worth_seeking
 from gofkit.sampling.recording import Resolution
 from gofkit.sampling.variable import FittedVariable, fit_variable
-from gofkit.statistics.bins import discrepancy, histogram
-from gofkit.statistics.catalogue import CATEGORICAL
+from gofkit.statistics.classical import likelihood_ratio
 
 MAX_K = 1_000
 MAX_MIMICRIES = 10_000
@@ -147,7 +147,8 @@ def _bin_values(fitted: FittedVariable, k: int | None, simulations: int, seed: i
 
 
 def _bin_categories(data: Categories, dependence: str | None, simulations: int, seed: int) -> Binned:
-    found, statistics = category_dependence(data, dependence), [CATEGORICAL["ceda"]]
+    found = category_dependence(data, dependence)
+    statistics = [Statistic("ceda", lambda r: likelihood_ratio(r.observed, r.expected))]
     null = bootstrap_counts(data, statistics, simulations, seed, found) if simulations else None
     fields = {
         "edges": np.arange(len(data.labels) - 1) + 0.5,

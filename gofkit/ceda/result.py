@@ -110,7 +110,7 @@ class CedaResult(CalibratedResult):
     @cached_property
     def merges(self) -> pd.DataFrame:
         """The top of the data's own Ward tree, lowest first: each merge's height and its two branches."""
-        from gofkit.statistics.ward import merge_costs
+        from gofkit.ceda.ward import merge_costs
 
         if self.sample is None:
             raise ValueError("categories are not clustered, so they have no dendrogram")

@@ -7,7 +7,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from gofkit.plots import style, ticks, trees
+from gofkit.ceda import plots as ceda
+from gofkit.plots import style, ticks
 from gofkit.plots.variable import shade, value_axis
 
 if TYPE_CHECKING:
@@ -34,7 +35,7 @@ def histogram(
     if not hasattr(result, "binned"):
         if bins is not None:
             raise ValueError("CEDA chooses its own bins: give k= to ceda_test")
-        return trees.histogram(result, ax=ax, label=label)
+        return ceda.histogram(result, ax=ax, label=label)
     ax = seen(result, style.axes(ax), label, bins)
     expected(result, result, ax, bins, color=style.VERMILION, label=style.model_label(result))
     shade(result, ax, named=not getattr(result, "survival", None))

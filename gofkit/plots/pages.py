@@ -12,7 +12,9 @@ from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from gofkit.assessment.regression import plots as regression
-from gofkit.plots import comparison, counts, order, rows, style, trees, variable
+from gofkit.bayes.plots import distances
+from gofkit.ceda import plots as ceda
+from gofkit.plots import comparison, counts, order, rows, style, variable
 
 ORDER_HEIGHT = 2.2  # inches, for the panel of the row order
 LINE_HEIGHT = 0.18  # inches, for a line of the heading or of the page's legend
@@ -55,8 +57,8 @@ def _regression(result: Any) -> Layout:
 
 
 def _ceda(result: Any) -> Layout:
-    clusters = [] if result.categories else [trees.histogram, trees.dendrogram]
-    return Layout([*clusters, trees.proportion_heatmap, trees.sign_heatmap], 2, (5.8, 4.8), (), result)
+    clusters = [] if result.categories else [ceda.histogram, ceda.dendrogram]
+    return Layout([*clusters, ceda.proportion_heatmap, ceda.sign_heatmap], 2, (5.8, 4.8), (), result)
 
 
 LAYOUTS: dict[str, Callable[[Any], Layout]] = {
@@ -66,7 +68,7 @@ LAYOUTS: dict[str, Callable[[Any], Layout]] = {
     "RegressionAssessment": _regression,
     "Comparison": _comparison,
     "CedaResult": _ceda,
-    "RelativeBeliefResult": lambda r: Layout([rows.radii, rows.distances], 2),
+    "RelativeBeliefResult": lambda r: Layout([rows.radii, distances], 2),
 }
 
 

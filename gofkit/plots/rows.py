@@ -1,4 +1,4 @@
-"""Figures of several variables: the radii, the rows, and the Bayesian test's distances."""
+"""Figures of several variables: the radii and the rows."""
 
 from typing import TYPE_CHECKING
 
@@ -27,18 +27,6 @@ def radii(result: "RelativeBeliefResult | TableAssessment", *, ax: Axes | None =
             ax.annotate(text, (at, value), (-4, 2), textcoords="offset points", ha="right", fontsize="small")
     ax.set(xlabel="squared radius, Beta quantile", ylabel="squared radius, observed")
     style.legend(ax, headroom=0.1)
-    return ax
-
-
-def distances(result: "RelativeBeliefResult", *, ax: Axes | None = None) -> Axes:
-    """The prior and posterior draws of the distance, and the first cell, whose masses give the ratio."""
-    ax, (edges, prior, posterior) = style.axes(ax), result.histograms
-    ax.stairs(prior, edges, fill=True, color=style.PALE, label=f"prior, a = {result.concentration:g}")
-    ax.stairs(posterior, edges, color=style.BLUE, linewidth=1.5, label="posterior")
-    text = f"end of the first cell: ratio = {result.ratio:.3g}"
-    ax.axvline(result.resolvable_distance, ymax=0.74, color=style.VERMILION, linestyle="--", label=text)
-    ax.set(xscale="log", xlabel="Anderson-Darling distance to the Beta law", ylabel="share of draws")
-    style.legend(ax, headroom=0.33)
     return ax
 
 

@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from gofkit.ceda import bins
 from gofkit.core.protocols import Statistic
 from gofkit.names import by_label, unknown
-from gofkit.statistics import bins, categorical, classical, multivariate, outliers, scan, shape, textbook
+from gofkit.statistics import categorical, classical, multivariate, outliers, scan, shape, textbook
 
 # Users' functions need not be safe in threads, and gain nothing from them.
 _ONE_AT_A_TIME = Lock()

@@ -36,7 +36,7 @@ class Cuts:
 
 def find_cuts(x: np.ndarray, weights: np.ndarray, grid: Grid | None, k: int | None) -> Cuts:
     """Cut each sorted row's Ward tree into k clusters, or into as many as make each nearly uniform."""
-    from gofkit.statistics import ward  # Numba is slow to import, and only CEDA needs it.
+    from gofkit.ceda import ward  # Numba is slow to import, and only CEDA needs it.
 
     # Whole numbers of steps keep equal costs exactly equal in any units.
     positions, step = (grid.index(x), 1.0) if grid and not grid.transform else (x, 0.0)

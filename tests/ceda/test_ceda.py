@@ -7,8 +7,8 @@ from scipy.cluster import hierarchy
 
 import gofkit as gk
 from gofkit import ceda
+from gofkit.ceda import ward
 from gofkit.compendium import datasets
-from gofkit.statistics import ward
 
 WINGS = np.repeat(range(36, 56), [1, 1, 2, 2, 4, 6, 7, 8, 9, 10, 10, 9, 8, 7, 6, 4, 2, 2, 1, 1])
 
