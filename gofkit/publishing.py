@@ -219,14 +219,10 @@ def _comparison_caption(result: "Comparison") -> str:
     return f"Models for {_values(next(iter(result.assessments.values())))}, by AIC." + "".join(doubts)
 
 
-def _ceda_model(result: "CedaResult") -> str:
-    return str(result.model or "the given probabilities")
-
-
 def _ceda_sentence(result: "CedaResult") -> str:
-    bins = f"{result.k} categories" if result.categories else f"K = {result.k} bins from Ward's clustering"
+    bins = result.bins_text
     text = (
-        f"We compared {_values(result)} with {_ceda_model(result)} on {bins} by categorical exploratory data "
+        f"We compared {_values(result)} with {result.model_text} on {bins} by categorical exploratory data "
         f"analysis (Enriquez and Hsieh, arXiv:2011.09682) in {_software(result)}, which gave a tree p-value "
         f"of {result.tree_pvalue:.2f} from {len(result.counts) - 1:,} mimicries"
     )
@@ -257,7 +253,7 @@ WRITERS = {
     "Comparison": Write(lambda r: r.table, _comparison_caption, _comparison_sentence),
     "CedaResult": Write(
         lambda r: r.table[["observed", "expected"]],
-        lambda r: f"CEDA of {_values(r)} against {_ceda_model(r)}: {r.verdict_text}.",
+        lambda r: f"CEDA of {_values(r)} against {r.model_text}: {r.verdict_text}.",
         _ceda_sentence,
     ),
     "RelativeBeliefResult": Write(

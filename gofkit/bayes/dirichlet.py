@@ -1,13 +1,29 @@
-"""The Anderson-Darling distance D from a Dirichlet process to its base law.
+"""Draws of a Dirichlet process, and of its distance D to its base distribution.
 
-D depends on the values only through their probabilities under the base law, so here that law is uniform.
+D depends on the values only through their probabilities under the base, so here the base is uniform.
 """
+
+from collections.abc import Callable
 
 import numpy as np
 
-NODES = 128
-LEFTOVER = 1e-6  # The expected mass that stick-breaking lumps into its last atom.
-MAX_ATOMS = 50_000_000
+from gofkit.names import unknown
+from gofkit.samples import MAX_VALUES
+
+NODES = 128  # With so many, the draws of D have Lemma 3's mean to within 1%.
+LEFTOVER = 1e-6  # The expected mass that stick-breaking puts in its last atom.
+
+# The nodes crowd toward 0 and 1, where the Anderson-Darling weight is. Each stands for a cell around it.
+_BOUNDS = np.sin(np.linspace(0, np.pi / 2, 2 * NODES + 1)) ** 2
+_WIDTHS = np.diff(_BOUNDS[::2])
+
+#: Takes each draw's cdf at the nodes, as (draws, nodes), and the nodes, which are the base's cdf there.
+Distance = Callable[[np.ndarray, np.ndarray], np.ndarray]
+DISTANCES: dict[str, Distance] = {
+    "anderson_darling": lambda cdf, u: (cdf - u) ** 2 @ (_WIDTHS / (u * (1 - u))),
+    "cramer_von_mises": lambda cdf, u: (cdf - u) ** 2 @ _WIDTHS,
+    "kolmogorov_smirnov": lambda cdf, u: np.abs(cdf - u).max(axis=1),
+}
 
 
 def stick_breaking(
@@ -22,7 +38,7 @@ def stick_breaking(
     draws : int
     rng : numpy.random.Generator
     observed : ndarray, optional
-        The data's probabilities under the base law, for the posterior.
+        The data's probabilities under the base distribution, for the posterior.
 
     Returns
     -------
@@ -32,7 +48,7 @@ def stick_breaking(
     observed = np.empty(0) if observed is None else np.asarray(observed)
     total = concentration + len(observed)
     shape = (draws, int(-np.log(LEFTOVER) * total) + 20)
-    if shape[0] * shape[1] > MAX_ATOMS:
+    if 2 * shape[0] * shape[1] > MAX_VALUES:
         raise ValueError(f"{shape[0]:,} draws of {shape[1]:,} atoms is past the limit: use distance_draws")
     left = np.exp(-rng.exponential(1 / total, shape).cumsum(axis=1))
     left[:, -1] = 0
@@ -44,17 +60,17 @@ def stick_breaking(
 
 
 def lemma1_distance(atoms: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """D in closed form (Lemma 1), for discrete laws.
+    """The Anderson-Darling distance in closed form (Lemma 1), for discrete distributions.
 
     Parameters
     ----------
     atoms, weights : ndarray
-        Each law's sorted atoms in (0, 1), and their probabilities, along the last axis.
+        Each distribution's sorted atoms in (0, 1), and their probabilities, along the last axis.
 
     Returns
     -------
     ndarray
-        One distance for each law.
+        One distance for each distribution.
     """
     cdf = np.cumsum(weights, axis=-1)[..., :-1]
     lower, upper = np.log(atoms), np.log1p(-atoms)
@@ -63,7 +79,7 @@ def lemma1_distance(atoms: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 
 def prior_moments(concentration: float) -> tuple[float, float]:
-    """The prior mean and variance of D (Lemma 3)."""
+    """The prior mean and variance of the Anderson-Darling distance (Lemma 3)."""
     a, pi2 = concentration, np.pi**2
     variance = (
         2 * ((pi2 - 9) * a**2 + (30 - 2 * pi2) * a - 3 * pi2 + 36) / (3 * (a + 1) ** 2 * (a + 2) * (a + 3))
@@ -77,6 +93,7 @@ def distance_draws(
     rng: np.random.Generator,
     observed: np.ndarray | None = None,
     weight: float = 1,
+    distance: str | Distance = "anderson_darling",
 ) -> np.ndarray:
     """Draws of D under the prior, or the posterior given `observed`, at a cost free of a and n.
 
@@ -87,9 +104,11 @@ def distance_draws(
     draws : int
     rng : numpy.random.Generator
     observed : ndarray, optional
-        The data's probabilities under the base law, for the posterior.
+        The data's probabilities under the base distribution, for the posterior.
     weight : float, default 1
         What each observation counts for.
+    distance : str or callable
+        As in `relative_belief_test`.
 
     Returns
     -------
@@ -98,14 +117,19 @@ def distance_draws(
 
     Notes
     -----
-    The process at fixed nodes is exactly Dirichlet. The nodes crowd toward 0 and 1, where D's weight is.
+    The process is drawn at 128 fixed nodes, where it is exactly Dirichlet, and D is computed from those.
     """
-    observed = np.empty(0) if observed is None else np.asarray(observed)
-    bounds = np.sin(np.linspace(0, np.pi / 2, 2 * NODES + 1)) ** 2
-    nodes, widths = bounds[1::2], np.diff(bounds[::2])
+    if not callable(distance) and distance not in list(DISTANCES):
+        raise unknown("distance", distance, DISTANCES)
+    observed, nodes = np.empty(0) if observed is None else np.asarray(observed), _BOUNDS[1::2].copy()
     counts = np.bincount(np.searchsorted(nodes, observed), minlength=NODES + 1)
     masses = rng.dirichlet(concentration * np.diff(nodes, prepend=0, append=1) + weight * counts, draws)
-    distances = (masses.cumsum(axis=1)[:, :-1] - nodes) ** 2 @ (widths / (nodes * (1 - nodes)))
+    measure = distance if callable(distance) else DISTANCES[distance]
+    distances = np.asarray(measure(masses.cumsum(axis=1)[:, :-1], nodes), dtype=float)
+    if distances.shape != (draws,) or not (np.isfinite(distances) & (distances >= 0)).all():
+        raise ValueError("distance(cdf, u) must return one finite number, from 0, for each row of cdf")
+    if distance != "anderson_darling":
+        return distances
     # Outliers beyond the last node add terms of Lemma 1 that the nodes can't see.
     beyond = np.sort(1 - observed[observed > nodes[-1]]).clip(np.finfo(float).epsneg)
     shares = (2 * np.arange(len(beyond)) + 1) / max(len(beyond), 1) ** 2

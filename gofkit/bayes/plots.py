@@ -13,6 +13,7 @@ def distances(result: RelativeBeliefResult, *, ax: Axes | None = None) -> Axes:
     ax.stairs(posterior, edges, color=style.BLUE, linewidth=1.5, label="posterior")
     text = f"end of the first cell: ratio = {result.ratio:.3g}"
     ax.axvline(result.resolvable_distance, ymax=0.74, color=style.VERMILION, linestyle="--", label=text)
-    ax.set(xscale="log", xlabel="Anderson-Darling distance to the Beta law", ylabel="share of draws")
+    ax.set(xscale="log", ylabel="share of draws")
+    ax.set_xlabel(style.literal(f"{result.distance_text} distance to {result.reference_text}"))
     style.legend(ax, headroom=0.33)
     return ax

@@ -1,75 +1,136 @@
-"""CEDA's possibly gapped bins, and the discrepancy between the counts in them and the model's."""
+"""Rules for CEDA's bins, and the discrepancy between the counts in them and the model's.
 
-from dataclasses import dataclass
+A bin holds the values above its lower edge, up to and including its upper edge.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 import numpy as np
 
+from gofkit.core.observations import Observations
 from gofkit.core.ranks import Ranks
 from gofkit.core.residuals import Residuals
-from gofkit.samples import Variable
+from gofkit.models.distribution import ONE_AT_A_TIME
+from gofkit.names import unknown
+from gofkit.samples import MAX_COLUMNS, Variable
 from gofkit.sampling.grids import Grid
 from gofkit.sampling.variable import MOST_WHOLE
-from gofkit.statistics.classical import likelihood_ratio
+from gofkit.statistics.classical import likelihood_ratio, pearson_cells
 
-NEIGHBOURS = 20  # Spacings on each side that a stretch is compared with.
+FEWEST_BINS = 5  # Fewer would leave a fitted model almost nothing to disagree with.
+MOST_BINS = 30  # More can't be read in a heat map.
+NEIGHBOURS = 20  # Spacings on each side that an empty stretch is compared with: enough for a stable mean.
 FALSE_GAPS = 0.002  # Kept low: a chance gap inflates G, so each one costs the calibrated test power.
 
+#: From a batch of sorted samples to a row of rising inner edges for each, padded with minus infinity.
+Rule = Callable[[Observations], np.ndarray]
 
-@dataclass(frozen=True)
-class Cuts:
-    """Each sample's cuts between clusters, left to right; the padding lies at minus infinity.
 
-    A cut has two edges. They are equal unless a gap lies between them.
+def ward(y: Observations, k: int | None = None) -> np.ndarray:
+    """Cut Ward's tree into k clusters, or into as many as make each nearly uniform.
+
+    Each cut gives two edges, which are equal unless a gap lies between the clusters.
     """
+    from gofkit.ceda.ward import cut  # Numba is slow to import, and only this rule needs it.
 
-    left: np.ndarray
-    right: np.ndarray
-    below: np.ndarray  # how many values lie below the cut
-
-    @property
-    def edges(self) -> np.ndarray:
-        return np.stack([self.left, self.right], axis=2).reshape(len(self.left), -1)
-
-    def counts(self, n: int) -> np.ndarray:
-        return np.diff(self.below.repeat(2, axis=1), prepend=0, append=n)
-
-
-def find_cuts(x: np.ndarray, weights: np.ndarray, grid: Grid | None, k: int | None) -> Cuts:
-    """Cut each sorted row's Ward tree into k clusters, or into as many as make each nearly uniform."""
-    from gofkit.ceda import ward  # Numba is slow to import, and only CEDA needs it.
-
+    x, grid = y.values, y.grid
     # Whole numbers of steps keep equal costs exactly equal in any units.
-    positions, step = (grid.index(x), 1.0) if grid and not grid.transform else (x, 0.0)
-    starts = np.sort(ward.cut(positions, weights, step, k or ward.FEWEST_BINS, k or ward.MOST_BINS), axis=1)
+    positions, step = (grid.index(x), 1.0) if y.step else (x, 0.0)
+    starts = np.sort(cut(positions, y.weights, step, k or FEWEST_BINS, k or MOST_BINS), axis=1)
     starts = starts[:, starts.any(axis=0)]
     last, first = _at(x, starts - 1), _at(x, starts)
     spacing, is_gap = _gaps(positions, starts, step)
-    middle = (last + first) / 2
     if grid:
-        inner = grid.cell(last)[1], grid.cell(first)[0]
-        middle = grid.cell(grid.snap(middle - np.minimum(grid.width(last), grid.width(first)) / 4))[1]
+        ends = grid.cell(last)[1], grid.cell(first)[0]
     else:
         margin = np.maximum(spacing / 2, 1e-6 * (first - last))
-        inner = last + margin, first - margin
-    left, right = (np.where(starts > 0, np.where(is_gap, edge, middle), -np.inf) for edge in inner)
-    return Cuts(left, right, np.where(starts > 0, weights.cumsum()[starts - 1], 0))
+        ends = last + margin, first - margin
+    middle = _on_boundaries((last + first) / 2, grid)
+    edges = np.dstack([np.where(starts > 0, np.where(is_gap, end, middle), -np.inf) for end in ends])
+    return edges.reshape(len(x), -1)
 
 
-def histogram(sample: Variable, grid: Grid | None, k: int | None = None) -> tuple[np.ndarray, np.ndarray]:
+def equal_width(y: Observations, k: int | None = None) -> np.ndarray:
+    """Divide each sample's range evenly."""
+    low, high = y.values[:, :1], y.values[:, -1:]
+    return _on_boundaries(low + (high - low) * _shares(y, k), y.grid)
+
+
+def equal_count(y: Observations, k: int | None = None) -> np.ndarray:
+    """Cut at each sample's quantiles. Tied values stay together, so the counts can differ."""
+    below = y.weights.cumsum()
+    last = np.searchsorted(below, np.rint(below[-1] * _shares(y, k))).clip(max=len(below) - 2)
+    return _on_boundaries((y.values[:, last] + y.values[:, last + 1]) / 2, y.grid)
+
+
+RULES = {"ward": ward, "equal_width": equal_width, "equal_count": equal_count}
+
+
+def as_rule(bins: Any, k: int | None) -> Rule:
+    """From the `bins` and `k` of `ceda_test`."""
+    if isinstance(bins, str):
+        if bins not in RULES:
+            raise unknown("rule for bins", bins, RULES)
+        return partial(RULES[bins], k=k)
+    if k is not None:
+        raise ValueError("k= applies only to a named rule for bins: edges or a function set their own number")
+    if callable(bins):
+        return partial(_by_function, bins)
+    edges = as_edges(bins)
+    return lambda y: np.tile(_on_boundaries(edges, y.grid), (len(y), 1))
+
+
+def as_edges(given: Any) -> np.ndarray:
+    edges = np.asarray(given)
+    numbers = edges.ndim == 1 and edges.dtype.kind in "iuf" and np.isfinite(edges).all()
+    if not numbers or not 0 < len(edges) < MAX_COLUMNS or (edges[1:] < edges[:-1]).any():
+        raise ValueError(
+            f"the inner edges of bins must be a list of 1 to {MAX_COLUMNS - 1} finite numbers in rising "
+            f"order (for a number of bins, give k=); got {given!r}"
+        )
+    return edges.astype(float)
+
+
+def histogram(sample: Variable, grid: Grid | None, rule: Rule = ward) -> tuple[np.ndarray, np.ndarray]:
     """The inner edges of one sample's bins, and the counts in them."""
     ranks = Ranks.every(sample.n) if sample.counts is None else Ranks.thinned(sample.n, MOST_WHOLE)
     values = sample.values if sample.counts is None else sample.at(ranks.ranks)
-    edges = np.unique(find_cuts(values[None], ranks.weights, grid, k).edges)
+    edges = np.unique(rule(Observations(values[None], ranks, grid=grid)))
     return edges, np.diff(sample.count_below(edges, "right"), prepend=0, append=sample.n)
 
 
-def discrepancy(r: Residuals, k: int | None = None) -> np.ndarray:
-    """G on each sample's own bins, standardised (Wilson-Hilferty) so that their number doesn't matter."""
-    cuts = find_cuts(r.y.values, r.weights, r.y.grid, k)
-    ends = np.pad(cuts.edges, ((0, 0), (1, 1)), constant_values=(-np.inf, np.inf))
-    g = likelihood_ratio(cuts.counts(r.n), r.n * r.fit.mass(ends[:, :-1], ends[:, 1:]))
-    freedom = (cuts.below > 0).sum(axis=1).clip(1)
+def discrepancy(r: Residuals, rule: Rule = ward) -> np.ndarray:
+    """G on each sample's own bins, standardised (Wilson-Hilferty) for the number of them that it occupies."""
+    ends = np.pad(rule(r.y), ((0, 0), (1, 1)), constant_values=(-np.inf, np.inf))
+    places = np.array([x.searchsorted(edges, "right") for x, edges in zip(r.y.values, ends, strict=True)])
+    counts = np.diff(np.r_[0, r.weights.cumsum()][places])
+    g = likelihood_ratio(counts, r.n * r.fit.mass(ends[:, :-1], ends[:, 1:]))
+    freedom = (np.count_nonzero(counts, axis=1) - 1).clip(1)
     return (np.cbrt(g / freedom) - 1) * np.sqrt(4.5 * freedom) + 1 / np.sqrt(4.5 * freedom)
+
+
+def _shares(y: Observations, k: int | None) -> np.ndarray:
+    """1/k, 2/k and so on. By default, k is Moore's number of cells for Pearson's test."""
+    k = k or min(pearson_cells(y.weights.sum()), MOST_BINS)
+    return np.arange(1, k) / k
+
+
+def _by_function(function: Callable, y: Observations) -> np.ndarray:
+    with ONE_AT_A_TIME:
+        rows = [_on_boundaries(as_edges(function(x.copy())), y.grid) for x in y.values]
+    width = max(map(len, rows))
+    return np.array([np.r_[np.full(width - len(row), -np.inf), row] for row in rows])
+
+
+def _on_boundaries(edges: np.ndarray, grid: Grid | None) -> np.ndarray:
+    """Move edges to rounding boundaries. That changes no count, and gives each bin its true probability."""
+    if grid is None:
+        return edges
+    points = grid.snap(edges)
+    low, high = grid.cell(points)
+    return np.where(edges < points - 1e-3 * (high - low), low, high)
 
 
 def _at(x: np.ndarray, index: np.ndarray) -> np.ndarray:
@@ -85,7 +146,6 @@ def _gaps(x: np.ndarray, starts: np.ndarray, step: float) -> tuple[np.ndarray, n
     spacing = (last - _at(x, starts - 1 - before) + _at(x, starts + after) - first + step) / spacings
     # Of n exponential spacings, one exceeds this multiple of the mean of `spacings` others by chance.
     chance = spacings * ((n / FALSE_GAPS) ** (1 / spacings) - 1)
-    thinning = (
-        1 + 2 / (1 + np.minimum(before, after)) ** 2
-    )  # A tail's last few values are naturally far apart.
-    return spacing, first - last - step > chance * thinning * spacing
+    # A tail's last few values are naturally far apart.
+    in_tail = 1 + 2 / (1 + np.minimum(before, after)) ** 2
+    return spacing, first - last - step > chance * in_tail * spacing

@@ -12,21 +12,29 @@ from scipy.cluster import hierarchy
 
 from gofkit.plots import style
 from gofkit.plots.style import axis_label
+from gofkit.samples import MAX_COLUMNS, whole_number
+from gofkit.views import curves
 
 if TYPE_CHECKING:
     from gofkit.ceda import CedaResult
 
-HEAT_MAP = (6.4, 5.4)
 SIGNS = {"fewer than observed": style.ORANGE, "the same": "#F7F7F7", "more than observed": "#5E3C99"}
 
 
 def histogram(result: "CedaResult", *, ax: Axes | None = None, label: str | None = None) -> Axes:
     """The data's density on CEDA's bins, with the fitted one."""
-    (bounds, heights), (x, density), ax = result.bars, result.density, style.axes(ax)
-    assert result.model
+    (sample, model), edges, counts = result._numeric(), result.edges, result.counts[0]
+    # The outer bins are open, and are drawn to just past the data.
+    ends = sample.values[[0, -1]]
+    margins = np.abs(edges[[0, -1]] - ends) / counts[[0, -1]].clip(1)
+    margins = result.grid.width(ends) / 2 if result.grid else margins
+    low, high = min(ends[0], edges[0]) - margins[0], max(ends[1], edges[-1]) + margins[1]
+    bounds, ax = np.r_[low, edges, high], style.axes(ax)
+    heights = counts / result.n / np.where(counts, np.diff(bounds), 1)
+    x, density = curves.density(model, low - (high - low) / 20, high + (high - low) / 20)
     ax.bar(bounds[:-1], heights, np.diff(bounds), align="edge", label="data, on CEDA's bins", **style.BARS)
     ax.set(xlim=ax.get_xlim(), ylim=ax.get_ylim(), xlabel=axis_label(result, label), ylabel="density")
-    marks: dict = {"marker": "o", "markersize": 3} if result.model.discrete and len(x) < 60 else {}
+    marks: dict = {"marker": "o", "markersize": 3} if model.discrete and len(x) < 60 else {}
     ax.plot(x, density, color=style.VERMILION, label=style.model_label(result), **marks)
     ax.set_ylim(0, max(ax.get_ylim()[1], min(1.05 * density.max(), 2 * ax.get_ylim()[1])))
     style.legend(ax, "upper right", headroom=0.2, columns=2)
@@ -34,19 +42,19 @@ def histogram(result: "CedaResult", *, ax: Axes | None = None, label: str | None
 
 
 def dendrogram(result: "CedaResult", *, ax: Axes | None = None, label: str | None = None) -> Axes:
-    """The top of the data's Ward tree over the values themselves, cut into the K clusters."""
-    ax, merges = style.axes(ax), result.merges
-    heights = np.r_[0, merges.height]
-    cut = (heights[-result.k] + heights[1 - result.k]) / 2
+    """The top of the data's Ward tree over the values themselves, with its cut if that gave the bins."""
+    merges, ax = result.merges, style.axes(ax)
+    heights, k = np.r_[0, merges.height], result.k if result.binning == "ward" else len(merges) + 1
+    cut = (heights[-k] + heights[1 - k]) / 2 if result.binning == "ward" else heights[-1]
     cluster = np.cumsum(result.counts[0] > 0)[np.searchsorted(result.edges, merges.left)]
-    above = np.arange(len(merges)) > len(merges) - result.k
-    colours = [style.INK if top else style.PALETTE[c % 2] for top, c in zip(above, cluster, strict=True)]
-    links = [
-        [(m.left, m.left_height), (m.left, m.height), (m.right, m.height), (m.right, m.right_height)]
-        for m in merges.itertuples()
-    ]
-    ax.add_collection(LineCollection(links, colors=colours, linewidths=1.1))
-    ax.axhline(cut, color=style.GREY, linestyle="--", linewidth=1, label=f"cut into K = {result.k} clusters")
+    colours = np.where(merges.index > len(merges) - k, style.INK, np.take(style.PALETTE, cluster % 2))
+    links = (
+        merges[["left", "left", "right", "right"]],
+        merges[["left_height", "height", "height", "right_height"]],
+    )
+    ax.add_collection(LineCollection(list(np.dstack(links)), colors=colours, linewidths=1.1))
+    if result.binning == "ward":
+        ax.axhline(cut, color=style.GREY, linestyle="--", linewidth=1, label=f"cut into K = {k} clusters")
     ax.vlines(result.edges, 0, cut, color=style.GREY, linestyle=":", linewidth=1, label="bin edges")
     ax.set_yscale("function", functions=(lambda h: np.sqrt(np.abs(h)), np.square))
     ax.set(
@@ -58,23 +66,29 @@ def dendrogram(result: "CedaResult", *, ax: Axes | None = None, label: str | Non
     return ax
 
 
-def proportion_heatmap(result: "CedaResult", *, ax: Axes | None = None, label: str | None = None) -> Axes:
-    """Algorithm 1: each row's share of values by bin, ordered by the tree that gives the tree p-value."""
-    ax, image = _heatmap(result, result.counts / result.n, result.linkage, ax, label, cmap="cividis")
-    ax.figure.colorbar(
-        image, ax.inset_axes((0.25, 1.03, 0.73, 0.03)), location="top", label="share of values"
-    )
+def proportion_heatmap(
+    result: "CedaResult", *, ax: Axes | None = None, label: str | None = None, clusters: int = 8
+) -> Axes:
+    """Algorithm 1: each row's share of values by bin, ordered by the tree that gives the tree p-value.
+
+    The tree is cut into `clusters` groups of rows, as in the paper's captions. The p-value ignores the cut.
+    """
+    ax = _heatmap(result, result.counts / result.n, result.linkage, ax, label, clusters, cmap="cividis")
+    bar = ax.inset_axes((0.25, 1.08, 0.73, 0.03))
+    ax.figure.colorbar(ax.collections[0], bar, location="top", label="share of values")
     return ax
 
 
-def sign_heatmap(result: "CedaResult", *, ax: Axes | None = None, label: str | None = None) -> Axes:
+def sign_heatmap(
+    result: "CedaResult", *, ax: Axes | None = None, label: str | None = None, clusters: int = 8
+) -> Axes:
     """Algorithm 2: whether each mimicry has fewer or more values than the data, by bin."""
-    colours = ListedColormap(list(SIGNS.values()))
-    ax, _ = _heatmap(result, result.signs, result.sign_linkage, ax, label, cmap=colours, vmin=-1.5, vmax=1.5)
+    colours = {"cmap": ListedColormap(list(SIGNS.values())), "vmin": -1.5, "vmax": 1.5}
+    ax = _heatmap(result, result.signs, result.sign_linkage, ax, label, clusters, **colours)
     handles = [Patch(facecolor=colour, edgecolor=style.GREY, label=name) for name, colour in SIGNS.items()]
     look = {"frameon": False, "fontsize": "small", "columnspacing": 1, "handlelength": 1.2, "ncols": 3}
     ax.legend(
-        handles=handles, title="a mimicry's count is", loc="lower center", bbox_to_anchor=(0.6, 1), **look
+        handles=handles, title="a mimicry's count is", loc="lower center", bbox_to_anchor=(0.6, 1.04), **look
     )
     return ax
 
@@ -85,44 +99,51 @@ def _heatmap(
     linkage: np.ndarray,
     ax: Axes | None,
     label: str | None,
+    clusters: int,
     **colours: Any,
-) -> tuple[Axes, Any]:
-    """The tree shares the axes, left of 0. The observed row is made taller, to show among thousands."""
-    ax = ax or plt.subplots(figsize=HEAT_MAP, layout="constrained")[1]
+) -> Axes:
+    """The observed row is made taller than the others, to show among thousands."""
+    clusters = min(whole_number("clusters", clusters, 1, MAX_COLUMNS), len(rows))
+    ax = ax or plt.subplots(figsize=(6.4, 5.6), layout="constrained")[1]
     order, bins = hierarchy.leaves_list(linkage), rows.shape[1]
     bounds = np.r_[0, np.where(order == 0, max(1, len(rows) / 14), 1).cumsum()]
-    image = ax.pcolormesh(np.arange(bins + 1), bounds, rows[order], rasterized=True, **colours)
-    y = ((bounds[1:] + bounds[:-1]) / 2)[order.argsort()].tolist()
-    x = np.r_[np.zeros(len(rows)), -0.3 * bins * linkage[:, 2] / (linkage[-1, 2] or 1)]
+    ax.pcolormesh(np.arange(bins + 1), bounds, rows[order], rasterized=True, **colours)
+    bottoms, tops = bounds[order.argsort()], bounds[order.argsort() + 1]
+    _row_tree(ax, linkage, bottoms.tolist(), ((bottoms + tops) / 2).tolist(), bins, clusters)
+    for colour, width in (("white", 3.4), (style.BLUE, 2)):
+        frame = Rectangle((0, bottoms[0]), bins, tops[0] - bottoms[0], fill=False, color=colour, lw=width)
+        ax.add_patch(frame).set(clip_on=False, zorder=3)
+    ax.set_yticks([(bottoms[0] + tops[0]) / 2], ["◀ observed"], color=style.BLUE, fontweight="bold")
+    shown = np.arange(0, bins, -(-bins // 24))
+    names = [style.literal(name) for name in np.take(result.labels, shown)]
+    ax.set_xticks(shown + 0.5, names, rotation=40, ha="right", rotation_mode="anchor", fontsize="small")
+    for i in shown:
+        ax.text(i + 0.5, 1.01 * bounds[-1], str(i + 1), ha="center", va="bottom", fontsize="small")
+    ax.tick_params(axis="y", length=0, labelleft=False, labelright=True)
+    ax.spines[:].set_visible(False)
+    ax.set(xlim=(-0.31 * bins, bins), ylim=(0, bounds[-1]), xlabel=f"{axis_label(result, label)}, by bin")
+    ax.set_ylabel(f"the data and {len(rows) - 1:,} mimicries" + f", in {clusters} clusters" * (clusters > 1))
+    return ax
+
+
+def _row_tree(ax: Axes, linkage: np.ndarray, bottoms: list, y: list, bins: int, clusters: int) -> None:
+    """Draw the tree left of 0, with the path to the observed row and the lines between the clusters.
+
+    `bottoms` and `y` hold each leaf's lower edge and middle, and are extended to the inner nodes.
+    """
+    x = np.r_[np.zeros(len(y)), -0.3 * bins * linkage[:, 2] / (linkage[:, 2].max() or 1)]
     links, path, leading = [], [], 0
-    for node, (a, b) in enumerate(linkage[:, :2].astype(int), len(rows)):
+    for node, (a, b) in enumerate(linkage[:, :2].astype(int), len(y)):
         y.append((y[a] + y[b]) / 2)
+        bottoms.append(bottoms[a])
         links.append([(x[a], y[a]), (x[node], y[a]), (x[node], y[b]), (x[b], y[b])])
         if leading in (a, b):
             path += [(x[leading], y[leading]), (x[node], y[leading]), (x[node], y[node])]
             leading = node
     ax.add_collection(LineCollection(links, colors=style.GREY, linewidths=0.6))
     ax.plot(*np.transpose(path), color=style.BLUE, linewidth=1.8)
-    bottom, top = bounds[order.argmin() + np.arange(2)]
-    for colour, width in (("white", 3.4), (style.BLUE, 2)):
-        ax.add_patch(
-            Rectangle(
-                (0, bottom), bins, top - bottom, fill=False, color=colour, lw=width, clip_on=False, zorder=3
-            )
-        )
-    ax.set_yticks([y[0]], ["◀ observed"], color=style.BLUE, fontweight="bold")
-    shown = np.arange(0, bins, -(-bins // 24))
-    names = [style.literal(name) for name in result.labels]
-    ax.set_xticks(
-        shown + 0.5,
-        [names[i] for i in shown],
-        rotation=40,
-        ha="right",
-        rotation_mode="anchor",
-        fontsize="small",
-    )
-    ax.tick_params(axis="y", length=0, labelleft=False, labelright=True)
-    ax.spines[:].set_visible(False)
-    ax.set(xlim=(-0.31 * bins, bins), ylim=(0, bounds[-1]), xlabel=f"{axis_label(result, label)}, by bin")
-    ax.set_ylabel(f"the data and {len(rows) - 1:,} mimicries")
-    return ax, image
+    if clusters > 1:  # The cut undoes the last merges.
+        cut = (x[-clusters] + x[1 - clusters]) / 2
+        ax.axvline(cut, color=style.INK, linestyle="--", linewidth=0.8)
+        borders = np.take(bottoms, linkage[1 - clusters :, 1].astype(int))
+        ax.hlines(borders, cut, bins, color="black", linewidth=0.9)

@@ -5,18 +5,21 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from gofkit.ceda.bins import discrepancy, histogram
+from gofkit.ceda.bins import Rule, as_edges, as_rule, discrepancy, histogram
 from gofkit.ceda.result import CedaResult
-from gofkit.ceda.tree import cluster_rows, tree_pvalue
+from gofkit.ceda.tree import LINKAGES
 from gofkit.core.batches import check_simulations
 from gofkit.core.bootstrap import Null
 from gofkit.core.protocols import Statistic
+from gofkit.core.ranks import THIN_ABOVE
 from gofkit.core.seeds import Seed, resolve_seed, stream
 from gofkit.models.categories import Categories, count_categories
 from gofkit.models.lookup import as_model
+from gofkit.names import label_of, unknown
 from gofkit.results import calibrated
-from gofkit.samples import as_variable, whole_number
+from gofkit.samples import MAX_COLUMNS, as_counts, as_variable, whole_number
 from gofkit.sampling.categories import (
     bootstrap_counts,
     category_dependence,
@@ -27,9 +30,7 @@ from gofkit.sampling.recording import Resolution
 from gofkit.sampling.variable import FittedVariable, fit_variable
 from gofkit.statistics.classical import likelihood_ratio
 
-MAX_K = 1_000
-MAX_MIMICRIES = 10_000
-THIN_ABOVE = 5_000  # Higher than in `assess`: the paper's own samples are clustered whole.
+MAX_MIMICRIES = 10_000  # Their tree needs the distance between every two.
 
 Binned = tuple[np.ndarray, np.ndarray, Null | None, dict[str, Any]]  # counts, probabilities, null, fields
 
@@ -39,7 +40,9 @@ def ceda_test(
     *,
     dist: Any = "norm",
     known: dict[str, float] | None = None,
+    bins: Any = "ward",
     k: int | None = None,
+    linkage: str = "ward",
     counts: Any = None,
     truncated: tuple[float | None, float | None] | None = None,
     dependence: str | None = "auto",
@@ -49,7 +52,7 @@ def ceda_test(
     resolution: Resolution = "auto",
     rng: Seed = None,
 ) -> CedaResult:
-    """Bin one variable by Ward clustering, and compare its counts with those of samples from the model.
+    """Bin one variable, and compare its counts with those of samples from the model.
 
     Parameters
     ----------
@@ -57,9 +60,15 @@ def ceda_test(
         One variable. Missing values are left out and counted.
     dist : str, SciPy distribution, dict or model, default "norm"
         As in `assess`. With a dict, the categories are the bins.
+    bins : {"ward", "equal_width", "equal_count"}, array_like or callable, default "ward"
+        A rule, the inner edges, or a function from sorted values to inner edges. A rule or a function is
+        applied to every simulation too. An edge among rounded values moves to the rounding boundary that
+        keeps the counts.
     k : int, optional
-        The number of clusters; by default, enough to make each nearly uniform. A gap between two clusters
-        is one more bin, with no observations.
+        The number of bins of a named rule. By default, Ward's clusters are split until each is nearly
+        uniform, and the other rules take 2 n^0.4, up to 30. A gap between two clusters is one more bin.
+    linkage : str, default "ward"
+        For the tree of the histograms, any method of `scipy.cluster.hierarchy.linkage`.
     mimicries : int, default 100
         The samples that the paper's tree and heat maps compare the data with.
     simulations : int, default 999
@@ -91,54 +100,101 @@ def ceda_test(
     >>> result.pvalue > 0.05
     True
     """
-    mimicries = whole_number("mimicries", mimicries, 1, MAX_MIMICRIES)
-    simulations = check_simulations(simulations)
+    mimicries, simulations = _check_tree(mimicries, linkage), check_simulations(simulations)
     seed, dependence = resolve_seed(rng), worth_seeking(dependence, simulations)
+    binning = bins if isinstance(bins, str) else "function" if callable(bins) else "edges"
     if isinstance(dist, Mapping):
-        refuse_numeric_options(resolution, known=known, k=k, truncated=truncated)
+        refuse_numeric_options(
+            resolution, known=known, k=k, truncated=truncated, bins=None if binning == "ward" else bins
+        )
         observed, probabilities, null, fields = _bin_categories(
             count_categories(x, dist, counts, groups), dependence, simulations, seed
         )
     else:
-        k = None if k is None else whole_number("k", k, 2, MAX_K)
-        sample = as_variable(x, counts, groups)
+        k = None if k is None else whole_number("k", k, 2, MAX_COLUMNS)
+        rule, sample = as_rule(bins, k), as_variable(x, counts, groups)
         if sample.bounds:
-            raise ValueError("CEDA clusters the values themselves, so it takes no censored data: use assess")
+            raise ValueError("CEDA bins the values themselves, so it takes no censored data: use assess")
+        if k and k > (distinct := 1 + np.count_nonzero(np.diff(sample.values))):
+            raise ValueError(
+                f"k={k} needs as many distinct values: {sample.subject} allows at most k={distinct}"
+            )
         fitted = fit_variable(sample, as_model(dist, known, truncated), resolution, dependence)
-        observed, probabilities, null, fields = _bin_values(fitted, k, simulations, seed)
+        observed, probabilities, null, fields = _bin_values(fitted, rule, k, binning, simulations, seed)
+    return _mimic(observed, probabilities, mimicries, linkage, seed, **calibrated(null), **fields)
+
+
+def ceda_from_counts(
+    edges: Any,
+    counts: Any,
+    dist: Any,
+    *,
+    name: str | None = None,
+    mimicries: int = 100,
+    linkage: str = "ward",
+    rng: Seed = None,
+) -> CedaResult:
+    """The paper's mimicries, tree p-value and heat maps, for a histogram whose values are not at hand.
+
+    Parameters
+    ----------
+    edges, counts : array_like
+        The inner edges, and the counts in the bins, which are one more.
+    dist : frozen SciPy distribution
+        What the mimicries are drawn from. The paper's is `scipy.stats.norm(mean, sd)`.
+    name : str, optional
+        The variable's name.
+    mimicries, linkage, rng
+        As in `ceda_test`.
+    """
+    edges, mimicries = as_edges(edges), _check_tree(mimicries, linkage)
+    observed = as_counts(counts, pd.Series(0, range(len(edges) + 1))).astype(np.int64)
+    if callable(dist) or not hasattr(dist, "cdf") or not observed.any():
+        raise ValueError(
+            "give counts that are not all 0, and a frozen distribution such as stats.norm(95, 1.4)"
+        )
+    probabilities = np.diff(dist.cdf(edges), prepend=0, append=1)
+    fields = {"edges": edges, "binning": "edges", "name": name, "model_text": label_of(dist), "n_missing": 0}
+    return _mimic(
+        observed, probabilities, mimicries, linkage, resolve_seed(rng), **calibrated(None), **fields
+    )
+
+
+def _check_tree(mimicries: int, linkage: str) -> int:
+    if linkage not in LINKAGES:
+        raise unknown("linkage", linkage, LINKAGES)
+    return whole_number("mimicries", mimicries, 1, MAX_MIMICRIES)
+
+
+def _mimic(
+    observed: np.ndarray, probabilities: np.ndarray, mimicries: int, linkage: str, seed: int, **fields: Any
+) -> CedaResult:
+    """Step 5. The counts of a sample from the model are multinomial, so they are drawn directly."""
     n = int(observed.sum())
     # Generator.multinomial differs between NumPy 2.4 and 2.5, and would redraw the paper's figures.
     stable = np.random.RandomState(stream(seed, "mimicries").bit_generator)
     rows = np.vstack([observed, stable.multinomial(n, probabilities / probabilities.sum(), mimicries)])
-    linkage = cluster_rows(rows / n)
-    return CedaResult(
-        n=n,
-        seed=seed,
-        counts=rows,
-        expected=n * probabilities,
-        linkage=linkage,
-        tree_pvalue=tree_pvalue(linkage),
-        **calibrated(null),
-        **fields,
-    )
+    return CedaResult(n=n, seed=seed, counts=rows, expected=n * probabilities, method=linkage, **fields)
 
 
-def _bin_values(fitted: FittedVariable, k: int | None, simulations: int, seed: int) -> Binned:
+def _bin_values(
+    fitted: FittedVariable, rule: Rule, k: int | None, binning: str, simulations: int, seed: int
+) -> Binned:
     sample, distribution = fitted.sample, fitted.distribution
-    if k and k > (distinct := 1 + np.count_nonzero(np.diff(sample.values))):
-        raise ValueError(f"k={k} needs as many distinct values: {sample.subject} allows at most k={distinct}")
-    edges, counts = histogram(sample, fitted.precision.grid, k)
+    edges, counts = histogram(sample, fitted.precision.grid, rule)
     null = None
     if simulations:
-        statistics = [Statistic("ceda", partial(discrepancy, k=k), thinnable=True)]
+        statistics = [Statistic("ceda", partial(discrepancy, rule=rule), thinnable=binning != "function")]
         ranks = fitted.ranks(statistics, max(THIN_ABOVE, (k or 0) ** 2))
         null = fitted.bootstrap(statistics, ranks, simulations, seed)
     fields = {
         "edges": edges,
+        "binning": binning,
         "name": sample.name,
         "n_missing": sample.n_missing,
         "dependence": fitted.dependence,
         "model": distribution,
+        "model_text": str(distribution),
         "sample": sample,
         "grid": fitted.precision.grid,
         "recording": fitted.recording_text,
@@ -156,5 +212,7 @@ def _bin_categories(data: Categories, dependence: str | None, simulations: int, 
         "n_missing": data.n_missing,
         "dependence": found,
         "categories": data.labels,
+        "binning": "categories",
+        "model_text": "the given probabilities",
     }
     return data.counts, data.probabilities, null, fields

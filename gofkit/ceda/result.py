@@ -7,14 +7,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gofkit.ceda.tree import cluster_rows
+from gofkit.ceda.tree import cluster_rows, log_podds, tree_pvalue
 from gofkit.models.distribution import Distribution
 from gofkit.results import CalibratedResult
 from gofkit.samples import Variable
 from gofkit.sampling.grids import Grid, format_values
 from gofkit.views import curves
 
-DENDROGRAM_LEAVES = 200
+DENDROGRAM_LEAVES = 200  # More would be closer together than a line is wide.
+BINNINGS = {
+    "ward": "bins from Ward's clustering",
+    "equal_width": "bins of equal width",
+    "equal_count": "bins between quantiles",
+    "edges": "given bins",
+    "function": "bins from the given function",
+    "categories": "categories",
+}
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -24,8 +32,10 @@ class CedaResult(CalibratedResult):
     edges: np.ndarray  #: The inner edges, one fewer than the bins.
     counts: np.ndarray  #: (mimicries + 1, bins); row 0 is the data.
     expected: np.ndarray  #: The model's count for each bin.
-    linkage: np.ndarray  #: Ward's tree of the rows of proportions, in SciPy's form.
-    tree_pvalue: float  #: The paper's p-value.
+    #: Where the bins came from: "ward", "equal_width", "equal_count", "edges", "function" or "categories".
+    binning: str
+    method: str  #: The linkage method of the histograms' trees.
+    model_text: str
     name: str | None
     model: Distribution | None = None
     sample: Variable | None = None
@@ -38,8 +48,23 @@ class CedaResult(CalibratedResult):
 
     @property
     def k(self) -> int:
-        """The number of clusters: the bins less the gaps."""
-        return len(self.categories) if self.categories else int(np.count_nonzero(self.counts[0]))
+        """The number of bins, not counting the gaps between Ward's clusters."""
+        return int(np.count_nonzero(self.counts[0])) if self.binning == "ward" else len(self.expected)
+
+    @cached_property
+    def linkage(self) -> np.ndarray:
+        """The tree of the rows of proportions, in SciPy's form."""
+        return cluster_rows(self.counts / self.n, self.method)
+
+    @property
+    def podds(self) -> np.ndarray:
+        """Each row's P-odds in that tree; the first is the data's."""
+        return np.exp(log_podds(self.linkage))
+
+    @property
+    def tree_pvalue(self) -> float:
+        """The paper's p-value: the share of mimicries with smaller P-odds than the data."""
+        return tree_pvalue(self.linkage)
 
     @property
     def resolution(self) -> float | None:
@@ -82,40 +107,29 @@ class CedaResult(CalibratedResult):
         sample, distribution = self._numeric()
         return curves.pointwise_band(distribution.ppf, sample.at, sample.n)
 
-    @cached_property
-    def bars(self) -> tuple[np.ndarray, np.ndarray]:
-        """The histogram's bounds, with the outer bins closed at the data's ends, and its densities."""
-        return curves.bars(self.grid, self._numeric()[0].values, self.edges, self.counts[0])
-
-    @cached_property
-    def density(self) -> tuple[np.ndarray, np.ndarray]:
-        """Points across the histogram and its margins, and the model's density at them."""
-        low, high = self.bars[0][[0, -1]]
-        return curves.density(self._numeric()[1], low - (high - low) / 20, high + (high - low) / 20)
-
     @property
     def _rows(self) -> Variable | None:
         return self.sample
 
     def _numeric(self) -> tuple[Variable, Distribution]:
         if self.sample is None or self.model is None:
-            raise ValueError("categories have no histogram or Q-Q plot: use the heat maps")
+            raise ValueError(
+                "only numeric values have a histogram, Q-Q plot or dendrogram: use the heat maps"
+            )
         return self.sample, self.model
 
     @cached_property
     def sign_linkage(self) -> np.ndarray:
-        """Ward's tree of the rows of `signs`."""
-        return cluster_rows(self.signs)
+        """The tree of the rows of `signs`."""
+        return cluster_rows(self.signs, self.method)
 
     @cached_property
     def merges(self) -> pd.DataFrame:
         """The top of the data's own Ward tree, lowest first: each merge's height and its two branches."""
         from gofkit.ceda.ward import merge_costs
 
-        if self.sample is None:
-            raise ValueError("categories are not clustered, so they have no dendrogram")
-        x = self.sample.values
-        weights = np.ones(len(x)) if self.sample.counts is None else self.sample.counts.astype(float)
+        sample = self._numeric()[0]
+        x, weights = sample.values, np.ones(sample.n) if sample.counts is None else sample.counts * 1.0
         heights = np.sqrt(2 * merge_costs(x, weights))
         shown = min(max(DENDROGRAM_LEAVES, 2 * self.k), int(np.count_nonzero(heights)))
         cuts = np.sort(np.argpartition(heights, -shown)[-shown:])
@@ -130,13 +144,17 @@ class CedaResult(CalibratedResult):
             branch[branch == b] = a
         return pd.DataFrame(rows, columns=["height", "left", "left_height", "right", "right_height"])
 
+    @property
+    def bins_text(self) -> str:
+        return f"K = {self.k} {BINNINGS[self.binning]}"
+
     def _summary(self) -> list[str]:
         gaps = len(self.expected) - self.k
         table = self.table[["observed", "expected"]].round(1).rename_axis(None)
         return [
-            f"CEDA against {self.model or 'the given probabilities'}",
+            f"CEDA against {self.model_text}",
             self._sample_line(self.recording),
-            f"K = {self.k}" + (f", and {gaps} gap{'s' * (gaps > 1)}" if gaps else ""),
+            self.bins_text + (f", and {gaps} gap{'s' * (gaps > 1)}" if gaps else ""),
             "calibrated " * bool(self.simulations) + self.pvalue_text,
             *self.dependence_notes,
             f"the paper's tree p-value = {self.tree_pvalue:.2f} ({len(self.counts) - 1:,} mimicries)",

@@ -4,10 +4,12 @@ import numpy as np
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import pdist
 
+LINKAGES = ("ward", "single", "complete", "average", "weighted", "centroid", "median")
 
-def cluster_rows(rows: np.ndarray) -> np.ndarray:
-    """Ward's tree of the rows, as a SciPy linkage matrix."""
-    return hierarchy.linkage(pdist(rows), "ward")
+
+def cluster_rows(rows: np.ndarray, method: str) -> np.ndarray:
+    """The tree of the rows, as a SciPy linkage matrix."""
+    return hierarchy.linkage(pdist(rows), method)
 
 
 def log_podds(linkage: np.ndarray) -> np.ndarray:
@@ -22,6 +24,6 @@ def log_podds(linkage: np.ndarray) -> np.ndarray:
 
 
 def tree_pvalue(linkage: np.ndarray) -> float:
-    """The share of the other leaves whose Podds is strictly smaller than leaf 0's."""
+    """The share of the other leaves whose P-odds is strictly smaller than leaf 0's."""
     odds = log_podds(linkage)
     return float(np.mean(odds[1:] < odds[0] - 1e-9))

@@ -8,9 +8,7 @@ then the one further left.
 import numpy as np
 from numba import njit
 
-TIE = 1 + 1e-9
-FEWEST_BINS = 5  # Fewer would leave a fitted model almost nothing to disagree with.
-MOST_BINS = 30
+TIE = 1 + 1e-9  # Costs within this factor differ only by floating-point error.
 UNIFORM = 0.46  # The 95% point of a uniform branch's misfit, in units of its squared width.
 NEGLIGIBLE = 0.02  # A misfit below this share of the sample's sum of squares isn't worth another bin.
 

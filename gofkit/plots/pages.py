@@ -57,7 +57,7 @@ def _regression(result: Any) -> Layout:
 
 
 def _ceda(result: Any) -> Layout:
-    clusters = [] if result.categories else [ceda.histogram, ceda.dendrogram]
+    clusters = [] if result.sample is None else [ceda.histogram, ceda.dendrogram]
     return Layout([*clusters, ceda.proportion_heatmap, ceda.sign_heatmap], 2, (5.8, 4.8), (), result)
 
 

@@ -46,21 +46,6 @@ def density(distribution: Distribution, low: float, high: float) -> tuple[np.nda
     return (edges[1:] + edges[:-1]) / 2, distribution.mass(edges[:-1], edges[1:]) / np.diff(edges)
 
 
-def bars(
-    grid: Any, values: np.ndarray, edges: np.ndarray, counts: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """A histogram's bounds, with the open outer bins closed at the data's ends, and its heights."""
-    if grid:
-        low, high = grid.cell(values[0])[0], grid.cell(values[-1])[1]
-    else:  # A bin of one value is drawn as wide on its open side as on the other.
-        low, high = (
-            values[0] - (edges[0] - values[0]) / counts[0],
-            values[-1] + (values[-1] - edges[-1]) / counts[-1],
-        )
-    bounds = np.r_[low, edges, high]
-    return bounds, counts / counts.sum() / np.diff(bounds)
-
-
 def pointwise_band(ppf: Callable[[Any], np.ndarray], at: Callable[[Any], np.ndarray], n: int) -> pd.DataFrame:
     """The order statistics `at` some ranks, each with its own 95% range, which ignores fit and rounding."""
     ranks = plotted_ranks(n, 600)

@@ -7,6 +7,8 @@ from scipy.spatial.distance import cdist
 import gofkit as gk
 from gofkit import bayes
 from gofkit.alternatives import ALTERNATIVES
+from gofkit.compendium import datasets
+from gofkit.core.seeds import stream
 from gofkit.models.multinormal import radii_distribution
 
 
@@ -80,3 +82,59 @@ def test_lemma_3s_variance_has_its_closed_form_limits():
     assert bayes.prior_moments(1e9)[1] * 1e18 == approx(2 * (np.pi**2 - 9) / 3)
     draws = bayes.lemma1_distance(*bayes.stick_breaking(1.5, 200_000, np.random.default_rng(0)))
     assert draws.var() == approx(bayes.prior_moments(1.5)[1], rel=0.025)
+
+
+@pytest.mark.parametrize("observed", [None, np.linspace(0.1, 0.99, 40) ** 2])
+def test_the_other_distances_match_their_exact_values_on_stick_breaking(observed):
+    rng = np.random.default_rng(0)
+    atoms, weights = bayes.stick_breaking(15, 2000, rng, observed)
+    after = weights.cumsum(axis=1) - atoms
+    before = after - weights
+    exact = {
+        "cramer_von_mises": ((after**3 - before**3) / 3).sum(axis=1),
+        "kolmogorov_smirnov": np.maximum(after, -before).max(axis=1),
+    }
+    for name, distances in exact.items():
+        draws = bayes.distance_draws(15, 8000, rng, observed, distance=name)
+        assert np.quantile(draws, [0.05, 0.5]) == approx(np.quantile(distances, [0.05, 0.5]), rel=0.08)
+
+
+def test_a_function_can_be_the_distance():
+    def widest(cdf, u):
+        return np.abs(cdf - u).max(axis=1)
+
+    x = ALTERNATIVES["mv_t10"](np.random.default_rng(0), 80)
+    own, named = (gk.relative_belief_test(x, distance=d, rng=1) for d in (widest, "kolmogorov_smirnov"))
+    assert (own.posterior == named.posterior).all() and own.distance == "widest"
+    with pytest.raises(ValueError, match="for each row"):
+        gk.relative_belief_test(x, distance=lambda cdf, u: np.abs(cdf - u).max())
+    with pytest.raises(ValueError, match="did you mean 'cramer_von_mises'"):
+        gk.relative_belief_test(x, distance="cramer-von-mises")
+    with pytest.raises(ValueError, match="did you mean 'chi2'"):
+        gk.relative_belief_test(x, reference="chi")
+
+
+def test_the_chi_squared_reference_is_for_the_squared_mahalanobis_distances():
+    x = np.random.default_rng(0).normal(size=(25, 6))
+    squares = cdist(x, [x.mean(axis=0)], "mahalanobis", VI=np.linalg.inv(np.cov(x.T)))[:, 0] ** 2
+    expected = bayes.distance_draws(12.5, 2000, stream(1, "posterior"), stats.chi2(6).cdf(squares))
+    assert gk.relative_belief_test(x, reference="chi2", rng=1).posterior == approx(expected)
+
+
+def test_a_shared_prior_is_the_same_for_every_sample_of_a_size():
+    rng = np.random.default_rng(0)
+    one, other = (gk.relative_belief_test(rng.normal(size=(60, 2)), shared_prior=True, rng=s) for s in (1, 2))
+    assert one.prior is other.prior and one.prior.mean() == approx(1 / 31, rel=0.02)
+
+
+def test_seeded_draws_stay_those_that_stored_courses_were_made_from():
+    result = gk.relative_belief_test(np.random.default_rng(0).normal(size=(30, 2)), draws=400, rng=1)
+    assert (result.prior[0], result.posterior[0]) == approx((0.0524537398, 0.0130827042), abs=1e-9)
+
+
+def test_dependence_never_turns_evidence_against_into_settled_support():
+    rows = datasets.penguins().select_dtypes("number")  # in the file's order: species by species
+    result, independent = (gk.relative_belief_test(rows, dependence=d, rng=1) for d in ("auto", None))
+    assert independent.ratio < 1 and not independent.unsettled
+    assert result.ratio < 1 or (result.unsettled and result.ratio_independent == independent.ratio)
+    assert result.ratio < 1 or "dependence=None" in repr(result)

@@ -1,3 +1,4 @@
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,7 +7,7 @@ from scipy import stats
 from scipy.cluster import hierarchy
 
 import gofkit as gk
-from gofkit import ceda
+from gofkit import ceda, plots
 from gofkit.ceda import ward
 from gofkit.compendium import datasets
 
@@ -118,3 +119,97 @@ def test_rounding_alone_does_not_make_a_cluster_rough():
     values = np.repeat(np.arange(10.0), 300)
     assert binned(values).k == 5
     assert ward.cut(values[None, :600], np.ones(600), 1.0, 1, 5).max() == 0
+
+
+def test_equal_width_and_equal_count_are_numpys_and_pandas_bins():
+    x = np.random.default_rng(0).gamma(3, size=120)
+    counts, edges = np.histogram(x, 6)
+    result = binned(x, bins="equal_width", k=6)
+    assert (result.edges, result.counts[0].tolist(), result.k) == (approx(edges[1:-1]), counts.tolist(), 6)
+    assert binned(x, bins="equal_count", k=6).counts[0].tolist() == pd.qcut(x, 6).value_counts().tolist()
+    assert binned(x, bins="equal_count").k == 14  # Moore's 2 n^0.4, rounded up
+
+
+@pytest.mark.parametrize("unit", [1, 0.1, 2.54])
+def test_an_edge_among_rounded_values_keeps_its_counts_and_moves_to_a_boundary(unit):
+    edges = np.array([30, 40, 44.2, 47.9])
+    result = binned(WINGS * unit, bins=edges * unit)
+    assert result.counts[0].tolist() == pd.cut(WINGS, [0, *edges, 99]).value_counts().tolist()
+    assert result.edges / unit == approx([30.5, 40.5, 44.5, 47.5])
+
+
+def test_given_edges_under_a_known_model_give_the_g_tests_pvalue():
+    x = np.random.default_rng(1).normal(0.08, size=600)
+    result = gk.ceda_test(x, dist=stats.norm(), bins=[-1, -0.3, 0.3, 1], simulations=4999, rng=0)
+    textbook = stats.power_divergence(result.counts[0], result.expected, lambda_=0).pvalue
+    assert 0.02 < textbook < 0.9 and result.pvalue == approx(textbook, abs=0.025)
+
+
+def test_a_function_for_bins_sees_every_simulation_whole():
+    seen = []
+
+    def quartiles(values):
+        seen.append((len(values), values[0]))
+        return np.quantile(values, [0.25, 0.5, 0.75] if values[0] < -3.3 else [0.5])
+
+    gk.ceda_test(np.random.default_rng(0).normal(size=2000), bins=quartiles, simulations=39, rng=0)
+    assert {n for n, _ in seen} == {2000} and len(set(seen)) == 40
+
+
+@pytest.mark.parametrize(
+    "method", ["ward", "single", "complete", "average", "weighted", "centroid", "median"]
+)
+def test_both_trees_take_scipys_methods(method):
+    result = binned(WINGS, k=8, linkage=method)
+    assert result.linkage == approx(hierarchy.linkage(result.counts / 100, method))
+    assert result.sign_linkage == approx(hierarchy.linkage(result.signs, method))
+    assert result.tree_pvalue == np.mean(result.podds[1:] < result.podds[0] * (1 - 1e-9))
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"bins": "equal_counts"}, "did you mean 'equal_count'"),
+        ({"bins": 8}, "give k="),
+        ({"bins": [45, 40]}, "rising"),
+        ({"bins": [40, np.nan]}, "finite"),
+        ({"bins": lambda x: None}, "inner edges"),
+        ({"bins": [40, 45], "k": 3}, "k= applies only"),
+        ({"linkage": "ward.D2"}, "did you mean 'ward'"),
+        ({"dist": dict.fromkeys(range(36, 56), 0.05), "bins": "equal_width"}, "bins does not apply"),
+    ],
+)
+def test_wrong_bins_and_linkages_are_refused(options, message):
+    with pytest.raises(ValueError, match=message):
+        binned(WINGS, **options)
+
+
+def test_counts_alone_give_the_same_mimicries_as_the_values():
+    model = stats.norm(WINGS.mean(), WINGS.std(ddof=1))
+    whole = binned(WINGS, k=8, dist=model)
+    result = ceda.ceda_from_counts(whole.edges, whole.counts[0], model, rng=0)
+    assert (result.counts.tolist(), result.tree_pvalue) == (whole.counts.tolist(), whole.tree_pvalue)
+    assert (result.n, result.k, result.labels, result.pvalue) == (100, 8, whole.labels, None)
+    with pytest.raises(ValueError, match="counts has 2 entries"):
+        ceda.ceda_from_counts(whole.edges, [50, 50], model)
+    with pytest.raises(ValueError, match="frozen"):
+        ceda.ceda_from_counts(whole.edges, whole.counts[0], stats.norm)
+
+
+@pytest.mark.parametrize("clusters", [1, 3, 8])
+def test_a_heat_map_numbers_its_bins_and_marks_scipys_cut(clusters):
+    result = binned(np.random.default_rng(0).normal(size=3000), k=6)
+    ax = plots.proportion_heatmap(result, clusters=clusters)
+    plt.close(ax.figure)
+    groups = hierarchy.fcluster(result.linkage, clusters, "maxclust")[hierarchy.leaves_list(result.linkage)]
+    borders = ax.collections[0].get_coordinates()[np.flatnonzero(np.diff(groups)) + 1, 0, 1]
+    drawn = [line[0, 1] for lines in ax.collections[2:] for line in lines.get_segments()]
+    assert sorted(drawn) == approx(borders.tolist())
+    assert [text.get_text() for text in ax.texts] == list("123456")
+
+
+@pytest.mark.parametrize("x", [WINGS, np.random.default_rng(0).normal(45, 4, 100)])
+def test_the_histogram_has_unit_area_with_edges_beyond_the_data(x):
+    ax = plots.histogram(binned(x, bins=[0, 40, 50, 90]))
+    plt.close(ax.figure)
+    assert sum(bar.get_width() * bar.get_height() for bar in ax.containers[0]) == approx(1)
