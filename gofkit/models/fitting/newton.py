@@ -24,10 +24,12 @@ def maximize(
     lower: Any = -np.inf,
     upper: Any = np.inf,
     tolerance: float = TOLERANCE,
+    direction: Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]] | None = None,
 ) -> np.ndarray:
     """Damped Newton ascent from each row of `start`, within bounds; NaN in the rows that don't converge.
 
     `objective(theta, rows)` gives the log-likelihood of the samples `rows` at parameters of order one.
+    Where the derivatives are known, `direction(theta, rows)` gives Newton's step and its predicted gain.
     """
     lower, upper = (np.broadcast_to(bound, start.shape) for bound in (lower, upper))
     theta = np.clip(start, lower, upper)
@@ -38,9 +40,13 @@ def maximize(
         if not len(rows):
             break
         before = value[rows]
-        gradient, hessian = _derivatives(objective, theta[rows], rows, before, DELTAS[stalls[rows]])
-        held = np.where(gradient > 0, theta[rows] >= upper[rows], theta[rows] <= lower[rows])
-        step, promised = _newton_step(gradient, hessian, np.isfinite(gradient) & ~held)
+        if direction:
+            step, promised = direction(theta[rows], rows)
+        else:
+            gradient, hessian = _derivatives(objective, theta[rows], rows, before, DELTAS[stalls[rows]])
+            held = np.where(gradient > 0, theta[rows] >= upper[rows], theta[rows] <= lower[rows])
+            step, promised = _newton_step(gradient, hessian, np.isfinite(gradient) & ~held)
+            promised[~np.isfinite(gradient).all(axis=1)] = np.nan
         noise = 1e-14 * np.abs(before)  # It matters in a tally of billions.
         pending = np.arange(len(rows))
         for shares in SHORTENINGS:
@@ -60,7 +66,6 @@ def maximize(
         gain = gains[rows] = value[rows] - before - noise
         # When a small step gains just what the quadratic promised, the next one has nothing left to gain.
         settled = (gain < 10 * np.sqrt(tolerance)) & (np.abs(gain - promised) < 10 * tolerance + 2 * noise)
-        settled &= np.isfinite(gradient).all(axis=1)
         stalls[rows] += gain <= tolerance
         rows = rows[~settled & (stalls[rows] < len(DELTAS))]
     theta[rows[gains[rows] > CRAWL]] = np.nan
