@@ -4,14 +4,9 @@ import argparse
 import os
 import shlex
 import sys
-from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from gofkit.compendium import project
-
-if TYPE_CHECKING:
-    from gofkit.compendium.execution import Run
 
 
 def add_commands(commands: "argparse._SubParsersAction") -> None:
@@ -21,11 +16,7 @@ def add_commands(commands: "argparse._SubParsersAction") -> None:
 
     rerun = commands.add_parser("reproduce", help="rerun every notebook, and compare with the papers")
     rerun.add_argument("notebooks", nargs="*", metavar="NOTEBOOK", help="only these, and the overview")
-    rerun.add_argument(
-        "--accept",
-        action="store_true",
-        help="for maintainers: make these notebooks, as they are now, the compendium's own",
-    )
+    rerun.add_argument("--accept", action="store_true", help="make edited notebooks the compendium's own")
     rerun.set_defaults(handler=reproduce)
 
     command = commands.add_parser("data", help="download Verlander's 2017 fastballs from Baseball Savant")
@@ -38,66 +29,47 @@ def add_commands(commands: "argparse._SubParsersAction") -> None:
 
     command = commands.add_parser("run", help="run one notebook with other parameters, into results/")
     command.add_argument("notebook", nargs="?", help="a name such as housefly, or a path; omit to list them")
-    command.add_argument(
-        "-p", "--parameter", action="append", default=[], metavar="NAME=VALUE", help="set a parameter"
-    )
-    command.add_argument(
-        "-s", "--sweep", action="append", default=[], metavar="NAME=A,B,C", help="one run for each value"
-    )
+    repeated: dict = {"action": "append", "default": []}
+    command.add_argument("-p", "--parameter", metavar="NAME=VALUE", help="set a parameter", **repeated)
+    command.add_argument("-s", "--sweep", metavar="NAME=A,B,C", help="one run for each value", **repeated)
     command.add_argument("--list", action="store_true", help="list the parameters, and run nothing")
     command.add_argument("--out", type=Path, metavar="DIR", help="a new folder for the results")
     command.set_defaults(handler=run)
 
     for each in (rerun, command):
-        each.add_argument("-j", "--jobs", type=_count, metavar="N", help="runs at once (default: one a core)")
-        each.add_argument(
-            "--format",
-            dest="formats",
-            type=_formats,
-            action="extend",
-            default=[],
-            metavar="pdf,svg",
-            help="write the figures in these formats too, besides PNG",
-        )
+        each.add_argument("-j", "--jobs", type=int, metavar="N", help="runs at once (default: one a core)")
+        each.add_argument("--format", metavar="pdf,svg", help="figure formats besides PNG", **repeated)
 
 
-def _count(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of at least 1")
-    return int(text)
-
-
-def _formats(text: str) -> list[str]:
-    formats = text.lower().replace(",", " ").split()
-    if not formats or not set(formats) <= set(project.FORMATS):
-        raise argparse.ArgumentTypeError(f"{text!r} is not among {', '.join(project.FORMATS)}")
+def _formats(args: argparse.Namespace) -> list[str]:
+    formats = " ".join(args.format).lower().replace(",", " ").split()
+    if not set(formats) <= set(project.FORMATS):
+        raise ValueError(f"--format takes {', '.join(project.FORMATS)}, not {' '.join(formats)}.")
     return formats
 
 
 def init(args: argparse.Namespace) -> None:
-    written, kept = project.init(args.folder)
+    kept = project.init(args.folder)
     for path in kept:
         print(f"Left alone: {path}")
-    print(f"Wrote {len(written)} files. Next: cd {shlex.quote(str(args.folder))} && gofkit reproduce")
+    print(f"Copied the notebooks and data. Next: cd {shlex.quote(str(args.folder))} && gofkit reproduce")
 
 
 def reproduce(args: argparse.Namespace) -> int:
-    from gofkit.compendium import acceptance, ledger, reproduction
+    from gofkit.compendium import ledger, reproduction
 
-    planned = reproduction.plan(args.notebooks, accept=args.accept, formats=args.formats)
-    runs = _follow(reproduction.reproduce(planned, args.jobs), len(planned))
-    stored = [run.notebook.stem for run in runs if not (run.error or run.objection)]
-    table = ledger.read(project.root() / "figures")
-    table = table[table["notebook"].isin(stored)]
-    if len(table):
-        print(f"\n{ledger.by_example(table).to_string()}\n\n{ledger.summary(table)}")
-    if apart := sorted((run for run in runs if run.objection), key=lambda run: run.notebook):
+    planned = reproduction.plan(args.notebooks, accept=args.accept, formats=_formats(args))
+    runs, table = reproduction.reproduce(planned, args.jobs), ledger.current()
+    print(f"\n{ledger.by_example(table).to_string()}\n\n{ledger.summary(table)}")
+    if earlier := set(table["notebook"]) - {"", *(run.notebook.stem for run in runs if run.stored)}:
+        print(f"From an earlier run, as their figures are: the rows of {', '.join(sorted(earlier))}.")
+    if apart := [run for run in runs if run.objection]:
         print("\nThese were left as they are, and wrote nothing to figures/ or the ledger:")
         for run in apart:
             print(f"  {run.notebook.name} ({run.objection}): see {os.path.relpath(run.folder)}")
-        if any(run.objection != acceptance.NOT_OURS for run in apart):
-            print("To get a shipped file back, move yours away, then `git restore FILE` or `gofkit init .`")
-    if broken := reproduction.broken(runs):
+        print("To get a shipped file back, move yours away, then `git restore FILE` or `gofkit init .`")
+    held = [run for run in runs if run.objection in (None, reproduction.OTHER_DATA)]  # not a reader's code
+    if broken := [number for run in held for number in ledger.broken(ledger.read(run.folder))]:
         print(f"gofkit: should reproduce, and did not: {'; '.join(broken)}", file=sys.stderr)
     return int(bool(broken) or any(run.error for run in runs))
 
@@ -123,7 +95,7 @@ def data(args: argparse.Namespace) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from gofkit.compendium import parameters
+    from gofkit.compendium import experiments, parameters
 
     if args.notebook is None:
         print("Name one of these notebooks:", *project.notebooks(), sep="\n  ")
@@ -133,24 +105,11 @@ def run(args: argparse.Namespace) -> int:
         for each in parameters.declared(notebook).values():
             print(f"{each.name}: {each.annotation} = {each.default!r}\n    {each.meaning}")
         return 0
-    settings = parameters.settings(notebook, args.parameter, args.sweep)
-
-    from gofkit.compendium import experiments
-
-    folder = experiments.new_folder(notebook, args.out)
-    runs = _follow(experiments.experiment(notebook, settings, folder, args.jobs, args.formats), len(settings))
-    print(f"Results are in {os.path.relpath(folder)}, with the key numbers in summary.csv.")
+    settings, formats = parameters.settings(notebook, args.parameter, args.sweep), _formats(args)
+    if args.out and args.out.exists() and any(args.out.iterdir()):
+        raise ValueError(f"{args.out} is not empty. Give --out a new folder.")
+    folder = args.out or project.new_folder(notebook)
+    runs = experiments.experiment(notebook, settings, folder, args.jobs, formats)
+    summaries = " and ".join(sorted(path.name for path in folder.glob("summary.*")))
+    print(f"Results are in {os.path.relpath(folder)}, with the key numbers in {summaries}.")
     return int(any(each.error for each in runs))
-
-
-def _follow(runs: Iterable["Run"], total: int) -> list["Run"]:
-    """Print a line as each run ends."""
-    print(f"Running {total} notebook{'s' * (total > 1)}", flush=True)
-    ended = []
-    for each in runs:
-        ended.append(each)
-        label = " ".join([each.notebook.stem, *(f"{name}={value}" for name, value in each.setting.items())])
-        if each.error:
-            label += f" FAILED: {' '.join(each.error.split())} (see {os.path.relpath(each.folder)})"
-        print(f"[{len(ended)}/{total}] {label}", file=sys.stderr if each.error else sys.stdout, flush=True)
-    return ended

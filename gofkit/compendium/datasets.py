@@ -1,6 +1,7 @@
 """The notebooks' data. Sources and licences are in `data/README.md`."""
 
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,17 +10,20 @@ import numpy as np
 import pandas as pd
 
 import gofkit as gk
+from gofkit.ceda import CedaResult
 from gofkit.checking import selection
 from gofkit.compendium import project, savant
 
 SYNTHETIC = "SYNTHETIC stand-in, not Verlander's pitches"
+RECORDED = "Verlander's 2017 fastballs, from a public copy of MLB's data"
+SPEED_KEPT = (0.920, 0.0087)  # the mean and SD of end speed / start speed, in Verlander's fastballs of 2013
 
 
 def _read(name: str) -> pd.DataFrame:
     return pd.read_csv(project.data_file(f"{name}.csv"))
 
 
-def _tallied(name: str, label: str) -> pd.Series:
+def _from_frequencies(name: str, label: str) -> pd.Series:
     table = _read(name)
     return pd.Series(np.repeat(table.iloc[:, 0].to_numpy(), table["frequency"]), name=label)
 
@@ -29,11 +33,11 @@ def housefly() -> pd.Series:
 
 
 def alpha_particles() -> pd.Series:
-    return _tallied("alpha_particles", "alpha particles in 7.5 seconds")
+    return _from_frequencies("alpha_particles", "alpha particles in 7.5 seconds")
 
 
 def saxony_boys() -> pd.Series:
-    return _tallied("saxony_boys", "boys among 12 children")
+    return _from_frequencies("saxony_boys", "boys among 12 children")
 
 
 def published() -> pd.Series:
@@ -54,9 +58,7 @@ def diabetes() -> pd.DataFrame:
 def penguins() -> pd.DataFrame:
     """Gorman's 344 penguins: four measurements, with the species, island and sex."""
     table = _read("penguins").drop(columns="year")
-    return table.rename(
-        columns=lambda name: name.replace("_mm", " (mm)").replace("_g", " (g)").replace("_", " ")
-    )
+    return table.rename(columns=lambda name: re.sub("_(mm|g)$", r" (\1)", name).replace("_", " "))
 
 
 def lung_cancer() -> pd.DataFrame:
@@ -72,7 +74,7 @@ def unemployment() -> pd.Series:
 
 
 def own_table(file: str | Path | None, **reading: Any) -> pd.DataFrame:
-    """A reader's file, with a word on what is left out. `read_table` gets each option that is not None."""
+    """Read a reader's file, and print the notes on it. `read_table` gets each option that is not None."""
     if file is None:
         raise ValueError("Set `file` to the table that holds those columns.")
     options = {name: value for name, value in reading.items() if value is not None}
@@ -143,20 +145,41 @@ def pitches(file: str | Path | None = None, **reading: Any) -> Pitches:
         raise ValueError(f"{file} is a Savant export. `gofkit data FILE` picks out its fastballs, in order.")
     if {"start_speed", "order"} <= set(table):
         table = table.sort_values("order", kind="stable")  # a spreadsheet may have sorted it by speed
-    partial = path.stem.endswith(savant.PARTIAL) or savant.shortfall(table)
-    is_2017 = savant.is_papers_season(table) and not partial
-    if is_2017:
-        whose = "Verlander's 2017 fastballs, from MLB"
-    elif savant.is_papers_season(table):
-        whose = "Only part of Verlander's 2017 fastballs, from MLB"
-    else:
-        whose = path.name
-    return Pitches(table, f"{whose} (checksum {project.checksum(path.read_bytes())})", is_2017)
+    verlander, checksum = savant.is_papers_season(table), project.checksum(path.read_bytes())
+    whole = not (path.stem.endswith(savant.PARTIAL) or savant.shortfall(table))
+    season = f"{'' if whole else 'Only part of '}Verlander's 2017 fastballs, from MLB"
+    return Pitches(table, f"{season if verlander else path.name} (checksum {checksum})", verlander and whole)
+
+
+def recorded_statistics() -> dict[str, float]:
+    """The statistics of the real 2017 start speeds, which are shipped in place of the pitches."""
+    return _read("verlander_2017").set_index("quantity")["value"].to_dict()
+
+
+def recorded_ceda(*, k: int = 8, dist: str = "norm", **options: Any) -> CedaResult:
+    """CEDA's tree and heat maps for the real season, from its recorded bins, mean and SD."""
+    from scipy import stats
+
+    bins, real = _read("verlander_2017_bins").set_index("k").loc[k], recorded_statistics()
+    shares = np.diff(stats.norm.cdf(bins["upper_edge"], real["mean"], real["SD"]), prepend=0)
+    names = [str(number) for number in range(1, k + 1)]
+    model = dict(zip(names, shares, strict=True))
+    return gk.ceda_test(names, counts=bins["count"].to_numpy(), dist=model, simulations=0, **options)
 
 
 def stand_in() -> Pitches:
-    """Synthetic pitches with the published size, mean and SD."""
-    from gofkit.compendium import synthetic  # late, as it loads scipy.stats
+    """Synthetic pitches with the paper's size, mean and SD, and the real season's skewness and dependence."""
+    from scipy import signal, stats  # slow to import
 
-    paper = published()["start speed"]
-    return Pitches(synthetic.pitches(int(paper["n"]), float(paper["mean"]), float(paper["SD"])), SYNTHETIC)
+    paper, real = published()["start speed"], recorded_statistics()
+    n, between = int(paper["n"]), real["share of variance between games"]
+    rng, game = np.random.default_rng(savant.PAPER_SEASON), np.arange(n) * savant.PAPER_GAMES // n
+    # A game effect plus an AR(1) series within games, mapped by rank to a distribution with that skewness.
+    series = pd.Series(signal.lfilter([1], [1, -real["correlation within games"]], rng.normal(size=n)))
+    within = stats.zscore(series - series.groupby(game).transform("mean"))
+    effects = stats.zscore(rng.normal(size=savant.PAPER_GAMES))[game]
+    ranks = stats.rankdata(np.sqrt(between) * effects + np.sqrt(1 - between) * within)
+    start = stats.pearson3.ppf((ranks - 0.5) / n, real["skewness"], float(paper["mean"]), float(paper["SD"]))
+    end = start * rng.normal(*SPEED_KEPT, n)
+    speeds = {"start_speed": start.round(1), "end_speed": end.round(1)}
+    return Pitches(pd.DataFrame({"game": game + 1, "order": np.arange(1, n + 1)} | speeds), SYNTHETIC)

@@ -4,6 +4,7 @@ import json
 import logging
 import os
 import platform
+import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -13,6 +14,7 @@ from typing import Any
 
 import nbformat
 import papermill
+from joblib import effective_n_jobs
 from joblib.externals.loky import ProcessPoolExecutor, as_completed, cpu_count
 from traitlets.config import Config
 
@@ -29,11 +31,12 @@ class Run:
     folder: Path  # for the executed notebook, its figures and `run.json`
     cwd: Path
     setting: dict[str, Any] = field(default_factory=dict)  # the parameters that replace their defaults
-    formats: tuple[str, ...] = ()  # of the figures, besides PNG
+    formats: Sequence[str] = ()  # of the figures, besides PNG
     accept: bool = False  # `reproduce` stamps it as the compendium's own
     objection: str | None = None  # why `reproduce` may not store it
     numbers: dict[str, Any] = field(default_factory=dict)  # from `page.record`
     error: str | None = None
+    stored: bool = False  # `reproduce` wrote its outputs to `notebooks/` and `figures/`
 
 
 def read_notebook(path: Path) -> nbformat.NotebookNode:
@@ -44,19 +47,20 @@ def read_notebook(path: Path) -> nbformat.NotebookNode:
 
 
 def execute_all(runs: Sequence[Run], jobs: int | None = None) -> Iterator[Run]:
-    """Yield each run as it ends. One that fails holds its `error`, and the others go on."""
-    workers = max(1, min(jobs or cpu_count(), len(runs)))
-    cores = str(max(1, cpu_count() // workers))
-    environment = {
-        "JUPYTER_PREFER_ENV_PATH": "1",  # this Python's kernel, whatever others the user has installed
-        "LOKY_MAX_CPU_COUNT": cores,
-        "OMP_NUM_THREADS": cores,
-    }
+    """Print and yield each run as it ends. One that fails holds its `error`, and the others go on."""
+    workers = max(1, min(effective_n_jobs(jobs or -1), len(runs)))
+    cores = dict.fromkeys(["LOKY_MAX_CPU_COUNT", "OMP_NUM_THREADS"], str(max(1, cpu_count() // workers)))
     # Even one run gets a process of its own: papermill changes directory and takes over Ctrl-C.
-    pool = ProcessPoolExecutor(workers, env=environment)
+    # JUPYTER_PREFER_ENV_PATH picks this Python's kernel, whatever others the user has installed.
+    pool = ProcessPoolExecutor(workers, env=cores | {"JUPYTER_PREFER_ENV_PATH": "1"})
     try:
-        for future in as_completed([pool.submit(execute, run) for run in runs]):
-            yield future.result()
+        for number, future in enumerate(as_completed([pool.submit(execute, run) for run in runs]), 1):
+            run = future.result()
+            words = [run.notebook.stem, *(f"{name}={value}" for name, value in run.setting.items())]
+            if run.error:
+                words += ["FAILED:", *run.error.split(), f"(see {os.path.relpath(run.folder)})"]
+            print(f"[{number}/{len(runs)}]", *words, file=sys.stderr if run.error else sys.stdout, flush=True)
+            yield run
     finally:
         pool.shutdown(kill_workers=True)
 
@@ -66,7 +70,7 @@ def execute(run: Run) -> Run:
     run.folder.mkdir(parents=True, exist_ok=True)
     parameters = run.setting
     try:
-        parameters = {name: each.default for name, each in declared(run.notebook).items()} | run.setting
+        parameters = {name: each.default for name, each in declared(run.notebook).items()} | parameters
         _papermill(run)
     except papermill.PapermillExecutionError as error:
         run.error = f"{error.ename}: {error.evalue}"
@@ -108,14 +112,14 @@ def _papermill(run: Run) -> None:
             )
         finally:
             if executed.exists():
-                nbformat.write(_tidy(read_notebook(executed)), run.folder / run.notebook.name)
+                _write_repeatable(read_notebook(executed), run.folder / run.notebook.name)
 
 
-def _tidy(notebook: nbformat.NotebookNode) -> nbformat.NotebookNode:
-    """Drop the times, paths and versions that would make two runs differ."""
+def _write_repeatable(notebook: nbformat.NotebookNode, path: Path) -> None:
+    """Write the notebook without the times, paths and versions that would make two runs differ."""
     notebook.metadata.pop("papermill", None)
     notebook.metadata.get("language_info", {}).pop("version", None)
     for cell in notebook.cells:
         for key in ("papermill", "execution", *(() if cell.metadata.get("tags") else ("tags",))):
             cell.metadata.pop(key, None)
-    return notebook
+    nbformat.write(notebook, path)

@@ -1,56 +1,56 @@
-"""A notebook under other parameters: one run, or a sweep with a table of its key numbers."""
+"""A notebook under other parameters: one run, or a sweep with a table and a figure of its key numbers."""
 
-from collections.abc import Iterator, Sequence
-from itertools import count
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
-from gofkit.compendium import project
 from gofkit.compendium.execution import Run, execute_all
 from gofkit.files import sheet_text, write
 
-
-def new_folder(notebook: Path, wanted: Path | None = None) -> Path:
-    """The folder asked for if it is empty, or else the next free one under `results/`."""
-    if wanted is not None:
-        if wanted.exists() and any(wanted.iterdir()):
-            raise ValueError(f"{wanted} is not empty. Give --out a new folder.")
-        return wanted
-    numbers = count(1)
-    while True:
-        folder = project.root() / "results" / f"{notebook.stem.lstrip('0123456789_')}-{next(numbers):03}"
-        try:
-            folder.mkdir(parents=True)
-            return folder
-        except FileExistsError:
-            continue
+MAX_PANELS = 12  # one page of key numbers; summary.csv has them all
 
 
 def experiment(
-    notebook: Path,
-    settings: Sequence[dict[str, Any]],
-    folder: Path,
-    jobs: int | None = None,
-    formats: Sequence[str] = (),
-) -> Iterator[Run]:
-    """Yield each run as it ends, keeping `summary.csv` up to date so that an interruption loses nothing."""
-    runs = []
-    for number, setting in enumerate(settings, 1):
-        own_folder = folder / f"run-{number:03}" if len(settings) > 1 else folder
-        runs.append(Run(notebook, own_folder, Path.cwd(), setting, tuple(formats)))
-    finished = []
+    notebook: Path, settings: list[dict], folder: Path, jobs: int | None, formats: Sequence[str]
+) -> list[Run]:
+    """Run each setting, rewriting `summary.csv` as each one ends, so that an interruption loses nothing."""
+    names = [f"run-{number:03}" for number in range(1, len(settings) + 1)] if len(settings) > 1 else [""]
+    paths = zip(names, settings, strict=True)
+    runs = [Run(notebook, folder / name, Path.cwd(), setting, formats) for name, setting in paths]
+    ended: list[Run] = []
     for run in execute_all(runs, jobs):
-        finished.append(run)
-        write(folder / "summary.csv", _summary(finished))
-        yield run
+        ended = sorted([*ended, run], key=lambda each: each.folder)
+        rows = [{"run": each.folder.name, "error": each.error} | _cells(each) for each in ended]
+        columns = [*dict.fromkeys(name for row in rows for name in row if name != "error"), "error"]
+        write(folder / "summary.csv", sheet_text([columns, *(map(row.get, columns) for row in rows)]))
+    if len(ended) > 1:
+        _draw_sweep(ended, folder / "summary", formats)
+    return ended
 
 
-def _summary(runs: list[Run]) -> str:
-    rows = [
-        {"run": run.folder.name, "error": run.error}
-        | {name: "None" if value is None else value for name, value in run.setting.items()}
-        | run.numbers
-        for run in sorted(runs, key=lambda run: run.folder)
-    ]
-    columns = [*dict.fromkeys(name for row in rows for name in row if name != "error"), "error"]
-    return sheet_text([columns, *([row.get(name) for name in columns] for row in rows)])
+def _cells(run: Run) -> dict[str, object]:
+    """The run's parameters and key numbers. A number that has a parameter's name is marked as the result."""
+    numbers = {name + " (result)" * (name in run.setting): value for name, value in run.numbers.items()}
+    return {name: "None" if value is None else value for name, value in run.setting.items()} | numbers
+
+
+def _draw_sweep(runs: list[Run], path: Path, formats: Sequence[str]) -> None:
+    """Each key number against the first swept parameter, with a line for each setting of the others."""
+    import pandas as pd
+    import seaborn as sns
+
+    from gofkit.compendium import page
+    from gofkit.plots.style import literal
+
+    numbers = pd.DataFrame([run.numbers for run in runs]).select_dtypes("number").iloc[:, :MAX_PANELS]
+    labels = pd.DataFrame([run.setting for run in runs], dtype=object).map(literal)
+    labels = labels.loc[:, labels.nunique() > 1]
+    if numbers.empty or labels.empty:
+        return
+    swept, *others = labels.columns
+    x, hue = pd.Series([run.setting[swept] for run in runs]), ", ".join(others)
+    points = numbers.rename(columns=literal).melt(var_name="key", ignore_index=False)
+    points["x"] = x if x.dtype.kind in "if" and x.notna().all() else labels[swept]
+    points[hue] = labels[others].agg(", ".join, axis=1)
+    grid = sns.FacetGrid(points, col="key", hue=hue, col_wrap=min(3, numbers.shape[1]), sharey=False)
+    grid.map(sns.lineplot, "x", "value", marker="o").set_titles("{col_name}").set_axis_labels(swept, "")
+    page.export((grid.add_legend() if others else grid).figure, path, formats)

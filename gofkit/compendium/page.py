@@ -1,12 +1,12 @@
-"""What a notebook shows. Files are written only under `gofkit reproduce` and `gofkit run`, into the run's
-own folder, so playing in JupyterLab changes nothing in `figures/`."""
+"""What a notebook shows. Files are written only under `gofkit reproduce` and `gofkit run`."""
 
 import html
 import io
 import json
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -17,17 +17,16 @@ from matplotlib.figure import Figure
 from gofkit.assessment import Assessment
 from gofkit.ceda import CedaResult
 from gofkit.compendium import project
-from gofkit.compendium.sliders import sliders as sliders
 from gofkit.core.calibration import LEVEL
 from gofkit.files import write
 from gofkit.plots import style
 
-DPI = 150
 # Journals ask for TrueType (42) and refuse Matplotlib's default, Type 3. An SVG holds its glyphs as outlines,
 # which need no font. The salt and the missing dates let a second run write the same bytes.
-EXPORT_STYLE: dict[Any, Any] = {"pdf.fonttype": 42, "svg.fonttype": "path", "svg.hashsalt": "gofkit"}
+SAVE_STYLE: dict = {"savefig.dpi": 150, "pdf.fonttype": 42, "svg.fonttype": "path", "svg.hashsalt": "gofkit"}
 METADATA = {"png": {"Software": None}, "pdf": {"CreationDate": None}, "svg": {"Date": None}}
 _numbers: dict[str, Any] = {}
+_slider_boxes: dict[str, Any] = {}  # by widget id; a cell that runs again reuses its box, as ids are unique
 
 
 def panels(columns: int = 2, *, height: float = 3.8, **options: Any) -> tuple[Figure, Any]:
@@ -43,33 +42,32 @@ def figure(drawn: Any, name: str | None = None, *, source: str | None = None) ->
     """Show a figure, or the figure of some axes, and keep it as `name`. `source` is written beneath it."""
     fig: Figure = drawn.figure
     if source:
-        fig.supxlabel(
-            source, x=0.99, ha="right", size="small", weight="bold", color="#a63603", parse_math=False
-        )
-    png = _export(fig, "png")
-    if name and (folder := project.run_folder()):
-        write(folder / "figures" / f"{name}.png", png)
-        for extension in set(os.environ.get("GOFKIT_FORMATS", "").split()) - {"png"}:
-            write(folder / "figures" / f"{name}.{extension}", _export(fig, extension))
-    plt.close(fig)
+        look: dict = {"size": "small", "weight": "bold", "color": "#a63603", "parse_math": False}
+        fig.supxlabel(source, x=0.99, ha="right", **look)
+    folder, formats = project.run_folder(), os.environ.get("GOFKIT_FORMATS", "").split()
+    png = export(fig, folder / "figures" / name if name and folder else None, formats)
     text = " | ".join(filter(None, ["Figure", name, source]))
     size = {"image/png": {"width": round(100 * fig.get_figwidth())}}
     display({"image/png": png, "text/plain": text}, metadata=size, raw=True)
 
 
-def _export(fig: Figure, extension: str) -> bytes:
-    content = io.BytesIO()
-    with plt.rc_context(EXPORT_STYLE):
-        fig.savefig(content, format=extension, dpi=DPI, metadata=METADATA[extension])
-    fig.set_layout_engine("none")  # every format gets the first one's layout
-    return content.getvalue()
+def export(fig: Figure, stem: Path | None, formats: Iterable[str]) -> bytes:
+    """Close the figure and return it as PNG. Given a `stem`, write that file and the other formats too."""
+    files = {extension: io.BytesIO() for extension in ["png", *formats]}
+    for extension, content in files.items():
+        with plt.rc_context(SAVE_STYLE):
+            fig.savefig(content, format=extension, metadata=METADATA[extension])
+        fig.set_layout_engine("none")  # every format gets the first one's layout
+        if stem:
+            write(Path(f"{stem}.{extension}"), content.getvalue())
+    plt.close(fig)
+    return files["png"].getvalue()
 
 
 def table(rows: pd.DataFrame, *, digits: int = 3, source: str | None = None) -> None:
     """Show a whole table, to few enough significant digits to be the same on every machine."""
-    shown = rows.map(lambda cell: _rounded(cell, digits)).rename_axis(columns=rows.columns.names)
-    numbered = isinstance(rows.index, pd.RangeIndex)
-    markup, text = shown.to_html(index=not numbered, border=0), shown.to_string(index=not numbered)
+    shown, index = rows.map(_rounded, digits=digits), not isinstance(rows.index, pd.RangeIndex)
+    markup, text = shown.to_html(index=index, border=0), shown.to_string(index=index)
     if source:
         markup = markup.replace("<thead>", f"<caption>{html.escape(source, quote=False)}</caption><thead>")
         text += f"\n{source}"
@@ -77,10 +75,8 @@ def table(rows: pd.DataFrame, *, digits: int = 3, source: str | None = None) -> 
 
 
 def _rounded(cell: Any, digits: int) -> Any:
-    if pd.isna(cell):
-        return ""
-    if not isinstance(cell, float):
-        return cell
+    if pd.isna(cell) or not isinstance(cell, float):
+        return "" if pd.isna(cell) else cell
     return f"{cell:.0f}" if 10**digits <= abs(cell) < 1e12 else f"{cell:.{digits}g}"
 
 
@@ -114,3 +110,25 @@ def record(**numbers: Any) -> None:
     _numbers.update(numbers)
     if folder := project.run_folder():
         write(folder / "numbers.json", json.dumps(_numbers, default=lambda number: number.item()))
+
+
+def sliders(show: Callable[..., None], **ranges: tuple[int, int, int]) -> None:
+    """Call `show` now, and again whenever a slider moves. Each range is (start, lowest, highest).
+
+    The first picture is an ordinary output, which a saved notebook keeps. The later ones are in a widget,
+    which survives a reload and hides the first. The widget has a fixed id, under which the notebook's
+    metadata holds the text to show when there is no kernel.
+    """
+    if not project.run_folder():
+        from ipywidgets import HTML, IntSlider, VBox, interactive_output
+
+        controls = {
+            name: IntSlider(at, min(at, low), max(at, high), description=name, continuous_update=False)
+            for name, (at, low, high) in ranges.items()
+        }
+        hide_first = HTML("<style>.jp-OutputArea-child:has(.gofkit-sliders) ~ * {display: none}</style>")
+        if (key := f"sliders-{show.__name__}") not in _slider_boxes:
+            _slider_boxes[key] = VBox(model_id=key).add_class("gofkit-sliders")
+        _slider_boxes[key].children = [*controls.values(), interactive_output(show, controls), hide_first]
+        display(_slider_boxes[key])
+    show(**{name: start for name, (start, _, _) in ranges.items()})

@@ -18,7 +18,7 @@ from typing import Any
 
 from gofkit.names import unknown
 
-MAX_RUNS = 1000
+MAX_RUNS = 1000  # an hour or more of notebooks; a larger sweep is probably a typing mistake
 WORDS = {"true": True, "false": False, "none": None, "null": None}
 # One item of a list: commas inside quotes, brackets or parentheses do not end it.
 ITEM = re.compile(r"""(?:"[^"]*"|'[^']*'|\[[^\]]*\]|\([^)]*\)|[^,])+""")
@@ -36,14 +36,18 @@ class Parameter:
         return "list" in self.annotation.lower()
 
     def read(self, text: str) -> Any:
+        """The value typed. If the parameter's comment mentions `gofkit.alternatives`, names are checked."""
         value = parse(f"[{text}]" if self.takes_list and len(items(text)) > 1 else text)
-        try:
-            # The annotation is code of the notebook that is about to run, so Python may as well read it.
-            wanted = eval(self.annotation, vars(typing) | {"typing": typing})
+        if "gofkit.alternatives" in self.meaning:
+            from gofkit.alternatives import ALTERNATIVES
+
+            for name in value if isinstance(value, list) else [value]:
+                if isinstance(name, str) and name not in ALTERNATIVES:
+                    raise unknown("alternative", name, ALTERNATIVES)
+        try:  # The annotation is code of the notebook that is about to run, so it is safe to evaluate.
+            return conform(value, eval(self.annotation, vars(typing) | {"typing": typing}))
         except NameError:  # a type that the notebook imports, such as Path, is the notebook's to check
             return value
-        try:
-            return conform(value, wanted)
         except TypeError:
             hint = ""
             if not self.takes_list and len(several := items(text.strip("[]"))) > 1:
@@ -62,20 +66,18 @@ def declared(notebook: Path) -> dict[str, Parameter]:
         assignments = [node for node in ast.parse(code).body if isinstance(node, ast.Assign | ast.AnnAssign)]
         return {each.name: each for each in (_parameter(node, code) for node in assignments)}
     except (ValueError, KeyError, SyntaxError) as error:
-        raise ValueError(
-            f"Cannot read the parameters of {notebook.name}, whose defaults must be plain values: {error}"
-        ) from None
+        problem = f"Cannot read the parameters of {notebook.name}, whose defaults must be plain values"
+        raise ValueError(f"{problem}: {error}") from None
 
 
 def _parameter(node: ast.Assign | ast.AnnAssign, code: str) -> Parameter:
     default = ast.literal_eval(node.value) if node.value else None
-    if isinstance(node, ast.AnnAssign):
-        name, annotation = ast.unparse(node.target), ast.unparse(node.annotation)
-    else:
-        name = ast.unparse(node.targets[0])
-        annotation = "object" if default is None else type(default).__name__
     comment = code.encode().splitlines()[(node.end_lineno or 1) - 1][node.end_col_offset :]
-    return Parameter(name, annotation, default, comment.decode().strip(" #"))
+    meaning = comment.decode().strip(" #")
+    if isinstance(node, ast.AnnAssign):
+        return Parameter(ast.unparse(node.target), ast.unparse(node.annotation), default, meaning)
+    annotation = "object" if default is None else type(default).__name__
+    return Parameter(ast.unparse(node.targets[0]), annotation, default, meaning)
 
 
 def items(text: str) -> list[str]:

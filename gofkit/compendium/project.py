@@ -3,8 +3,11 @@
 import hashlib
 import os
 import re
+from contextlib import suppress
+from itertools import count
 from pathlib import Path
 
+from gofkit.files import write
 from gofkit.locations import shipped_notebooks
 from gofkit.names import unknown
 
@@ -35,20 +38,18 @@ def data_file(name: str) -> Path:
 
 def run_folder() -> Path | None:
     """Where the running notebook's files go. None in JupyterLab, where playing writes nothing."""
-    folder = os.environ.get("GOFKIT_OUTPUT")
-    return Path(folder) if folder else None
+    return Path(folder) if (folder := os.environ.get("GOFKIT_OUTPUT")) else None
 
 
 def checksum(content: bytes) -> str:
-    """Long enough to notice a change, and short enough for a figure's corner."""
+    """Eight digits of the SHA-256, which are enough to notice a change and fit in a figure's corner."""
     return hashlib.sha256(content).hexdigest()[:8]
 
 
 def notebooks() -> dict[str, Path]:
     """The notebooks in reading order, by their name without its number."""
-    paths = sorted((inputs() / "notebooks").glob("*.ipynb"))
     found: dict[str, Path] = {}
-    for path in paths:
+    for path in sorted((inputs() / "notebooks").glob("*.ipynb")):
         name = re.sub(r"^\d+_", "", path.stem)
         found[path.name if name in found else name] = path
     return found
@@ -65,18 +66,22 @@ def find_notebook(name: str) -> Path:
     raise unknown("notebook", name, known)
 
 
-def init(folder: Path) -> tuple[list[Path], list[Path]]:
-    """Copy the notebooks and their data into `folder`. Returns the files written and those left alone."""
+def new_folder(notebook: Path) -> Path:
+    """Make the next free folder under `results/`. Two commands at once never get the same one."""
+    for number in count(1):
+        folder = root() / "results" / f"{notebook.stem.lstrip('0123456789_')}-{number:03}"
+        with suppress(FileExistsError):
+            folder.mkdir(parents=True)
+            break
+    return folder
+
+
+def init(folder: Path) -> list[Path]:
+    """Copy the notebooks and their data into `folder`. Returns the files that were there and are kept."""
     shipped = [*SHIPPED.glob("notebooks/*.ipynb"), *SHIPPED.glob("data/*.csv"), SHIPPED / "data/README.md"]
     contents = {folder / path.relative_to(SHIPPED): path.read_bytes() for path in sorted(shipped)}
     contents[folder / ".gitignore"] = b".ipynb_checkpoints/\n/data/downloads/\n/results/\n"
-    written, kept = [], []
-    for path, content in contents.items():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with path.open("xb") as file:
-                file.write(content)
-            written.append(path)
-        except FileExistsError:
-            kept.append(path)
-    return written, kept
+    kept = [path for path in contents if os.path.lexists(path)]
+    for path in contents.keys() - kept:
+        write(path, contents[path])
+    return kept

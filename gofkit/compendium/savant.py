@@ -1,6 +1,5 @@
 """Four-seam fastballs from Baseball Savant. This is the only code in gofkit that uses the network."""
 
-import csv
 import io
 import time
 from http.client import HTTPException, IncompleteRead
@@ -17,12 +16,13 @@ from gofkit.compendium import project
 from gofkit.files import write
 
 URL = "https://baseballsavant.mlb.com/statcast_search/csv"
-VERLANDER, PAPER_SEASON = 434378, 2017
+VERLANDER, PAPER_SEASON = 434378, 2017  # his MLB id
 OFFICIAL_GAMES = ["R", "F", "D", "L", "W"]  # the regular season and the four rounds of the postseason
+TEXT_COLUMNS = ["pitch_type", "game_date", "game_type"]
 NUMERIC_COLUMNS = ["pitcher", "game_year", "at_bat_number", "pitch_number", "release_speed"]
 NUMERIC_COLUMNS += ["vx0", "vy0", "vz0", "ax", "ay", "az"]
 PAUSES = (2, 10)  # seconds before each retry; a busy server answers 5xx
-ROW_CAPS = (25_000, 30_000, 40_000)  # Savant has cut its replies at each of these over the years, in silence
+ROW_CAPS = (25_000, 30_000, 40_000)  # Savant has cut its replies at each of these, with no warning
 PAPER_FASTBALLS, PAPER_GAMES = 2432, 39  # he pitched 33 games in the regular season and 6 after it
 PARTIAL = "_partial"  # ends the name of a file that holds part of a season
 LEAST_SHARE = 0.9  # MLB relabels some pitches, but a filter on counts or batters leaves out far more
@@ -33,39 +33,21 @@ def download_path(pitcher: int = VERLANDER, season: int = PAPER_SEASON) -> Path:
 
 
 def download(pitcher: int, season: int, *, url: str = URL, timeout: float = 120) -> bytes:
-    query = {
-        "all": "true",
-        "type": "details",
-        "player_type": "pitcher",
-        "pitchers_lookup[]": pitcher,
-        "hfGT": "R|PO|",
-        "game_date_gt": f"{season}-01-01",
-        "game_date_lt": f"{season}-12-31",
-        "min_pitches": 0,
-        "min_results": 0,
-    }
-    address = f"{url}?{urlencode(query)}"
-    try:
-        return _fetch(Request(address, headers={"User-Agent": f"gofkit/{version('gofkit')}"}), timeout)
-    except (OSError, HTTPException) as error:
-        cause = "the reply was cut off" if isinstance(error, IncompleteRead) else error
-        raise OSError(
-            f"The download failed: {cause}. Try again, or save {address} from a browser "
-            "and run `gofkit data FILE`."
-        ) from None
-
-
-def _fetch(request: Request, timeout: float) -> bytes:
-    pauses = list(PAUSES)
+    """Savant's export of every pitch that one pitcher threw in a season's official games."""
+    query = {"all": "true", "type": "details", "player_type": "pitcher", "pitchers_lookup[]": pitcher}
+    games = {"hfGT": "R|PO|", "game_date_gt": f"{season}-01-01", "game_date_lt": f"{season}-12-31"}
+    address = f"{url}?{urlencode(query | games)}&min_pitches=0&min_results=0"
+    request, pauses = Request(address, headers={"User-Agent": f"gofkit/{version('gofkit')}"}), list(PAUSES)
     while True:
         try:
             with urlopen(request, timeout=timeout) as reply:
                 return reply.read()
-        except HTTPError as error:
-            if error.code < 500 or not pauses:
-                raise
-            error.close()
-            time.sleep(pauses.pop(0))
+        except (OSError, HTTPException) as error:
+            if not (isinstance(error, HTTPError) and error.code >= 500 and pauses):
+                cause = "the reply was cut off" if isinstance(error, IncompleteRead) else error
+                advice = f"Try again, or save {address} from a browser and run `gofkit data FILE`."
+                raise OSError(f"The download failed: {cause}. {advice}") from None
+        time.sleep(pauses.pop(0))
 
 
 def fastballs(export: bytes, pitcher: int | None = None, season: int | None = None) -> pd.DataFrame:
@@ -92,31 +74,26 @@ def fastballs(export: bytes, pitcher: int | None = None, season: int | None = No
 
 
 def _parse(export: bytes) -> pd.DataFrame:
-    try:
-        rows = [row for row in csv.reader(io.StringIO(export.decode("utf-8-sig"), ""), strict=True) if row]
-    except (csv.Error, UnicodeDecodeError) as error:
+    try:  # With these options, a cell is missing only if its row ends early.
+        table = pd.read_csv(io.BytesIO(export), dtype=str, keep_default_na=False, engine="python")
+    except pd.errors.EmptyDataError:
+        table = pd.DataFrame()
+    except ValueError as error:
         raise ValueError(f"The Savant data are cut off, or are not CSV in UTF-8: {error}.") from None
-    if len(rows) < 2:
+    if table.empty:
         raise ValueError("The Savant data hold no pitches. Check the pitcher and the season.")
-    header, *body = rows
-    if "error" in header:
-        raise ValueError(f"Baseball Savant reports an error: {' '.join(body[0])[:200]}")
-    if missing := [
-        name for name in ["pitch_type", "game_date", "game_type", *NUMERIC_COLUMNS] if name not in header
-    ]:
+    if "error" in table:
+        raise ValueError(f"Baseball Savant reports an error: {table['error'].iloc[0][:200]}")
+    if missing := [name for name in [*TEXT_COLUMNS, *NUMERIC_COLUMNS] if name not in table]:
         raise ValueError(f"This is not Savant's comma-separated export: it has no column {missing[0]!r}.")
-    if short := [number for number, row in enumerate(body, 2) if len(row) != len(header)]:
-        raise ValueError(f"The Savant data are cut off or damaged at row {short[0]}.")
-    table = pd.DataFrame(body, columns=header)
-    table = table.loc[:, ~table.columns.duplicated()]
-    numbers = {
-        name: pd.to_numeric(table[name].mask(table[name].isin(["", "null"]))) for name in NUMERIC_COLUMNS
-    }
+    if (short := table.isna().any(axis=1)).any():
+        raise ValueError(f"The Savant data are cut off or damaged at row {short.argmax() + 2}.")
+    numbers = table[NUMERIC_COLUMNS].replace("null", "").apply(pd.to_numeric)
     return table.assign(game_date=pd.to_datetime(table["game_date"]), **numbers)
 
 
 def end_speed(fit: pd.DataFrame) -> pd.Series:
-    """Speed in mph at the front of the plate, from the constant-acceleration fit at 50 feet."""
+    """Speed in mph at the plate's front, y = 17 inches, from the constant-acceleration fit at 50 feet."""
     vy = -np.sqrt(fit["vy0"] ** 2 - 2 * fit["ay"] * (50 - 17 / 12))
     time = (vy - fit["vy0"]) / fit["ay"]
     vx, vz = fit["vx0"] + fit["ax"] * time, fit["vz0"] + fit["az"] * time
@@ -151,13 +128,10 @@ def save(pitches: pd.DataFrame) -> tuple[Path, str | None]:
     """Return the file and the `shortfall`. Part of a season is named so, and never replaces the whole."""
     path = download_path(pitches["pitcher"].iloc[0], pitches["game_year"].iloc[0])
     missing = shortfall(pitches)
-    if not missing and path.exists() and _holds_less(pitches, pd.read_csv(path)):
-        missing = f"{path.name} already holds more (delete it to replace it)"
+    if not missing and path.exists():
+        days, earlier = pitches["game_date"], pd.read_csv(path)["game_date"]
+        if days.nunique() < earlier.nunique() or len(days) < LEAST_SHARE * len(earlier):
+            missing = f"{path.name} already holds more (delete it to replace it)"
     path = path.with_stem(path.stem + PARTIAL) if missing else path
     write(path, pitches.to_csv(index=False, lineterminator="\n"))
     return path, missing
-
-
-def _holds_less(pitches: pd.DataFrame, earlier: pd.DataFrame) -> bool:
-    fewer_days = pitches["game_date"].nunique() < earlier["game_date"].nunique()
-    return fewer_days or len(pitches) < LEAST_SHARE * len(earlier)

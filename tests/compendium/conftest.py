@@ -1,7 +1,54 @@
+import contextlib
+import io
+from concurrent.futures import Future
+from types import SimpleNamespace
+
 import nbformat
+import papermill
 import pytest
 
-from gofkit.compendium import project
+from gofkit.compendium import execution, page, project
+
+
+@pytest.fixture
+def no_kernels(monkeypatch):
+    """Notebooks run in this process, which saves the seconds that each kernel takes to start."""
+
+    def submit(function, run):
+        future = Future()
+        future.set_result(function(run))
+        return future
+
+    def execute(run):
+        notebook, variables = execution.read_notebook(run.notebook), {}
+        with monkeypatch.context() as patch:
+            patch.setenv("GOFKIT_OUTPUT", str(run.folder.resolve()))
+            patch.chdir(run.cwd)
+            patch.setenv("GOFKIT_FORMATS", " ".join(run.formats))
+            patch.setattr(page, "_numbers", {})
+            for number, cell in enumerate((cell for cell in notebook.cells if cell.cell_type == "code"), 1):
+                cell.outputs, cell.execution_count = [], number
+
+                def display(bundle, outputs=cell.outputs, **options):
+                    outputs.append(
+                        nbformat.v4.new_output("display_data", {"text/plain": bundle["text/plain"]})
+                    )
+
+                patch.setattr(page, "display", display)
+                with contextlib.redirect_stdout(io.StringIO()) as printed:
+                    try:
+                        exec(cell.source, variables)
+                    except ZeroDivisionError as error:  # the failure that the tests provoke
+                        raise papermill.PapermillExecutionError(0, 0, "", repr(error), "", []) from None
+                if printed.getvalue():
+                    cell.outputs.append(nbformat.v4.new_output("stream", text=printed.getvalue()))
+                if "parameters" in cell.metadata.get("tags", []):
+                    variables |= run.setting
+        nbformat.write(notebook, run.folder / run.notebook.name)
+
+    pool = SimpleNamespace(submit=submit, shutdown=lambda **options: None)
+    monkeypatch.setattr(execution, "ProcessPoolExecutor", lambda *args, **options: pool)
+    monkeypatch.setattr(execution, "_papermill", execute)
 
 
 @pytest.fixture

@@ -10,15 +10,6 @@ SPREAD = pd.Series([0.0, 0.0])
 SPREAD.attrs["as_in_the_paper"] = True
 
 
-def publish(monkeypatch, example, speeds):
-    """Pretend that the paper printed these speeds' numbers, to as many digits as it prints its own."""
-    paper, theirs = datasets.published(), ledger.classical(speeds) | {"n": len(speeds)}
-    for quantity, printed in paper[example].drop("tree p").items():
-        if not printed.startswith("<"):
-            paper[example, quantity] = ledger._as_printed(theirs[quantity], printed)
-    monkeypatch.setattr(datasets, "published", lambda: paper)
-
-
 def test_the_shipped_ledger_holds_every_number_and_none_from_the_stand_in():
     table = ledger.read(project.SHIPPED / "figures")
     assert set(datasets.published().index) <= set(ledger.by_example(table).index)
@@ -48,23 +39,33 @@ def test_a_fresh_ledger_names_a_number_that_does_not_reproduce(empty_project):
     assert ledger.broken(table) == ["housefly Pearson p"] and "differs: 1" in ledger.summary(table)
 
 
-def test_downloaded_pitches_are_compared_and_may_differ():
+def test_pitches_as_many_as_the_papers_are_compared_digit_for_digit_and_may_differ():
     made_up = pd.Series(np.random.default_rng(0).normal(95, 1.4, 2432).round(1))
     table = ledger.compare("start speed", made_up, SPREAD)
     assert table["status"][["n", "mean", "Pearson p"]].tolist() == ["reproduced", "differs", "reproduced"]
     assert ledger.broken(table.assign(example="start speed", quantity=table.index)) == []
 
 
-@pytest.mark.slow
-def test_the_end_speeds_error_is_tolerated_and_other_pitches_are_not(monkeypatch, outside_data):
-    real = pd.read_csv(outside_data / "verlander_2013_fourseam.csv")["end_speed"]
-    publish(monkeypatch, "end speed", real)
-    ours = (real + 0.1 * (np.random.default_rng(1).random(len(real)) < 0.01)).round(1)
-    statuses = set(ledger.compare("end speed", ours, SPREAD)["status"].drop("tree p"))
-    assert statuses == {ledger.REPRODUCED, ledger.WITHIN_END_SPEED_ERROR}
-    others = real.sample(frac=1, replace=True, random_state=1)
-    assert ledger.DIFFERS in set(ledger.compare("end speed", others, SPREAD)["status"])
-    assert ledger.WITHIN_END_SPEED_ERROR not in set(ledger.compare("end speed", ours[1:], SPREAD)["status"])
+def test_another_sample_reproduces_nothing_and_its_conclusions_are_compared():
+    recorded = datasets.recorded_statistics()
+    table = ledger.compare("start speed", recorded, SPREAD)
+    assert table.loc["n"].tolist() == ["2432", "2371 (61 fewer)", ledger.OTHER_SAMPLE]
+    for quantity, status in table["status"].items():
+        assert status == (ledger.SAME_CONCLUSION if quantity.endswith(" p") else ledger.OTHER_SAMPLE)
+    passing = ledger.compare("start speed", recorded | {"KS p": 0.2, "mean": 95.34992}, SPREAD)
+    assert passing["status"][["KS p", "mean"]].tolist() == [ledger.DIFFERS, ledger.OTHER_SAMPLE]
+
+
+def test_a_claim_holds_as_far_as_its_parts_do():
+    checks = {"a": ("", "", [True, True]), "b": ("", "", [True, False]), "c": ("", "", False)}
+    assert ledger.claims(checks)["status"].tolist() == ["holds", "holds in part", "does not hold"]
+    assert set(ledger.claims(checks, ledger.NEEDS_DATA)["status"]) == {ledger.NEEDS_DATA}
+
+
+def test_claims_and_lemma_3_are_counted_apart_from_the_published_numbers():
+    table = ledger.read(project.SHIPPED / "figures")
+    assert ledger.summary(table).startswith(f"{len(datasets.published())} published numbers")
+    assert "6 values of Lemma 3" in ledger.summary(table)
 
 
 def test_the_classical_numbers_can_be_replicated():

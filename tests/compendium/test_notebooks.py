@@ -14,8 +14,9 @@ import pytest
 from nbclient import NotebookClient
 
 from gofkit.cli import main
-from gofkit.compendium import acceptance, datasets, page, parameters, sliders
+from gofkit.compendium import datasets, page, parameters, reproduction
 
+pytestmark = pytest.mark.usefixtures("no_kernels")
 ROOT = Path(__file__).parents[2]
 NOTEBOOKS = sorted(ROOT.glob("notebooks/[0-9]*.ipynb"))
 
@@ -45,7 +46,7 @@ def test_a_notebook_is_stored_executed_and_clean(path):
 
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 def test_a_notebook_is_accepted_as_it_is_stored(path):
-    assert acceptance.objection(nbformat.read(path, 4), path) is None, f"make accept NOTEBOOK={path.stem}"
+    assert reproduction.objection(path) is None, f"make accept NOTEBOOK={path.stem}"
 
 
 @pytest.mark.parametrize("path", NOTEBOOKS[1:], ids=lambda path: path.stem)  # the overview computes nothing
@@ -156,13 +157,14 @@ def test_moving_a_slider_redraws_and_a_saved_explorer_holds_a_model_for_every_wi
     monkeypatch.delenv("GOFKIT_OUTPUT", raising=False)
     notebook = nbformat.read(ROOT / "notebooks" / "10_explorer.ipynb", 4)
     saved_models = set(notebook.metadata.widgets["application/vnd.jupyter.widget-state+json"]["state"])
-    move = f"from {sliders.__name__} import _box\n_box('sliders-show_ceda').children[0].value = 5"
+    move = "page._slider_boxes['sliders-show_ceda'].children[0].value = 5"
     notebook.cells.append(nbformat.v4.new_code_cell(move))
-    NotebookClient(notebook, kernel_name="python3", store_widget_state=False).execute()
+    NotebookClient(notebook, kernel_name="python3").execute()
     shown = [
         output["data"] for cell in notebook.cells for output in cell.get("outputs", []) if "data" in output
     ]
     view = "application/vnd.jupyter.widget-view+json"
     assert {data[view]["model_id"] for data in shown if view in data} == saved_models
     assert sum("image/png" in data for data in shown) == 2
-    assert any(data["text/plain"].startswith("With K = 5,") for data in shown)
+    # A page that is reloaded gets the widgets' state from the kernel, so the new picture must be in it.
+    assert "With K = 5," in json.dumps(notebook.metadata.widgets)

@@ -16,6 +16,7 @@ joint: bool = True
 name: str = "né # 1"  # a label
 plain = 3
 older: Optional[List[float]] = None
+alternatives: list[str] | None = None  # names in gofkit.alternatives
 where: str | Path = "here"
 """
 
@@ -44,6 +45,8 @@ def notebook(write_notebook):
         ("plain=4", 4),
         ("name=nan", "nan"),
         ("older=1,2", [1.0, 2.0]),
+        ("alternatives=t5, laplace", ["t5", "laplace"]),
+        ("alternatives=None", None),
         ("where=a/b.csv", "a/b.csv"),
     ],
 )
@@ -74,6 +77,9 @@ def test_any_number_or_list_survives_being_typed():
         (["toy_model", "-p", "joint=1"], "joint takes bool"),
         (["toy_model", "-p", "name=12"], "quotes"),
         (["toy_model", "-p", "plain=x"], "plain takes int"),
+        (["toy_model", "-p", "alternatives=t5,laplase"], "did you mean 'laplace'"),
+        (["toy_model", "-s", "alternatives=t5,[normal,laplase]"], "did you mean 'laplace'"),
+        (["toy_model", "--format", "jpeg"], "png, pdf, svg"),
         (["toy_model", "-p", "k"], "k needs a value"),
         (["toy_model", "-p", "k=3", "-s", "k=4,5"], "given twice"),
         (["toy_model", "-s", "k=" + "1," * 40, "-s", "plain=" + "1," * 40], "the limit is 1,000"),

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from gofkit.cli import main
-from gofkit.compendium import ledger, project, reproduction, savant
+from gofkit.compendium import datasets, ledger, page, project, reproduction, savant
 
 DRAW = """
 import matplotlib.pyplot as plt
@@ -77,9 +77,59 @@ def test_a_sweep_keeps_its_other_runs_and_the_stored_notebook(write_notebook, em
     assert record["seed"] == 7 and record["versions"]["pandas"] == pd.__version__
     assert (results / "run-002" / "figures" / "tiny.png").read_bytes().startswith(b"\x89PNG")
     assert (results / "run-002" / "figures" / "tiny.pdf").read_bytes().startswith(b"%PDF")
+    assert (results / "summary.pdf").read_bytes().startswith(b"%PDF")
 
     assert main(["run", "toy", "--out", str(results)]) == 1
     assert "not empty" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("sweeps", "ticks", "lines"),
+    [
+        (["k=4,0,2"], None, [[(2, 0.5), (4, 0.25)]]),
+        (["k=2,4", "label=a,b"], None, [[(2, 0.5), (4, 0.25)]] * 2),
+        (
+            ["label=b,None,$a$", "k=2,4"],
+            ["b", "None", r"\$a\$"],
+            [[(0, y), (1, y), (2, y)] for y in (0.5, 0.25)],
+        ),
+    ],
+)
+def test_a_sweep_draws_each_key_number_against_the_first_swept_parameter(
+    write_notebook, no_kernels, monkeypatch, sweeps, ticks, lines
+):
+    recording = "from gofkit.compendium import page\npage.record(inverse=1 / k, k=k + 1, text='no number')"
+    write_notebook("toy", "k: int = 1\nlabel: str | None = 'a'\nseed: int = 7", recording)
+    figures = []
+    monkeypatch.setattr(page, "export", lambda figure, *where: figures.append(figure))
+    main(["run", "toy", "-p", "seed=1", *(f"--sweep={sweep}" for sweep in sweeps)])
+    inverse, other = figures[0].axes
+    assert (inverse.get_title(), other.get_title()) == ("inverse", "k")
+    assert inverse.get_xlabel() == sweeps[0].partition("=")[0]
+    assert [list(map(tuple, line.get_xydata())) for line in inverse.lines] == lines
+    assert ticks is None or [tick.get_text() for tick in inverse.get_xticklabels()] == ticks
+    summary = pd.read_csv("results/toy-001/summary.csv").dropna(subset="inverse")
+    assert (summary["k (result)"] == summary["k"] + 1).all()
+
+
+def test_what_release_0_2_stored_opens_whole(tmp_path, monkeypatch, no_kernels, capsys):
+    stored = Path(__file__).parent / "reference" / "released"
+    monkeypatch.chdir(shutil.copytree(stored, tmp_path / "project"))
+    text = Path("figures/ledger.csv").read_text(encoding="utf-8")
+    assert ledger.current().to_csv(index=False, lineterminator="\n") == text
+    assert ledger.summary(ledger.current()).startswith("16 published numbers")
+    pitches = datasets.pitches("data/downloads/pitches_1_2017.csv")
+    assert pitches.table.equals(
+        pd.read_csv("data/downloads/pitches_1_2017.csv").set_axis(pitches.table.index)
+    )
+
+    assert [run.objection for run in reproduce().values()] == [None]
+    assert Path("figures/ledger.csv").read_text(encoding="utf-8").splitlines()[:9] == text.splitlines()[:9]
+    assert main(["run", "toy", "-p", "k=5"]) == 0
+    for name in ("run.json", "summary.csv"):
+        assert Path("results/toy-001", name).read_bytes() == (stored / "results/toy-001" / name).read_bytes()
+    old, new = (json.loads(Path(f"results/toy-00{number}/run.json").read_text()) for number in (1, 2))
+    assert old | {"versions": None} == new | {"versions": None}
 
 
 @pytest.mark.slow
@@ -106,9 +156,8 @@ def test_reproduce_is_repeatable_in_every_format_and_stores_only_what_succeeded(
     assert snapshot(empty_project) == first
 
 
-@pytest.mark.slow
 def test_edits_copies_and_own_notebooks_run_and_write_only_under_results(
-    write_notebook, empty_project, capsys
+    write_notebook, empty_project, no_kernels, capsys
 ):
     toy = write_notebook("01_toy", "k = 8", DRAW, HOUSEFLY)
     assert main(["reproduce", "--accept", "toy"]) == 0
@@ -121,7 +170,8 @@ def test_edits_copies_and_own_notebooks_run_and_write_only_under_results(
     assert main(["reproduce", "-j1"]) == 0
     said = capsys.readouterr().out
     assert "01_toy.ipynb (edited): see results/toy-001" in said and "01_toy-Copy1.ipynb (not one" in said
-    assert "published numbers" not in said
+    assert ledger.by_example(ledger.current()).to_string() in said  # what the overview shows
+    assert "From an earlier run, as their figures are: the rows of 01_toy." in said
     assert snapshot(empty_project) == before
     for folder, inverse in {"toy-001": 1 / 14, "toy-Copy1-001": 1 / 8}.items():
         assert (empty_project / "results" / folder / "figures" / "tiny.png").exists()
@@ -137,9 +187,8 @@ def test_edits_copies_and_own_notebooks_run_and_write_only_under_results(
     assert len(statuses) == 9 and statuses[-1] == ledger.OTHER_SETTINGS
 
 
-@pytest.mark.slow
 def test_one_wrong_digit_in_the_data_fails_reproduce_and_stores_nothing(
-    write_notebook, empty_project, capsys
+    write_notebook, empty_project, no_kernels, capsys
 ):
     write_notebook("toy", "k = 8", HOUSEFLY)
     reproduce("toy", accept=True)
@@ -150,8 +199,7 @@ def test_one_wrong_digit_in_the_data_fails_reproduce_and_stores_nothing(
     assert snapshot(empty_project) == before
 
 
-@pytest.mark.slow
-def test_an_edit_saved_during_the_run_is_not_overwritten(write_notebook, empty_project):
+def test_an_edit_saved_during_the_run_is_not_overwritten(write_notebook, empty_project, no_kernels):
     saving = "p = pathlib.Path('toy.ipynb')\np.write_text(p.read_text().replace('k = ' + '2', 'k = 3'))"
     toy = write_notebook("toy", "k = 2", "import pathlib", saving, DRAW)
     assert reproduce("toy", accept=True)["toy"].objection == "changed during the run"
@@ -173,7 +221,7 @@ def test_running_and_saving_in_jupyter_or_other_line_ends_are_no_edit(tmp_path, 
 
 
 @pytest.mark.slow
-def test_nbval_compares_each_notebook_on_the_pitches_it_was_run_on(write_notebook, empty_project):
+def test_nbval_compares_each_notebook_on_the_pitches_it_was_run_on(write_notebook, empty_project, no_kernels):
     shutil.copy(Path(__file__).parents[2] / "conftest.py", empty_project)
     source = (
         "from gofkit.compendium import datasets\np = datasets.pitches()\nprint(p.source, len(p.end_speed))"

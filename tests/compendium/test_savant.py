@@ -5,10 +5,9 @@ from urllib.parse import parse_qs, urlsplit
 
 import pandas as pd
 import pytest
-from scipy import stats
 
 from gofkit.cli import main
-from gofkit.compendium import datasets, ledger, savant
+from gofkit.compendium import datasets, savant
 
 DARVISH = ["--pitcher", "506433", "--season", "2019"]
 HEADER = "pitch_type,game_date,game_type,pitcher,game_year,at_bat_number,pitch_number,release_speed,"
@@ -109,6 +108,12 @@ def test_part_of_a_season_is_not_labelled_the_season(
     assert not datasets.pitches(saved).is_2017 and "Only part" in datasets.pitches(saved).source
 
 
+def test_a_season_as_large_as_the_public_copy_is_the_season(server, empty_project):
+    server.body = made_up_season(each=61)
+    assert main(server.command) == 0
+    assert datasets.pitches().is_2017 and len(datasets.pitches().table) == 2379
+
+
 def test_a_smaller_export_never_replaces_a_larger_one(empty_project):
     whole, _ = savant.save(savant.fastballs(made_up_season(games=5, pitcher=1)))
     part, shortfall = savant.save(savant.fastballs(made_up_season(games=2, pitcher=1)))
@@ -159,8 +164,9 @@ def test_a_real_reply_is_saved_oldest_first_and_is_not_the_papers(server, empty_
     ],
 )
 def test_a_bad_reply_is_named_and_leaves_earlier_data_alone(server, empty_project, capsys, reply, message):
-    assert main(server.command) == 0
-    earlier = savant.download_path().read_bytes()
+    earlier = b"game_date,start_speed\n2017-04-04,94.0\n"
+    savant.download_path().parent.mkdir()
+    savant.download_path().write_bytes(earlier)
     vars(server).update(reply)
     assert main([*server.command, "--timeout", "0.2" if message == "timed out" else "30"]) == 1
     assert message in capsys.readouterr().err
@@ -177,26 +183,3 @@ def test_only_one_pitchers_official_fastballs_are_kept():
 def test_end_speed_matches_mlbs_own(outside_data):
     pitches = pd.read_csv(outside_data / "pitch_kinematics.csv")
     assert (savant.end_speed(pitches) - pitches["end_speed"]).abs().max() < 0.06
-    off = (savant.end_speed(pitches).round(1) - pitches["end_speed"]).abs() > 0.05
-    most = stats.binomtest(off.sum(), len(off)).proportion_ci().high
-    assert most == pytest.approx(ledger.END_SPEED_ERROR_RATE, abs=0.0005)
-
-
-def test_the_stand_in_has_the_published_shape_and_says_what_it_is():
-    pitches = datasets.stand_in()
-    start = pitches.start_speed
-    assert (len(start), start.mean(), start.std()) == pytest.approx((2432, 95.34992, 1.361738), abs=0.003)
-    assert start.skew() < -0.2 and start.equals(start.round(1))
-    assert (pitches.end_speed / start).mean() == pytest.approx(0.92, abs=0.001)
-    assert "SYNTHETIC" in pitches.source and not pitches.is_2017
-
-
-def test_the_stand_in_is_about_as_dependent_as_real_pitches(outside_data):
-    def dependence(pitches):
-        speed = pitches.start_speed
-        of_the_game = speed.groupby(pitches.game).transform("mean")
-        return speed.autocorr(), of_the_game.var() / speed.var(), (speed - of_the_game).autocorr()
-
-    real = datasets.pitches(outside_data / "verlander_2013_fourseam.csv")
-    assert dependence(datasets.stand_in()) == pytest.approx(dependence(real), abs=0.08)
-    assert datasets.stand_in().game.nunique() == savant.PAPER_GAMES
