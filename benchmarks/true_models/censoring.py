@@ -53,6 +53,31 @@ def inspected(rng, visits):
     return between(low, high), {"dist": "weibull_min"}
 
 
+def found_next_day(rng, exact=0.0, width=1):
+    """Failures are known to `width` days, or exactly for a share, and units are withdrawn on any day."""
+    x, limits = 1000 * rng.weibull(2, 100), rng.integers(50, 1500, 100)
+    start = width * np.floor(x / width)
+    low, high = np.where(rng.random(100) < exact, x, [start, start + width])
+    limits = width * (limits // width)
+    return between(np.where(x > limits, limits, low), np.where(x > limits, np.inf, high)), {"dist": "weibull"}
+
+
+def inspected_once(rng, exact=0.0):
+    x, visit = LIFE.rvs(150, random_state=rng), rng.uniform(0, 200, 150)
+    low, high = np.where(x > visit, visit, 0), np.where(x > visit, np.inf, visit)
+    return between(*np.where(rng.random(150) < exact, x, [low, high])), {"dist": "weibull"}
+
+
+def few_failures(rng):
+    """About eight of 125 units fail."""
+    return stopped(LIFE.rvs(125, random_state=rng), 16.5)
+
+
+def counts_with_a_ceiling(rng):
+    k = rng.poisson(3, 150)
+    return stats.CensoredData.right_censored(np.minimum(k, 4), k > 4), {"dist": "poisson"}
+
+
 def tally(rng):
     values = np.arange(140, 201)
     counts = rng.multinomial(10**6, np.diff(stats.norm(170, 5).cdf(np.r_[values - 0.5, np.inf])))
@@ -76,5 +101,12 @@ CASES = {
     "Weibull, each unit's own inspections, n = 100": lambda rng: inspected(
         rng, rng.uniform(10, 50, (100, 7)).cumsum(axis=1)
     ),
+    "Weibull, failures to the day, withdrawals on any day, n = 100": found_next_day,
+    "Weibull, exact, to the week and withdrawn, n = 100": lambda rng: found_next_day(rng, 0.3, 7),
+    "Weibull, exact, to 200 days and withdrawn, n = 100": lambda rng: found_next_day(rng, 0.5, 200),
+    "Weibull, one inspection for each unit, n = 150": inspected_once,
+    "Weibull, one inspection, and 5% exact, n = 150": lambda rng: inspected_once(rng, 0.05),
+    "Weibull, 94% censored, n = 125": few_failures,
+    "Poisson, counts above 4 censored, n = 150": counts_with_a_ceiling,
     "a tally of a million heights": tally,
 }

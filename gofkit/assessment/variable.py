@@ -17,6 +17,7 @@ from gofkit.core.ranks import Ranks
 from gofkit.core.residuals import Residuals
 from gofkit.models.distribution import Distribution, DistributionModel
 from gofkit.samples import Variable
+from gofkit.sampling.censoring import inspection_note
 from gofkit.sampling.grids import Grid
 from gofkit.sampling.recording import Resolution
 from gofkit.sampling.variable import MOST_WHOLE, FittedVariable, fit_variable, needs_order
@@ -194,6 +195,12 @@ def _notes(fitted: FittedVariable, any_findings: bool) -> tuple[str, ...]:
     notes = []
     if fitted.sample.offset:
         notes.append(f"Values are shown less {fitted.sample.offset}, to keep their last digits.")
+    if (
+        fitted.sample.bounds
+        and not fitted.precision.grid
+        and (note := inspection_note(*fitted.sample.bounds))
+    ):
+        notes.append(note)
     if fitted.censoring and any_findings:
         notes.append("In the counts seen, each censored value is shared out over its interval.")
     return tuple(notes)

@@ -6,7 +6,7 @@ do the same for their kinds of data.
 ============  ==================================================================================
 `recording`   picks a `grids.Grid` or a `blur.Blur`, from the `ties` and with the searches in
               `grid_search`, `conversions`, `preferred_digits` and `combs`
-`censoring`   replays the limits, which `rounded_limits` places within their cells
+`censoring`   replays the limits and the intervals
 `dependence`  finds `copies`, and picks among the `readings` of `serial`, `groups` and `levels`.
               For a regression, `correlated_rows` weighs the processes by `reml`.
 ============  ==================================================================================

@@ -14,12 +14,11 @@ from gofkit.core.ranks import THIN_ABOVE, Ranks
 from gofkit.models.checks import biased_by_rounding, require_support
 from gofkit.models.distribution import Distribution, DistributionModel
 from gofkit.samples import Variable
-from gofkit.sampling.censoring import Censoring
+from gofkit.sampling.censoring import Censoring, censor
 from gofkit.sampling.dependence import Copula, RowDependence, allowing_for, check_dependence, find_dependence
 from gofkit.sampling.grids import Grid
 from gofkit.sampling.independence import OrderStatistics, finest_detail
 from gofkit.sampling.recording import Precision, Resolution, find_precision
-from gofkit.sampling.rounded_limits import on_grid, with_true_limits
 
 MOST_WHOLE = 200_000  # The largest tally that is written out, for a statistic that needs every value.
 # The gain in log-likelihood at which values count as rounded up or down. At less, the mistake is too small
@@ -58,7 +57,7 @@ class FittedVariable:
 
     def observe(self, ranks: Ranks | None = None, *, remember_order: bool = False) -> Observations:
         """The data as a batch of one: at these ranks, or else whole."""
-        return _observe(self.sample, self.precision, self.censoring, ranks, remember_order)
+        return _observe(self.sample, self.precision, self.model, ranks, remember_order)
 
     def bootstrap(
         self,
@@ -132,12 +131,11 @@ def fit_variable(
 
 def _fit_as_recorded(sample: Variable, model: DistributionModel, precision: Precision) -> FittedVariable:
     grid = precision.grid
-    in_cells = not (precision.blur or model.discrete)  # Only then do the values stand for cells of the grid.
-    if grid and sample.bounds:
-        sample = on_grid(sample, grid) if in_cells else sample
+    censoring = None
+    if sample.bounds:
+        censoring = _censor(sample, model, precision)[1]
     elif grid:
         sample = replace(sample, values=grid.snap(sample.values + grid.lean * grid.step))
-    censoring = sample.bounds and Censoring(*sample.bounds, precision)
     require_support(sample, model, precision.blur or grid, model.lowest, np.inf)
     if censoring or (grid and grid.transform):
         model = _by_intervals(model)
@@ -145,10 +143,10 @@ def _fit_as_recorded(sample: Variable, model: DistributionModel, precision: Prec
         # The blur is measured from a first fit, for which a value at the very start moves a little inside.
         inside = model.lowest + precision.blur.widths[0] / 4
         moved = replace(sample, values=np.maximum(sample.values, inside)) if np.isfinite(inside) else sample
-        rough = _fit(model, moved, Precision(), None)
+        rough = _fit(model, moved, Precision())
         sample = moved if precision.blur.ties.counts[0] < 3 and sample.values[0] == model.lowest else sample
         precision = replace(precision, blur=replace(precision.blur, distribution=rough))
-    distribution = _fit(model, sample, precision, censoring)
+    distribution = _fit(model, sample, precision)
     if (
         grid
         and not precision.blur
@@ -156,16 +154,7 @@ def _fit_as_recorded(sample: Variable, model: DistributionModel, precision: Prec
         and biased_by_rounding(distribution, grid, sample)
     ):
         model = _by_intervals(model)
-        distribution = _fit(model, sample, precision, censoring)
-    if (
-        grid
-        and censoring
-        and in_cells
-        and (truer := with_true_limits(sample, grid, distribution))
-        and truer.bounds
-    ):
-        sample, censoring = truer, Censoring(*truer.bounds, precision)
-        distribution = _fit(model, sample, precision, censoring)
+        distribution = _fit(model, sample, precision)
     require_support(sample, model, precision.blur or grid, *distribution.support())
     return FittedVariable(sample, model.starting_at(distribution), distribution, precision, censoring)
 
@@ -188,11 +177,11 @@ def _best_lean(
 def _observe(
     sample: Variable,
     precision: Precision,
-    censoring: Censoring | None,
+    model: DistributionModel,
     ranks: Ranks | None = None,
     remember_order: bool = False,
 ) -> Observations:
-    if ranks is None and precision.blur and not censoring:
+    if ranks is None and precision.blur and not sample.bounds:
         ranks = Ranks.thinned(sample.n, MOST_WHOLE)
     if ranks is None:
         ranks = Ranks.every(sample.n) if sample.counts is None else Ranks.tallied(sample.counts)
@@ -202,16 +191,24 @@ def _observe(
         y = replace(y, places=Observations.in_order(sample.in_order.to_numpy()[None]).places)
     elif remember_order:  # These data have no order, so they get an arbitrary one, as their simulations do.
         y = replace(y, places=np.random.default_rng(0).permutation(sample.n)[None])
-    if censoring and sample.bounds:
-        return censoring.observe(sample.bounds[0][None], sample.bounds[1][None], y)
+    if sample.bounds:
+        return replace(_censor(sample, model, precision)[0], places=y.places)
     return precision.observe(y)
 
 
-def _fit(
-    model: DistributionModel, sample: Variable, precision: Precision, censoring: Censoring | None
-) -> Distribution:
+def _censor(
+    sample: Variable, model: DistributionModel, precision: Precision
+) -> tuple[Observations, Censoring]:
+    assert sample.bounds
+    grid, blur = precision.grid, precision.blur
+    if grid and blur and blur.heaps:  # Only the counts between preferred digits mean anything.
+        grid = replace(blur.heaps, origin=0.0 if round(blur.heaps.step / grid.step) % 2 else -grid.step / 2)
+    return censor(*sample.bounds, grid, discrete=model.discrete)
+
+
+def _fit(model: DistributionModel, sample: Variable, precision: Precision) -> Distribution:
     with np.errstate(all="ignore"):
-        distribution = model.fit(_observe(sample, precision, censoring)).single()
+        distribution = model.fit(_observe(sample, precision, model)).single()
         probe = distribution.tails(sample.values[len(sample.values) // 2])[0]
     if not distribution.ok.all() or np.isnan(probe).any():
         cause = f"fit to {sample.subject} did not converge" if distribution.free else "parameters are invalid"

@@ -1,5 +1,5 @@
 # Writes fits.json: synthetic samples, and R's maximum-likelihood estimates from them under SciPy's names.
-# Usage: Rscript tests/core/reference/fits.R   (needs fitdistrplus, survival, evd, mclust and jsonlite)
+# Usage: Rscript tests/models/reference/fits.R   (needs fitdistrplus, survival, evd, mclust and jsonlite)
 suppressMessages({
   library(fitdistrplus)
   library(survival)

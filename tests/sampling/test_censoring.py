@@ -1,6 +1,9 @@
 """Censored and tallied data, all synthetic."""
 
+from pathlib import Path
+
 import numpy as np
+import pandas as pd
 import pytest
 from pytest import approx
 from scipy import stats
@@ -9,8 +12,24 @@ import gofkit as gk
 from gofkit.core.observations import Observations
 from gofkit.core.ranks import Ranks
 from gofkit.core.residuals import pooled
-from gofkit.sampling.censoring import Censoring
-from gofkit.sampling.recording import Precision
+from gofkit.sampling.censoring import censor
+
+REFERENCE = Path(__file__).parent / "reference"
+R = pd.read_csv(REFERENCE / "censored.csv", index_col=["file", "parameter"]).sort_index()
+
+
+def from_file(name):
+    rows = pd.read_csv(REFERENCE / f"{name}.csv")
+    if "units" not in rows:
+        return stats.CensoredData.interval_censored(rows.last_ok, rows.found_failed.fillna(np.inf))
+    rows = rows.loc[rows.index.repeat(rows.units)]
+    return stats.CensoredData.right_censored(rows.time, rows.failed == 0)
+
+
+def replay(low, high, x):
+    y = Observations(np.sort(x)[None], Ranks.every(len(x)))
+    seen = censor(low, high)[1].record(y, np.random.default_rng(0)).intervals
+    return seen.low[0], seen.high[0]
 
 
 def test_pooled_intervals_are_the_quantiles_of_their_mixture():
@@ -26,11 +45,54 @@ def test_simulations_are_censored_by_the_reverse_kaplan_meier_law():
     rng = np.random.default_rng(0)
     x, limits = rng.exponential(size=(2, 300))
     seen = np.minimum(x, limits)
-    censoring = Censoring(seen, np.where(x > limits, np.inf, seen), Precision())
+    censoring = censor(seen, np.where(x > limits, np.inf, seen))[1]
     reverse = stats.ecdf(stats.CensoredData.right_censored(seen, x <= limits)).cdf
     for value in (0.2, 0.7, 1.5):
         replayed = censoring.record(Observations(np.full((1, 20_000), value), Ranks.every(20_000)), rng)
         assert np.isinf(replayed.intervals.high).mean() == approx(reverse.evaluate(value), abs=0.015)
+
+
+@pytest.mark.parametrize("exact, width", [(0, 1), (0.3, 7), (0.5, 200), (0, 200)])
+def test_simulations_have_the_datas_mixture_of_exact_interval_and_censored_rows(exact, width):
+    rng = np.random.default_rng(0)
+    x, limits = 1000 * rng.weibull(2, 400), width * (rng.integers(200, 1500, 400) // width)
+    start = width * np.floor(x / width)
+    low, high = np.where(rng.random(400) < exact, x, [start, start + width])
+    low, high = np.where(x > limits, limits, low), np.where(x > limits, np.inf, high)
+    new_low, new_high = replay(low, high, 1000 * rng.weibull(2, 20_000))
+    assert set(new_high - new_low) == set(high - low)
+    for size in (0, width, np.inf):
+        assert np.mean(new_high - new_low == size) == approx(np.mean(high - low == size), abs=0.05)
+
+
+@pytest.mark.parametrize("value", [0.01, 3.0, 4.5, 30.0])
+def test_a_replayed_interval_holds_its_value(value):
+    low, high = np.array([[2, 5], [2, 5], [4, 4], [6, np.inf], [-np.inf, 3], [7, 8], [3, np.inf]]).T
+    low, high = replay(low, high, np.full(500, value))
+    assert np.all((low < value) & (value <= high) | (low == value) & (high == value))
+    assert low[np.isfinite(low)].min() >= 0
+
+
+@pytest.mark.parametrize("name", R.index.levels[0])
+def test_estimates_from_files_of_lifetimes_are_rs(name):
+    params = gk.assess(from_file(name), dist="weibull", resolution=None, simulations=0).model.params
+    assert [params["c"], params["scale"]] == approx(R.estimate[name].tolist(), rel=1e-3)
+
+
+def test_failures_known_to_the_day_fit_and_have_rs_intervals():
+    result = gk.assess(from_file("daily_intervals"), dist="weibull", rng=0)
+    assert result.pvalue > 0.05
+    theirs = R.loc["daily_intervals"]
+    assert result.estimates.se.to_numpy() == approx(theirs.se.to_numpy(), rel=0.15)
+    assert result.estimates[["low", "high"]].to_numpy() == approx(
+        theirs[["low", "high"]].to_numpy(), rel=0.06
+    )
+
+
+def test_times_of_inspection_are_fitted_as_given_with_a_pointer_to_intervals():
+    result = gk.assess(from_file("readouts"), dist="weibull", simulations=39, rng=0)
+    assert result.model.params["c"] == approx(R.estimate["readouts", "c"], rel=1e-3)
+    assert "bounds" in repr(result)
 
 
 def test_a_wrong_family_is_rejected_through_censoring_and_the_counts_are_given():
