@@ -1,4 +1,4 @@
-"""Synthetic laws to measure size and power on. Each is a function of a generator and a sample size.
+"""Synthetic distributions to measure size and power on. Each is a function of a generator and a sample size.
 
 The two panels are this project's choice: departures of many kinds, each about half detectable at n = 100.
 Names that start with `mv_` give rows, in `dimension` columns.

@@ -1,90 +1,115 @@
-"""The table that `gofkit.power` returns."""
+"""The figure of the table that `gofkit.power` returns."""
 
 import textwrap
-from itertools import cycle, islice
 from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-import seaborn as sns
 from matplotlib.figure import Figure
 
+from gofkit.names import unknown
 from gofkit.plots import style
 
-SHARE = "share of samples rejected"
-LABEL_WIDTH = 30  # characters that fit above one panel
-LINE: dict[str, Any] = {"markersize": 4.5, "linewidth": 1.2}
+SHARE = "share rejected"
 
 
-def plot_power(table: pd.DataFrame) -> Figure:
-    """Power with its 95% interval: against n for each alternative or, with a single n, on one panel.
+def plot_power(
+    table: pd.DataFrame,
+    x: str | None = None,
+    *,
+    label: str | None = None,
+    figsize: tuple[float, float] | None = None,
+) -> Figure:
+    """Power with its 95% interval.
 
     Parameters
     ----------
     table : DataFrame
         What `gofkit.power` returns.
+    x : str, optional
+        The column to plot against: "n"; "test" or "alternative", if their labels are numbers, such as a
+        setting or an effect size; or one that you added. By default "n" or, for one n, no curves.
+    label : str, optional
+        The name of `x` on the axis.
+    figsize : (float, float), optional
+        The width and height in inches.
 
     Returns
     -------
     matplotlib.figure.Figure
     """
-    names = {column: table[column].map(_wrapped) for column in ("test", "alternative")}
-    shown = table.assign(**names, below=table["power"] - table["low"], above=table["high"] - table["power"])
-    single = table["n"].nunique() == 1
-    grid = _by_alternative(shown) if single else _by_size(shown)
+    listed = x is None and table["n"].nunique() == 1
+    figure = _by_alternative(table, figsize) if listed else _curves(table, x or "n", label, figsize)
     if level := table.attrs.get("level"):
-        for ax in grid.axes.flat:
-            (ax.axvline if single else ax.axhline)(level, color=style.GREY, ls=":", label=f"level {level:g}")
-    drawn = {
-        label: h for ax in grid.axes.flat for h, label in zip(*ax.get_legend_handles_labels(), strict=True)
-    }
-    return grid.add_legend(drawn, title="", label_order=list(drawn), fontsize="small").tight_layout().figure
+        for ax in figure.axes:
+            (ax.axvline if listed else ax.axhline)(level, color=style.GREY, ls=":", label=f"level {level:g}")
+    drawn = {name: h for ax in figure.axes for h, name in zip(*ax.get_legend_handles_labels(), strict=True)}
+    longest = max(len(line) for name in drawn for line in name.splitlines())
+    columns = max(1, int(13 * figure.get_figwidth() / (longest + 7)))  # about 13 characters to an inch
+    figure.legend(
+        drawn.values(), drawn, loc="outside upper center", ncols=columns, frameon=False, fontsize="small"
+    )
+    return figure
 
 
-def _wrapped(label: str) -> str:
-    return style.literal(textwrap.fill(label, LABEL_WIDTH, break_long_words=False))
-
-
-def _by_alternative(table: pd.DataFrame) -> sns.FacetGrid:
-    line, names = pd.factorize(table["alternative"])
-    order, tests = pd.factorize(table["test"])
-    table = table.assign(place=line + 0.75 * ((order + 0.5) / len(tests) - 0.5))
+def _by_alternative(table: pd.DataFrame, figsize: Any) -> Figure:
+    """For one n: a stripe for each alternative, with the tests one above another."""
+    names, tests = pd.Index(table["alternative"].unique()), table.groupby("test", sort=False)
     height = 1.4 + len(names) * max(0.35, 0.1 * len(tests) + 0.1)
-    grid = _grid(table, height=height, aspect=6 / height).map_dataframe(_across)
+    figure, ax = plt.subplots(figsize=figsize or (7, height), layout="constrained")
+    for i, (test, rows) in enumerate(tests):
+        places = names.get_indexer(rows["alternative"]) + 0.75 * ((i + 0.5) / len(tests) - 0.5)
+        ax.errorbar(rows["power"], places, xerr=_errors(rows), ls="", **_look(i, test))
     for striped in range(0, len(names), 2):
-        grid.ax.axhspan(striped - 0.5, striped + 0.5, color=style.PALE, alpha=0.35, linewidth=0)
-    grid.ax.set_yticks(range(len(names)), names)
-    return grid.set(
-        xlabel=f"{SHARE}, n = {table['n'].iloc[0]:,}", xlim=(-0.02, 1.02), ylim=(len(names) - 0.5, -0.5)
-    )
+        ax.axhspan(striped - 0.5, striped + 0.5, color=style.PALE, alpha=0.35, linewidth=0)
+    ax.set(yticks=range(len(names)), yticklabels=names.map(_wrapped), ylim=(len(names) - 0.5, -0.5))
+    style.axes(ax).set(xlabel=f"{SHARE}, n = {table['n'].iloc[0]:,}", xlim=(-0.02, 1.02))
+    return figure
 
 
-def _by_size(table: pd.DataFrame) -> sns.FacetGrid:
-    panels = table["alternative"].nunique()
-    grid = _grid(
-        table, col="alternative", col_wrap=2 if panels == 4 else min(3, panels), height=2.6, aspect=1.2
-    )
-    grid.map_dataframe(_upright).set_titles("{col_name}").set_axis_labels("n", SHARE)
-    sizes = np.unique(table["n"])
-    sizes = sizes[:: -(-len(sizes) // 6)]  # at most six labels
-    grid.set(xscale="log", ylim=(-0.03, 1.03), xticks=sizes, xticklabels=[f"{n:,}" for n in sizes])
-    grid.axes[0].minorticks_off()
-    return grid
+def _curves(table: pd.DataFrame, x: str, label: str | None, figsize: Any) -> Figure:
+    """A line for each test, and a panel for each alternative and n, unless `x` stands for one of those."""
+    if x not in table:
+        raise unknown("column", x, list(table))
+    table = table.assign(at=pd.to_numeric(table[x], errors="coerce"))
+    if table["at"].isna().any():
+        raise ValueError(f"to plot against {x!r}, label each with a number, or add a column of numbers")
+    # A column that changes only together with x is shown by the axis.
+    grid = table[["test", "alternative", "n"]]
+    apart = (grid.groupby(table["at"]).nunique().max() > 1) | (grid.nunique() == 1)
+    free = [column for column in grid if apart[column] and column != x]
+    table = table.assign(n=table["n"].map("n = {:,}".format))
+    lines, panels = pd.Index(table[free[0]].unique()), table.groupby(free[1:] or free, sort=False)
+    columns = 2 if len(panels) == 4 else min(3, len(panels))
+    shape = -(-len(panels) // columns), columns
+    size = figsize or (0.8 + 2.8 * columns, 0.7 + 2.4 * shape[0])
+    figure = plt.figure(figsize=size, layout="constrained")
+    for place, (key, panel) in enumerate(panels):
+        ax = style.axes(figure.add_subplot(*shape, place + 1))
+        for line, rows in panel.groupby(free[0], sort=False):
+            rows = rows.sort_values("at")
+            ax.errorbar(rows["at"], rows["power"], _errors(rows), **_look(lines.get_loc(line), line))
+        ax.set_title(_wrapped(", ".join(key)), fontsize="medium")
+        ax.set(xlabel=style.literal(label or x), ylabel=SHARE * (place % columns == 0), ylim=(-0.03, 1.03))
+        if x == "n":
+            sizes = np.unique(table["at"])
+            sizes = sizes[:: -(-len(sizes) // 6)]  # at most six labels
+            ax.set(xscale="log", xticks=sizes, xticklabels=[f"{n:,}" for n in sizes])
+            ax.minorticks_off()
+    return figure
 
 
-def _grid(table: pd.DataFrame, **layout: Any) -> sns.FacetGrid:
+def _errors(rows: pd.DataFrame) -> np.ndarray:
+    return np.abs(rows[["low", "high"]].to_numpy().T - rows["power"].to_numpy())
+
+
+def _look(i: int, name: str) -> dict[str, Any]:
     """When the colours run out they repeat, with other markers."""
-    tests = range(table["test"].nunique())
-    markers = [style.MARKERS[(i + i // len(style.PALETTE)) % len(style.MARKERS)] for i in tests]
-    palette = list(islice(cycle(style.PALETTE), len(tests)))
-    return sns.FacetGrid(table, hue="test", palette=palette, hue_kws={"marker": markers}, **layout)
+    turn, colour = divmod(i, len(style.PALETTE))
+    marker = style.MARKERS[(i + turn) % len(style.MARKERS)]
+    return {"color": style.PALETTE[colour], "marker": marker, "ms": 4.5, "lw": 1.2, "label": _wrapped(name)}
 
 
-def _across(data: pd.DataFrame, **look: Any) -> None:
-    plt.errorbar(data["power"], data["place"], xerr=data[["below", "above"]].T, ls="", **LINE, **look)
-
-
-def _upright(data: pd.DataFrame, **look: Any) -> None:
-    data = data.sort_values("n")
-    plt.errorbar(data["n"], data["power"], yerr=data[["below", "above"]].T, **LINE, **look)
+def _wrapped(name: str) -> str:
+    return style.literal(textwrap.fill(name, 30, break_long_words=False))

@@ -1,34 +1,36 @@
 """Applying functions to repeated samples, in parallel blocks that a later call can resume from."""
 
 import inspect
-import itertools
+import json
 import os
+import sys
 import warnings
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from typing import Any
 
+import joblib
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
 from joblib.externals.loky import get_reusable_executor
 
 from gofkit.alternatives import ALTERNATIVES
 from gofkit.core.seeds import Seed, resolve_seed, stream
+from gofkit.files import write
 from gofkit.names import by_label, unknown
 from gofkit.progress import progress as with_progress
 from gofkit.samples import MAX_VALUES, whole_number
-from gofkit.studies import sources
-from gofkit.studies.checkpoints import Checkpoint
+from gofkit.studies.checkpoints import fingerprint, kept_seed, users_file
 
-MAX_REPLICATIONS = 1_000_000
-BLOCK = 25  # replications sent to a worker, and saved, at a time
+MAX_REPLICATIONS = 1_000_000  # The table has a row for each.
+BLOCK = 25  # Replications that are sent to a worker, and saved, at a time: a fraction of a second's work.
 OWN_COLUMNS = ("test", "alternative", "n", "replication", "error")
 
 Records = list[dict[str, Any]]
 
-_held_by_workers: sources.Stamps = {}  # joblib keeps its workers, and their imports, from call to call
+_held_by_workers: dict[Path, float] = {}  # The user's modules that workers have imported, and their dates.
 
 
 def replicate(
@@ -70,23 +72,19 @@ def replicate(
         raise ValueError("no sizes were given")
     replications = whole_number("replications", replications, 1, MAX_REPLICATIONS)
     for label, sampler in samplers.items():
-        first, second = (np.asarray(sampler(np.random.default_rng(0), min(sizes))) for _ in range(2))
-        if not pd.Series(first.ravel()).equals(pd.Series(second.ravel())):
+        if len({joblib.hash(sampler(np.random.default_rng(0), min(sizes))) for _ in range(2)}) > 1:
             raise ValueError(f"the sampler {label!r} must draw only from the rng that it is given")
 
-    saved = None if checkpoint is None else Checkpoint(checkpoint)
-    seed = resolve_seed(rng)
-    if saved and rng is None:
-        seed = saved.kept_seed(seed)
+    folder, seed = None if checkpoint is None else Path(checkpoint).expanduser(), resolve_seed(rng)
+    seed = kept_seed(folder, seed) if folder and rng is None else seed
+    code = {id(f): fingerprint(f, label) for label, f in [*functions.items(), *samplers.items()] if folder}
     blocks = []
-    for (test, function), (name, sampler), n in itertools.product(functions.items(), samplers.items(), sizes):
-        cell = saved.cell([(test, function), (name, sampler)], name, n, seed) if saved else None
-        for start in range(0, replications, BLOCK):
-            stop = min(start + BLOCK, replications)
-            file = cell and cell / f"{start}-{stop}.json"
-            blocks.append(_Block(test, function, name, sampler, n, range(start, stop), seed, file))
+    for (test, function), (name, sampler), n in product(functions.items(), samplers.items(), sizes):
+        saved = folder and folder / fingerprint([code[id(function)], code[id(sampler)], name, n, seed])
+        cell = _Cell(test, function, name, sampler, n, seed, saved)
+        blocks += [(cell, range(i, min(i + BLOCK, replications))) for i in range(0, replications, BLOCK)]
 
-    table = pd.DataFrame(_run_all(blocks, saved, jobs, progress))
+    table = pd.DataFrame(_run_all(blocks, jobs, progress))
     table["error"] = table.pop("error")
     table.attrs["seed"] = seed
     for test, errors in table.groupby("test", sort=False)["error"]:
@@ -98,29 +96,33 @@ def replicate(
 
 
 @dataclass(frozen=True)
-class _Block:
+class _Cell:
+    """One test, on one alternative, at one size."""
+
     test: str
     function: Callable
     alternative: str
     sampler: Callable
     n: int
-    replications: range
     seed: int
-    file: Path | None
+    folder: Path | None
 
-    def run(self, position: int, caller: int) -> tuple[int, Records, sources.Stamps]:
-        in_worker = os.getpid() != caller
-        if in_worker:
-            os.environ["OMP_NUM_THREADS"] = "1"  # the workers already fill the cores
-        records = [self._record(replication) for replication in self.replications]
-        libraries = sources.loaded_libraries() if self.file else {}
-        return position, records, libraries | (sources.loaded_sources() if self.file or in_worker else {})
+    def sample(self, replication: int) -> Any:
+        return self.sampler(self._stream("sample", replication), self.n)
+
+    def file(self, numbers: range) -> Path | None:
+        return self.folder and self.folder / f"{numbers.start}-{numbers.stop}.json"
+
+    def run(self, numbers: range) -> Records:
+        return [self._record(replication) for replication in numbers]
+
+    def _stream(self, purpose: str, replication: int) -> np.random.Generator:
+        return stream(self.seed, f"{purpose} of {self.alternative}, n = {self.n}", replication)
 
     def _record(self, replication: int) -> dict[str, Any]:
-        cell = f"{self.alternative}, n = {self.n}"
-        sample = self.sampler(stream(self.seed, f"sample of {cell}", replication), self.n)
+        sample = self.sample(replication)
         try:
-            result = call(self.function, sample, stream(self.seed, f"test of {cell}", replication))
+            result = call(self.function, sample, self._stream("test", replication))
             returned = result if isinstance(result, Mapping) else {"value": result}
             numbers = {str(name): float(value) for name, value in returned.items()}
         except MemoryError:
@@ -136,28 +138,38 @@ class _Block:
         return numbers | {"error": None}
 
 
-def _run_all(blocks: list[_Block], saved: Checkpoint | None, jobs: int, progress: bool | None) -> Records:
-    done = [saved.load(block.file) if saved and block.file else None for block in blocks]
-    waiting = [delayed(block.run)(i, os.getpid()) for i, block in enumerate(blocks) if done[i] is None]
-    _retire_outdated_workers()
-    results = Parallel(jobs, return_as="generator_unordered")(waiting) if waiting else []
-    for i, records, stamps in with_progress(results, label="Study", total=len(waiting), show=progress):
+def _run_all(blocks: list[tuple[_Cell, range]], jobs: int, progress: bool | None) -> Records:
+    files = [cell.file(numbers) for cell, numbers in blocks]
+    done = {i: json.loads(file.read_text()) for i, file in enumerate(files) if file and file.exists()}
+    waiting = [
+        joblib.delayed(_run)(i, *block, os.getpid()) for i, block in enumerate(blocks) if i not in done
+    ]
+    # joblib keeps its workers from call to call, and they would go on running a module's old code.
+    if _held_by_workers != _dates(_held_by_workers):
+        get_reusable_executor(reuse=True).shutdown()
+        _held_by_workers.clear()
+    results = joblib.Parallel(jobs, return_as="generator_unordered")(waiting) if waiting else []
+    for i, records, held in with_progress(results, label="Study", total=len(waiting), show=progress):
         done[i] = records
-        _held_by_workers.update(stamps)
-        if saved and (file := blocks[i].file):
-            saved.save(file, records, stamps)
+        _held_by_workers.update(_dates(held - _held_by_workers.keys()))
+        if file := files[i]:
+            write(file, json.dumps(done[i]))
     return [
-        {"test": block.test, "alternative": block.alternative, "n": block.n, "replication": number} | record
-        for block, records in zip(blocks, done, strict=True)
-        for number, record in zip(block.replications, records or [], strict=True)
+        {"test": cell.test, "alternative": cell.alternative, "n": cell.n, "replication": number} | record
+        for i, (cell, numbers) in enumerate(blocks)
+        for number, record in zip(numbers, done[i], strict=True)
     ]
 
 
-def _retire_outdated_workers() -> None:
-    """A worker that imported a module before it was edited would go on running the old code."""
-    if not sources.unchanged(_held_by_workers):
-        get_reusable_executor(reuse=True).shutdown()
-        _held_by_workers.clear()
+def _run(position: int, cell: _Cell, numbers: range, caller: int) -> tuple[int, Records, set[Path]]:
+    if os.getpid() == caller:
+        return position, cell.run(numbers), set()
+    os.environ["OMP_NUM_THREADS"] = "1"  # The workers already fill the cores.
+    return position, cell.run(numbers), set(filter(None, map(users_file, list(sys.modules.values()))))
+
+
+def _dates(files: Iterable[Path]) -> dict[Path, float]:
+    return {file: file.exists() and file.stat().st_mtime for file in files}
 
 
 def _sampler(given: Any) -> Callable:

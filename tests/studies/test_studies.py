@@ -14,10 +14,10 @@ import pytest
 from scipy import stats
 
 import gofkit as gk
-from gofkit import progress
+from gofkit import progress, studies
 from gofkit.names import by_label, label_of
 from gofkit.plots.power import plot_power
-from gofkit.studies.fingerprints import fingerprint
+from gofkit.studies.checkpoints import fingerprint
 from gofkit.studies.replication import BLOCK, replicate
 
 
@@ -305,17 +305,21 @@ def test_a_helper_edited_during_a_session_is_never_answered_by_its_old_code(tmp_
     def test(x):
         if str(tmp_path) not in sys.path:
             sys.path.append(str(tmp_path))
-        return importlib.import_module("edited").PVALUE
+        import edited
+
+        return edited.PVALUE
 
     monkeypatch.syspath_prepend(tmp_path)
-    study = partial(quick, test, checkpoint=tmp_path / "saved", jobs=jobs)
+    study = partial(quick, test, "normal", checkpoint=tmp_path / "saved", jobs=jobs)
     (tmp_path / "edited.py").write_text("PVALUE = 0.5")
     assert study()["power"][0] == 0
     (tmp_path / "edited.py").write_text("PVALUE = 0.001")
-    if jobs == 1:
-        study()  # Python still holds the old module, and this must not be saved as the new one's work
-        importlib.reload(sys.modules["edited"])
+    study()  # This process still holds the old module, and that must not be saved as the new one's work.
+    importlib.reload(sys.modules["edited"])
     assert study()["power"][0] == 1
+    (tmp_path / "edited.py").write_text("PVALUE = 0.5")
+    importlib.reload(sys.modules["edited"])
+    assert study()["power"][0] == 0
     sys.modules.pop("edited", None)
 
 
@@ -358,3 +362,57 @@ def test_own_statistics_are_calibrated_alike_on_any_number_of_workers():
     pd.testing.assert_frame_equal(quick(tests, **options, jobs=2), table)
     size, power = table.power[::2], table.power[1::2]
     assert not table.failed.any() and (size < 0.15).all() and (power > 0.5).all()
+
+
+def test_a_module_imported_by_a_computed_name_is_not_checkpointed(tmp_path):
+    with pytest.raises(ValueError, match="by a name that it computes"):
+        quick(lambda x: importlib.import_module("helper").pvalue(x), checkpoint=tmp_path)
+
+
+def test_a_sampler_can_give_censored_data():
+    def lifetimes(rng, n):
+        times = rng.exponential(size=n)
+        return stats.CensoredData.right_censored(times.clip(max=1.5), times > 1.5)
+
+    table = quick("assess", lifetimes, 40, dist="expon", replications=10, simulations=19)
+    assert table["replications"][0] == 10 and table["power"][0] < 0.4
+
+
+@pytest.fixture(scope="module")
+def by_effect():
+    shifts = {shift: stats.norm(shift) for shift in (1, 0, 0.25)}
+    return quick({"z": z_test, "5% sign": lambda x: (x > 0).sum() > 7}, shifts, [10, 20], replications=20)
+
+
+@pytest.mark.parametrize("x", ["alternative", "shift"])
+def test_power_is_plotted_against_an_effect_size(by_effect, x):
+    table = by_effect.assign(shift=by_effect["alternative"].astype(float))
+    figure = plot_power(table, x, label="shift (SD)", figsize=(5, 3))
+    plt.close(figure)
+    assert [ax.get_title() for ax in figure.axes] == ["n = 10", "n = 20"]
+    assert (tuple(figure.get_size_inches()), figure.axes[0].get_xlabel()) == ((5, 3), "shift (SD)")
+    curve = table.query("test == 'z' and n == 20").sort_values("shift")[["shift", "power"]]
+    assert figure.axes[1].containers[0][0].get_xydata().tolist() == curve.to_numpy().tolist()
+
+
+def test_power_is_plotted_against_a_setting_only_if_that_is_a_number(by_effect):
+    table = quick({cut: lambda x, cut=cut: x.mean() > cut for cut in (0.1, 0.5)}, [normal, shifted])
+    figure = plot_power(table, "test")
+    plt.close(figure)
+    lines = {bars.get_label(): list(bars[0].get_ydata()) for bars in figure.axes[0].containers}
+    assert lines == table.groupby("alternative")["power"].agg(list).to_dict()
+    with pytest.raises(ValueError, match="label each with a number"):
+        plot_power(by_effect, "test")
+
+
+def test_a_published_table_has_every_power_in_its_place(by_effect):
+    caption, _, head, _, *lines = studies.to_markdown(by_effect).splitlines()
+    rows = [line.strip("| ").split(" | ") for line in lines]
+    shown = {
+        (test, row[0], int(row[1])): float(row[j]) for row in rows for j, test in ((2, "z"), (3, "5% sign"))
+    }
+    assert shown == pytest.approx(
+        (100 * by_effect.set_index(["test", "alternative", "n"])["power"]).to_dict()
+    )
+    assert head == "| alternative | n | z | 5% sign |" and "5% level" in caption and "seed 1" in caption
+    assert r"z & 5\% sign" in studies.to_latex(by_effect)
