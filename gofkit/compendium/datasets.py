@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 import gofkit as gk
-from gofkit.ceda import CedaResult
+from gofkit.ceda import CedaResult, ceda_from_counts
 from gofkit.checking import selection
 from gofkit.compendium import project, savant
 
@@ -156,15 +156,14 @@ def recorded_statistics() -> dict[str, float]:
     return _read("verlander_2017").set_index("quantity")["value"].to_dict()
 
 
-def recorded_ceda(*, k: int = 8, dist: str = "norm", **options: Any) -> CedaResult:
-    """CEDA's tree and heat maps for the real season, from its recorded bins, mean and SD."""
-    from scipy import stats
+def recorded_ceda(k: int, **options: Any) -> CedaResult:
+    """`ceda_from_counts` for the real season, from its mean, its SD and its Ward bins for K = 5, 8 or 14."""
+    from scipy import stats  # slow to import
 
     bins, real = _read("verlander_2017_bins").set_index("k").loc[k], recorded_statistics()
-    shares = np.diff(stats.norm.cdf(bins["upper_edge"], real["mean"], real["SD"]), prepend=0)
-    names = [str(number) for number in range(1, k + 1)]
-    model = dict(zip(names, shares, strict=True))
-    return gk.ceda_test(names, counts=bins["count"].to_numpy(), dist=model, simulations=0, **options)
+    edges, counts = bins["upper_edge"].to_numpy()[:-1], bins["count"].to_numpy()
+    normal = stats.norm(real["mean"], real["SD"])
+    return ceda_from_counts(edges, counts, normal, name="start speed (mph)", **options)
 
 
 def stand_in() -> Pitches:

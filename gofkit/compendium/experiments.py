@@ -53,4 +53,8 @@ def _draw_sweep(runs: list[Run], path: Path, formats: Sequence[str]) -> None:
     points[hue] = labels[others].agg(", ".join, axis=1)
     grid = sns.FacetGrid(points, col="key", hue=hue, col_wrap=min(3, numbers.shape[1]), sharey=False)
     grid.map(sns.lineplot, "x", "value", marker="o").set_titles("{col_name}").set_axis_labels(swept, "")
-    page.export((grid.add_legend() if others else grid).figure, path, formats)
+    sources = dict.fromkeys(str(run.numbers["source"]) for run in runs if "source" in run.numbers)
+    grid.figure.set_layout_engine("constrained")
+    if others:
+        grid.figure.legend(*grid.axes[0].get_legend_handles_labels(), title=hue, loc="outside right center")
+    page.export(grid.figure, path, formats, "\n".join(sources))

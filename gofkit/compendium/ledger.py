@@ -4,7 +4,6 @@ A notebook computes its own rows and enters them. `gofkit reproduce` stores the 
 figures it stores, in `figures/ledger.csv`, so the ledger and the figures always come from the same run.
 """
 
-from collections.abc import Callable
 from decimal import Decimal
 from functools import partial
 from pathlib import Path
@@ -22,7 +21,7 @@ from gofkit.files import write
 REPRODUCED, WITHIN, DIFFERS = "reproduced", "within Monte Carlo spread", "differs"
 OTHER_SAMPLE, SAME_CONCLUSION = "other sample", "other sample, same conclusion"
 NEEDS_DATA, OTHER_SETTINGS = "needs the 2017 data", "other settings than the paper's"
-PAPER_SETTINGS = {"dist": "norm", "k": 8, "mimicries": 100}
+PAPER_SETTINGS = {"dist": "norm", "bins": "ward", "k": 8, "linkage": "ward", "mimicries": 100}
 MUST_HOLD = ["housefly", "Lemma 3"]  # the paper's pitch file is unpublished, so those rows may differ
 COLUMNS = ["notebook", "example", "quantity", "paper", "ours", "status", "source"]
 CLAIMS = "claims"  # the example under which claims in words are entered
@@ -44,11 +43,11 @@ def classical(x: pd.Series | np.ndarray) -> dict[str, float]:
     }
 
 
-def tree_pvalues(x: pd.Series | Callable, *, seeds: int = 200, **settings: Any) -> pd.Series:
+def tree_pvalues(x: Any, *, k: int | None = 8, seeds: int = 200, **options: Any) -> pd.Series:
     """The paper's p-value under the seeds 0, 1, 2, ..., for data or for `datasets.recorded_ceda`."""
-    test, settings = x if callable(x) else partial(gk.ceda_test, x, simulations=0), PAPER_SETTINGS | settings
-    spread = pd.Series([test(rng=seed, **settings).tree_pvalue for seed in range(seeds)])
-    spread.attrs["as_in_the_paper"] = settings == PAPER_SETTINGS
+    test = x if callable(x) else partial(gk.ceda_test, x, simulations=0)
+    spread = pd.Series([test(k=k, rng=seed, **options).tree_pvalue for seed in range(seeds)])
+    spread.attrs["as_in_the_paper"] = (options | {"k": k}).items() <= PAPER_SETTINGS.items()
     return spread
 
 
@@ -84,15 +83,12 @@ def compare(
     return _frame(rows)
 
 
-def claims(checks: dict[str, tuple[str, str, Any]], unchecked: str | None = None) -> pd.DataFrame:
-    """Rows for claims in words. Each check is the claim, our finding, and whether each part of it holds.
-
-    `unchecked` is the status to give them all, if the data or the settings are not the paper's.
-    """
+def claims(checks: dict[str, tuple[str, str, Any]], *, papers_data: bool = True) -> pd.DataFrame:
+    """Rows for claims in words. Each check is the claim, our finding, and whether each part of it holds."""
     rows = {}
     for place, (claim, finding, parts) in checks.items():
         status = "holds" if np.all(parts) else "holds in part" if np.any(parts) else "does not hold"
-        rows[place] = claim, finding, unchecked or status
+        rows[place] = claim, finding, status if papers_data else NEEDS_DATA
     return _frame(rows)
 
 

@@ -40,19 +40,19 @@ def panels(columns: int = 2, *, height: float = 3.8, **options: Any) -> tuple[Fi
 
 def figure(drawn: Any, name: str | None = None, *, source: str | None = None) -> None:
     """Show a figure, or the figure of some axes, and keep it as `name`. `source` is written beneath it."""
-    fig: Figure = drawn.figure
-    if source:
-        look: dict = {"size": "small", "weight": "bold", "color": "#a63603", "parse_math": False}
-        fig.supxlabel(source, x=0.99, ha="right", **look)
-    folder, formats = project.run_folder(), os.environ.get("GOFKIT_FORMATS", "").split()
-    png = export(fig, folder / "figures" / name if name and folder else None, formats)
+    fig, folder = drawn.figure, project.run_folder()
+    stem = folder / "figures" / name if name and folder else None
+    png = export(fig, stem, os.environ.get("GOFKIT_FORMATS", "").split(), source)
     text = " | ".join(filter(None, ["Figure", name, source]))
     size = {"image/png": {"width": round(100 * fig.get_figwidth())}}
     display({"image/png": png, "text/plain": text}, metadata=size, raw=True)
 
 
-def export(fig: Figure, stem: Path | None, formats: Iterable[str]) -> bytes:
+def export(fig: Figure, stem: Path | None, formats: Iterable[str], source: str | None) -> bytes:
     """Close the figure and return it as PNG. Given a `stem`, write that file and the other formats too."""
+    if source:
+        look: dict = {"size": "small", "weight": "bold", "color": "#a63603", "parse_math": False}
+        fig.supxlabel(source, x=0.99, ha="right", **look)
     files = {extension: io.BytesIO() for extension in ["png", *formats]}
     for extension, content in files.items():
         with plt.rc_context(SAVE_STYLE):

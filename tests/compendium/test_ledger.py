@@ -59,7 +59,7 @@ def test_another_sample_reproduces_nothing_and_its_conclusions_are_compared():
 def test_a_claim_holds_as_far_as_its_parts_do():
     checks = {"a": ("", "", [True, True]), "b": ("", "", [True, False]), "c": ("", "", False)}
     assert ledger.claims(checks)["status"].tolist() == ["holds", "holds in part", "does not hold"]
-    assert set(ledger.claims(checks, ledger.NEEDS_DATA)["status"]) == {ledger.NEEDS_DATA}
+    assert set(ledger.claims(checks, papers_data=False)["status"]) == {ledger.NEEDS_DATA}
 
 
 def test_claims_and_lemma_3_are_counted_apart_from_the_published_numbers():
@@ -79,7 +79,17 @@ def test_a_wrong_formula_differs(monkeypatch):
     assert ledger.lemma3(10)["status"].tolist() == [ledger.DIFFERS, ledger.WITHIN]
 
 
-@pytest.mark.parametrize("settings", [{"k": 14}, {"k": None}, {"mimicries": 20}, {"dist": "logistic"}])
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"k": 14},
+        {"k": None},
+        {"mimicries": 20},
+        {"dist": "logistic"},
+        {"linkage": "average"},
+        {"k": None, "bins": [42, 48]},
+    ],
+)
 def test_other_settings_are_not_compared_with_the_papers_tree_pvalue(settings):
     wings = datasets.housefly()
     table = ledger.compare("housefly", wings, ledger.tree_pvalues(wings, seeds=3, **settings))
