@@ -1,7 +1,7 @@
 """Labels for the things that users pass, and the refusal of a mistyped name."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from difflib import get_close_matches
 from functools import partial
 from typing import Any
@@ -11,7 +11,7 @@ MAX_SHOWN = 6  # items of a list that a label spells out
 
 
 def label_of(thing: Any) -> str:
-    """A short name for a test, a law or a model, with the parameters that set it apart.
+    """A short name for a test, a distribution or a model, with the parameters that set it apart.
 
     >>> from scipy import stats
     >>> label_of(stats.t(2)), label_of(("gamma", {"a": 3})), label_of(partial(round, ndigits=2))
@@ -23,7 +23,7 @@ def label_of(thing: Any) -> str:
         return _with_arguments(thing.func, thing.args, thing.keywords)
     if _is_pair(thing):
         return _with_arguments(thing[0], (), thing[1])
-    if all(hasattr(thing, part) for part in ("dist", "args", "kwds")):  # a frozen SciPy law
+    if all(hasattr(thing, part) for part in ("dist", "args", "kwds")):  # a frozen SciPy distribution
         return _with_arguments(thing.dist, thing.args, thing.kwds)
     if hasattr(thing, "components") and hasattr(thing, "weights"):  # a SciPy mixture
         parts = zip(thing.weights, thing.components, strict=True)
@@ -31,7 +31,7 @@ def label_of(thing: Any) -> str:
     for attribute in ("name", "__name__"):
         if isinstance(name := getattr(thing, attribute, None), str):
             return name
-    # SciPy's newer laws print their parameters. Python's default text holds an address, which would give
+    # SciPy's newer distributions print their parameters. The default text holds an address, which gives
     # another label, and so other samples, in each run.
     text = re.sub(r"(?<=\d)\.0\b", "", " ".join(str(thing).split())).replace("StandardNormal", "Normal")
     return type(thing).__name__.removesuffix("_frozen") if " at 0x" in text else text
@@ -83,3 +83,8 @@ def unknown(kind: str, name: object, known: Collection[str]) -> ValueError:
     listed = ", ".join(map(repr, list(known)[:MAX_LISTED])) + ", …" * (len(known) > MAX_LISTED)
     hint = f"did you mean {folded[nearest[0]]!r}?" if nearest else f"choose from {listed}"
     return ValueError(f"there is no {kind} {name!r}" + (f": {hint}" if folded else ""))
+
+
+def listed(names: Sequence[str]) -> str:
+    """As in a sentence: "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

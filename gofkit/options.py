@@ -19,6 +19,10 @@ def command_line() -> Iterator[None]:
         _at_command_line = False
 
 
+def at_command_line() -> bool:
+    return _at_command_line
+
+
 def option(keyword: str, value: Any = ...) -> str:
     """How to give this keyword, with this value if there is one.
 
@@ -37,6 +41,8 @@ def option(keyword: str, value: Any = ...) -> str:
     )
     if value is ...:
         return flag
+    if keyword == "resolution":  # The flag takes one step for all columns, and 0 for none.
+        value = value if isinstance(value, int | float) else 0
     if isinstance(value, dict):
         [value] = value.items()
     return f"{flag} {shlex.quote('='.join(map(str, value)) if isinstance(value, tuple) else str(value))}"

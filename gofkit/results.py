@@ -1,24 +1,21 @@
-"""What every result has in common."""
+"""What every result has in common. Each kind of result describes and draws itself by these methods."""
 
-from collections.abc import Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from importlib.metadata import version
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from gofkit import publishing
-from gofkit.core.bootstrap import Null
-from gofkit.core.calibration import LEVEL, describe_pvalue
-from gofkit.options import option
-from gofkit.samples import Table, Variable
+from gofkit import formats
+from gofkit.core.calibration import LEVEL
+from gofkit.core.runner import OtherReading, Outcome
+from gofkit.plots.order import RowOrder, draw_row_order
+from gofkit.plots.page import Layout, draw_page
 from gofkit.sampling.dependence import RowDependence
-from gofkit.views.order import RowOrder, most_dependent, row_order
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -55,44 +52,58 @@ class Result:
         -------
         matplotlib.figure.Figure
         """
-        from gofkit.plots.pages import LAYOUTS, page  # Late, so that Matplotlib loads on demand.
-
-        return page(self, self._own(LAYOUTS)(self), label=label, title=title, figsize=figsize, bins=bins)
+        return draw_page(self, self._layout(), label=label, title=title, figsize=figsize, bins=bins)
 
     def to_latex(self, table: str | None = None) -> str:
         """The main table with a caption, as LaTeX that needs no package.
 
         `table` names another of the result's tables, such as "findings".
         """
-        return publishing.latex(*self._published(table))
+        return formats.latex(self._named_table(table), self._caption())
 
     def to_markdown(self, table: str | None = None) -> str:
         """The same as `to_latex`, in Markdown."""
-        return publishing.markdown(*self._published(table))
+        return formats.markdown(self._named_table(table), self._caption())
 
     def to_sentence(self) -> str:
         """What was done and what came of it, as plain text for a methods section."""
-        return self._own(publishing.WRITERS).sentence(self)
-
-    def _published(self, table: str | None) -> tuple[pd.DataFrame, str]:
-        write = self._own(publishing.WRITERS)
-        rows = write.table(self) if table is None else publishing.chosen_table(self, table)
-        return rows, write.caption(self)
-
-    def _own(self, by_class_name: Mapping[str, T]) -> T:
-        """The entry for this kind of result. Lower layers go by name, since they can't import the classes."""
-        return next(by_class_name[c.__name__] for c in type(self).__mro__ if c.__name__ in by_class_name)
+        raise NotImplementedError
 
     def _summary(self) -> list[str]:
         raise NotImplementedError
 
-    def _sample_line(self, recording: object = None) -> str:
-        parts = [f"n = {self.n:,}"]
-        if self.n_missing:
-            parts.append(f"{self.n_missing:,} missing left out")
-        if recording and str(recording):
-            parts.append(str(recording))
-        return ", ".join([*parts, f"seed {self.seed}"])
+    def _table(self) -> pd.DataFrame:
+        raise NotImplementedError
+
+    def _caption(self) -> str:
+        raise NotImplementedError
+
+    def _layout(self) -> Layout:
+        raise NotImplementedError
+
+    def _figures(self) -> dict[str, Callable[..., Any]]:
+        """Its single figures by their names in `gofkit.plots`. Each is called with the result and `ax`."""
+        return {}
+
+    def _named_table(self, name: str | None) -> pd.DataFrame:
+        rows = self._table() if name is None else getattr(self, str(name), None)
+        if not isinstance(rows, pd.DataFrame):
+            raise ValueError(f"table must name one of the result's tables, such as 'findings'; got {name!r}")
+        return rows[["text", "pvalue"]].rename(columns={"text": "finding"}) if name == "findings" else rows
+
+    def _sample_line(self, recording: str = "") -> str:
+        missing = f"{self.n_missing:,} missing left out" * bool(self.n_missing)
+        return ", ".join(filter(None, [f"n = {self.n:,}", missing, recording, f"seed {self.seed}"]))
+
+    def _data_text(self, name: str | None, recording: str, unit: str = "observations") -> str:
+        """The sample, with what was left out of it and how it was recorded."""
+        remarks = "; ".join(
+            filter(None, [f"{self.n_missing:,} more were missing" * bool(self.n_missing), recording])
+        )
+        return f"{self.n:,} {unit}" + f" of {name}" * bool(name) + f" ({remarks})" * bool(remarks)
+
+    def _software_text(self) -> str:
+        return f"gofkit {version('gofkit')} (seed {self.seed})"
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -102,113 +113,93 @@ class CalibratedResult(Result):
     pvalue: float | None  #: For all the tests together, or None with `simulations=0`.
     simulations: int
     failed: int  #: Simulations left out because their refit failed.
-    recording: str = ""  #: How the values seem to have been recorded; empty if they are exact.
+    recording: str = ""  #: What the values' digits and ties show; empty if they are exact.
     #: What the rows' order or groups showed, with its `kind`, `text` and `effective_n`; else None.
     dependence: RowDependence | None = None
     pvalue_independent: float | None = None  #: If `pvalue` allows for dependence, the one that doesn't.
+    other_reading: OtherReading | None = None  #: If the result is `unsettled`, with that reading's `pvalue`.
 
-    _unsteady = "{}, so the data have no one distribution"  # what a trend or a shift means
+    @property
+    def unsettled(self) -> bool:
+        """Whether two readings of the data, with and without an allowance, give different verdicts."""
+        return self.other_reading is not None
+
+    @property
+    def unsettled_text(self) -> str:
+        """One line with both p-values and the option that gives the other; empty if the result is settled."""
+        if not (other := self.other_reading):
+            return ""
+        features = f" ({'; '.join(other.features)})" * bool(other.features)
+        return f"Unsettled: p = {self.pvalue:.3g}{self._doubt()}{features}. In that case, {other.advice}."
 
     @property
     def pvalue_text(self) -> str:
-        return describe_pvalue(self.pvalue, self.simulations, self.failed)
+        if self.pvalue is None:
+            return "no calibrated p-value (simulations=0)"
+        p, used = self._p(), f"{self.simulations - self.failed:,} simulations"
+        note = f"; {self.failed} more left out because their refit failed" * bool(self.failed)
+        return f"{p} (a bound: none of {used} was as extreme{note})" if "≤" in p else f"{p} ({used}{note})"
 
     @property
     def verdict_text(self) -> str:
         """The p-value in one line, together with whatever leaves it `unsettled`."""
-        text, found = self.pvalue_text, self.dependence
-        if found and self._sides_differ:
-            what = _doubt(found).subject
-            text += f" allowing for {what}, but p = {self.pvalue_independent:.3g} if the rows are independent"
-        if found and not found.steady:
-            text += "; " + self._unsteady.format(found.text)
-        return text
+        return self.pvalue_text + self._doubt()
 
     @property
     def can_reject(self) -> bool:
         """Whether there were enough simulations for a p-value of 5%."""
         return (self.simulations - self.failed + 1) * LEVEL >= 1
 
-    @cached_property
+    @property
     def row_order(self) -> RowOrder | None:
         """The values as `dependence` was found in them; for a table, those of its most dependent column."""
-        found, data = self.dependence, self._rows
-        if not found or data is None:
-            return None
-        by_group = found.kind == "groups"
-        values, name = (
-            (data.in_order, data.name) if isinstance(data, Variable) else most_dependent(data, by_group)
-        )
-        return row_order(values, name, data.groups if by_group else None, found.shifts)
-
-    @property
-    def _rows(self) -> Variable | Table | None:
-        """The data, if they are numbers in an order."""
         return None
 
     @property
-    def unsettled(self) -> bool:
-        """Whether the verdict turns on what the rows' order or repeats mean, which only the user knows."""
-        return self._sides_differ or bool(self.dependence and not self.dependence.steady)
-
-    @property
     def dependence_notes(self) -> list[str]:
-        """What the dependence is, and what it does to the verdict, in sentences."""
-        found, notes = self.dependence, []
-        if found and not found.steady:
-            cure = {"trend": "assess a regression on the row number", "shift": "assess each part on its own"}
-            notes.append(
-                f"Row order: {found.text}. Such data have no one distribution: unless the file was merely "
-                f"sorted, {cure.get(found.kind, 'assess the differences between rows')}."
-            )
-        if found and not found.independent:
-            what = found.text if found.steady else "neighbouring rows are alike"
-            worth = round(float(f"{found.effective_n:.2g}"))
-            values = f"{worth:,} independent value{'s' * (worth > 1)}"
-            notes.append(f"Dependence: {what}, so the data are worth about {values}.")
-        if self.pvalue_independent is not None:
-            notes[-1] += (
-                f" The p-value allows for that; if they were independent, p = {self.pvalue_independent:.3g}."
-            )
-        if self._sides_differ and found:
-            doubt = _doubt(found)
-            ungrouped, independent = f"leave out {option('groups')}", f"pass {option('dependence', None)}"
-            advice = ungrouped if found.kind == "groups" else independent
-            notes.append(
-                f"The verdict depends on it. If rows were collected this way, p = {self.pvalue:.3g} stands. "
-                f"If {doubt.otherwise}, p = {self.pvalue_independent:.3g} does: {advice}."
-            )
-        return notes
+        """A line on what the rows' order or groups show, and one on what leaves the result `unsettled`."""
+        if not (found := self.dependence):
+            return [self.unsettled_text] * self.unsettled
+        allowed = "" if found.independent else " The p-value and any intervals allow for dependence."
+        remark = f"{'Groups' if found.kind == 'groups' else 'Row order'}: {found.text}.{allowed}"
+        return [remark, *[self.unsettled_text] * self.unsettled]
 
-    @property
-    def _sides_differ(self) -> bool:
-        if self.pvalue is None or self.pvalue_independent is None:
-            return False
-        return (self.pvalue <= LEVEL) != (self.pvalue_independent <= LEVEL)
+    def _figures(self) -> dict[str, Callable[..., Any]]:
+        return {"row_order": lambda result, **options: draw_row_order(result.row_order, **options)}
 
+    def _p(self) -> str:
+        bound = self.pvalue is not None and self.pvalue < 1.5 / (self.simulations - self.failed + 1)
+        return f"p {'≤' if bound else '='} {self.pvalue:.3g}"
 
-class _Doubt(NamedTuple):
-    """The words for a dependence that only the user can confirm."""
+    def _doubt(self) -> str:
+        other = self.other_reading
+        return (
+            f" allowing for {other.subject}, but p = {other.pvalue:.3g} if {other.otherwise}" if other else ""
+        )
 
-    subject: str
-    otherwise: str
+    def _bootstrap_text(self) -> str:
+        found = self.dependence
+        allowed = f" that allowed for dependence ({found.text})" if found and not found.independent else ""
+        failed = f", of which {self.failed:,} could not be refitted" * bool(self.failed)
+        return f"a parametric bootstrap{allowed} with {self.simulations:,} simulations{failed}"
+
+    def _decision_text(self) -> str:
+        assert self.pvalue is not None
+        if not self.can_reject:
+            return f"so few simulations cannot reject at the 5% level ({self._p()})"
+        if self.unsettled:
+            return f"the verdict at the 5% level is unsettled ({self._p()}{self._doubt()})"
+        return f"the model was {'not ' * (self.pvalue > LEVEL)}rejected at the 5% level ({self._p()})"
 
 
-def _doubt(found: RowDependence) -> _Doubt:
-    if found.kind == "groups":
-        return _Doubt("the groups", "the groups share no effect")
-    if found.kind == "copies":
-        return _Doubt("the repeated rows", "they were separate observations")
-    return _Doubt("the row order", "the file was merely sorted")
-
-
-def calibrated(null: Null | None) -> dict[str, Any]:
+def calibrated(outcome: Outcome) -> dict[str, Any]:
     """The fields of a `CalibratedResult` that come from its simulations, if it had any."""
-    if null is None:
+    if not (null := outcome.null):
         return {"pvalue": None, "simulations": 0, "failed": 0}
     return {
         "pvalue": null.verdict.pvalue,
         "simulations": len(null.verdict.simulated) + null.failed,
         "failed": null.failed,
-        "pvalue_independent": null.pvalue_independent,
+        "pvalue_independent": outcome.pvalue_independent,
+        "other_reading": outcome.other_reading,
     }

@@ -14,20 +14,20 @@ MIN_VALUES = 5
 MAX_VALUES = 100_000_000
 MAX_COLUMNS = 1_000
 MAX_CENSORED = 1_000_000  # Censored samples are simulated whole.
-MAX_TOTAL = 10**12  # of a tally; beyond it, probabilities can no longer place single values
+MAX_TOTAL = 10**12  # of a frequency table; beyond it, probabilities can no longer place single values
 MAGNITUDE = 1e100  # Squares of spreads between 1/MAGNITUDE and MAGNITUDE stay within floating point.
 NUMBER_KINDS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
 
 
 @dataclass(frozen=True)
 class Variable:
-    """One variable. Read its sorted values through `at` and `count_below`, which also serve a tally."""
+    """One variable. Read its sorted values with `at` and `count_below`, also for a frequency table."""
 
-    values: np.ndarray  # sorted; for a tally, each distinct value once
+    values: np.ndarray  # sorted; for a frequency table, each distinct value once
     n_missing: int = 0
     name: str | None = None
-    counts: np.ndarray | None = None  # of a tally
-    in_order: pd.Series | None = None  # the values by their index labels, unless tallied or censored
+    counts: np.ndarray | None = None  # of a frequency table
+    in_order: pd.Series | None = None  # the values by their index labels, unless counted or censored
     bounds: tuple[np.ndarray, np.ndarray] | None = None  # around each of `values`, if some are censored
     groups: np.ndarray | None = None  # a label for each of `in_order`
     offset: int = 0  # taken off integers too large for floating point
@@ -71,7 +71,7 @@ class Table:
 def as_frame(data: Any) -> pd.DataFrame:
     """Any list, array, Series or DataFrame, as columns."""
     try:
-        frame = pd.DataFrame(data, copy=False)
+        frame = data if isinstance(data, pd.DataFrame) else pd.DataFrame(data, copy=False)
     except (ValueError, TypeError) as error:
         raise ValueError(f"data must be one variable or a table of rows ({error})") from None
     if frame.size > MAX_VALUES or frame.shape[1] > MAX_COLUMNS:
@@ -81,6 +81,8 @@ def as_frame(data: Any) -> pd.DataFrame:
         )
     if frame.empty:
         raise ValueError("too few values: the data are empty")
+    if not isinstance(data, pd.Series | pd.DataFrame):
+        frame.attrs["by_position"] = True  # Its index is not the user's, so nothing is matched to it.
     return frame
 
 
@@ -94,7 +96,7 @@ def only_column(data: Any) -> tuple[pd.Series, str | None]:
 def as_variable(data: Any, counts: Any = None, groups: Any = None) -> Variable:
     """A column of numbers, or SciPy's `CensoredData`. `counts` says how often each row was seen."""
     if groups is not None and (is_censored(data) or counts is not None):
-        raise ValueError("groups= needs a row for each observation, which a tally or CensoredData lacks")
+        raise ValueError("groups= needs a row for each observation, which counts= and CensoredData lack")
     if is_censored(data):
         if counts is not None:
             raise ValueError("counts= can't be matched to CensoredData, which has no rows: repeat the values")
@@ -130,7 +132,7 @@ def is_regression(data: Any) -> bool:
 
 def as_counts(counts: Any, column: pd.Series) -> np.ndarray:
     """How often each row of `column` was seen."""
-    often = _numbers(_aligned(only_column(counts)[0], counts, column.index), "counts")
+    often = _numbers(_aligned(counts, column), "counts")
     if len(often) != len(column):
         raise ValueError(f"counts has {len(often):,} entries for {len(column):,} values")
     if (wrong := ~((often >= 0) & (often % 1 == 0))).any():
@@ -198,18 +200,19 @@ def split_groups(frame: pd.DataFrame, groups: Any) -> tuple[pd.DataFrame, pd.Ser
         if groups not in frame.columns:
             raise unknown("column", groups, list(map(str, frame.columns)))
         return frame.drop(columns=groups), frame[groups]
-    labels = _aligned(only_column(groups)[0], groups, frame.index)
+    labels = _aligned(groups, frame)
     if len(labels) != len(frame):
         raise ValueError(f"groups has {len(labels):,} labels for {len(frame):,} rows")
     return frame, labels
 
 
-def _aligned(column: pd.Series, given: Any, index: pd.Index) -> pd.Series:
-    """A Series goes with the data by its index, if that holds all of theirs. All else goes by position."""
-    by_label = (
-        isinstance(given, pd.Series) and not isinstance(index, pd.RangeIndex) and column.index.is_unique
+def _aligned(given: Any, data: pd.Series | pd.DataFrame) -> pd.Series:
+    """A Series goes with pandas data by its index, if that holds all of theirs. All else goes by position."""
+    column = only_column(given)[0]
+    labelled = (
+        not (column.attrs.get("by_position") or data.attrs.get("by_position")) and column.index.is_unique
     )
-    return column.loc[index] if by_label and index.isin(column.index).all() else column
+    return column.loc[data.index] if labelled and data.index.isin(column.index).all() else column
 
 
 def group_labels(groups: pd.Series | None, kept: np.ndarray) -> np.ndarray | None:

@@ -5,16 +5,19 @@ from typing import Any
 
 from gofkit.assessment.categories import assess_categories
 from gofkit.assessment.result import Assessment
-from gofkit.assessment.table import assess_table
-from gofkit.assessment.variable import assess_variable
+from gofkit.assessment.table import assess_table, table_problem
+from gofkit.assessment.variable import assess_variable, variable_problem
 from gofkit.core.batches import check_simulations, serial_blas
+from gofkit.core.bootstrap import Problem
 from gofkit.core.seeds import Seed, resolve_seed
 from gofkit.models.categories import count_categories
 from gofkit.models.lookup import as_model
 from gofkit.samples import as_frame, as_table, as_variable, is_censored, is_regression
 from gofkit.sampling.categories import refuse_numeric_options
-from gofkit.sampling.dependence import worth_seeking
+from gofkit.sampling.dependence import checked_dependence, find_dependence
 from gofkit.sampling.recording import Resolution
+from gofkit.sampling.table import column_precisions
+from gofkit.sampling.variable import fit_variable
 
 
 def assess(
@@ -46,13 +49,13 @@ def assess(
         unless `known` is `{}` or gives another.
     tests : list, optional
         The statistics to combine. Each is a name from the Notes, a `Statistic`, or a function of one sample
-        that is larger for a worse fit. "default" stands for the whole default battery.
+        that is larger for a worse fit or has a `pvalue`. "default" stands for the whole default battery.
     counts : array_like, optional
         How often each value or category in `data` was seen.
     truncated : (low, high), optional
         Values outside these limits could never have been seen. None is an open end.
     dependence : {"auto", "serial", None}
-        Whether rows may be alike, or copies of each other. "auto" allows for it if the data show it.
+        Whether neighbouring rows may be alike. "auto" allows for it if the order of the rows shows it.
     groups : array_like or str, optional
         A label for each row, or the column that holds them. The rows of a group may share an effect.
     simulations : int, default 999
@@ -67,7 +70,7 @@ def assess(
     -------
     Assessment
         It prints as a summary and draws itself with `plot()`. `pvalue` covers all the statistics together,
-        `findings` says what departs and where, `tests` has each statistic, and `null` their simulations.
+        `findings` says what departs and where, `next_step` what to try, `tests` has each statistic, and `null` their simulations.
         A fitted family adds `estimates`, `quantiles` and `distribution`.
 
     Notes
@@ -76,7 +79,8 @@ def assess(
     refitted and measured. The statistics are combined by Westfall and Young's min-p.
 
     For one variable, the default battery is `shapiro_wilk`, `skewness`, `kurtosis`, `outlier`, `hump` and
-    `gap`, with `location` and `spread` where the fit doesn't match those. There are also `anderson_darling`,
+    `gap`, with `location` and `spread` where the fit doesn't match those. For unevenly recorded values,
+    `density` takes the place of `shapiro_wilk`, `hump` and `gap`. There are also `anderson_darling`,
     `cramer_von_mises`, `kolmogorov_smirnov`, `pearson` and `ceda`. For a table, it is `henze_zirkler`,
     `bhep`, `mardia_skewness`, `mardia_kurtosis` and `radii`, and there is `energy`. For categories, it is
     `pearson`, `hump` and `gap`, and there is `ceda`.
@@ -102,14 +106,15 @@ def assess(
     common: dict[str, Any] = {
         "tests": tests,
         "simulations": check_simulations(simulations),
-        "dependence": worth_seeking(dependence, simulations),
+        "dependence": checked_dependence(dependence, simulations),
         "seed": resolve_seed(rng),
     }
     if isinstance(dist, Mapping):
         refuse_numeric_options(resolution, known=known, truncated=truncated)
         return assess_categories(count_categories(data, dist, counts, groups), **common)
     common["resolution"] = resolution
-    default_model = getattr(dist, "name", dist) in ("norm", "normal") and not (known or truncated)
+    name = str(getattr(dist, "name", dist)).strip().lower()
+    default_model = name in ("norm", "normal", "gaussian") and not known and truncated is None
     if is_regression(data):
         if not default_model or counts is not None:
             raise ValueError(
@@ -119,9 +124,35 @@ def assess(
 
         return assess_regression(data, groups=groups, **common)
     data = data if is_censored(data) else as_frame(data)
-    if is_censored(data) or data.shape[1] <= 1 + isinstance(groups, str):
+    if _is_variable(data, groups):
         return assess_variable(as_variable(data, counts, groups), as_model(dist, known, truncated), **common)
     if not default_model or counts is not None:
         raise ValueError("several columns can be tested together only against a fitted multivariate normal")
     with serial_blas():
         return assess_table(as_table(data, groups), **common)
+
+
+def problem_of(
+    data: Any,
+    *,
+    dist: Any = "norm",
+    known: dict[str, float] | None = None,
+    tests: Any = None,
+    counts: Any = None,
+    truncated: tuple[float | None, float | None] | None = None,
+    dependence: str | None = "auto",
+    groups: Any = None,
+    resolution: Any = "auto",
+) -> Problem:
+    """What `assess` would run for one variable, or for a table under the default model."""
+    data = data if is_censored(data) else as_frame(data)
+    if _is_variable(data, groups):
+        sample, model = as_variable(data, counts, groups), as_model(dist, known, truncated)
+        return variable_problem(fit_variable(sample, model, resolution, dependence), tests)
+    table = as_table(data, groups)
+    found = find_dependence(table.values, dependence, table.groups, table.rows)
+    return table_problem(table, found, column_precisions(table, resolution, found), tests, 0, resolution)
+
+
+def _is_variable(data: Any, groups: Any) -> bool:
+    return is_censored(data) or data.shape[1] <= 1 + isinstance(groups, str)

@@ -15,12 +15,11 @@ from gofkit.core.seeds import Seed, resolve_seed, stream
 from gofkit.models.multinormal import radii_distribution, whiten
 from gofkit.names import label_of, unknown
 from gofkit.options import option
-from gofkit.publishing import TEST_NAMES
+from gofkit.plots.quantiles import radii_band
 from gofkit.results import Result
 from gofkit.samples import as_table, whole_number
 from gofkit.sampling.dependence import RowDependence, find_dependence
 from gofkit.sampling.table import column_precisions, describe_columns, unrounded
-from gofkit.views.curves import radii_band
 
 CELLS = 20  # of equal prior mass, so that the first holds the smallest 5% of the prior's distances
 
@@ -97,7 +96,7 @@ class RelativeBeliefResult(Result):
 
     @property
     def distance_text(self) -> str:
-        return TEST_NAMES.get(self.distance, self.distance)
+        return self.distance.replace("_", "-")
 
 
 def squared_radii(X: Any) -> np.ndarray:

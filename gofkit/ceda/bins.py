@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from gofkit.core.counts import likelihood_ratio, pearson_cells
 from gofkit.core.observations import Observations
 from gofkit.core.ranks import Ranks
 from gofkit.core.residuals import Residuals
@@ -17,7 +18,6 @@ from gofkit.names import unknown
 from gofkit.samples import MAX_COLUMNS, Variable
 from gofkit.sampling.grids import Grid
 from gofkit.sampling.variable import MOST_WHOLE
-from gofkit.statistics.classical import likelihood_ratio, pearson_cells
 
 FEWEST_BINS = 5  # Fewer would leave a fitted model almost nothing to disagree with.
 MOST_BINS = 30  # More can't be read in a heat map.

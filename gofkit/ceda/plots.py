@@ -10,10 +10,10 @@ from matplotlib.colors import ListedColormap
 from matplotlib.patches import Patch, Rectangle
 from scipy.cluster import hierarchy
 
+from gofkit.models.distribution import Distribution
 from gofkit.plots import style
 from gofkit.plots.style import axis_label
 from gofkit.samples import MAX_COLUMNS, whole_number
-from gofkit.views import curves
 
 if TYPE_CHECKING:
     from gofkit.ceda import CedaResult
@@ -31,7 +31,7 @@ def histogram(result: "CedaResult", *, ax: Axes | None = None, label: str | None
     low, high = min(ends[0], edges[0]) - margins[0], max(ends[1], edges[-1]) + margins[1]
     bounds, ax = np.r_[low, edges, high], style.axes(ax)
     heights = counts / result.n / np.where(counts, np.diff(bounds), 1)
-    x, density = curves.density(model, low - (high - low) / 20, high + (high - low) / 20)
+    x, density = _density(model, low - (high - low) / 20, high + (high - low) / 20)
     ax.bar(bounds[:-1], heights, np.diff(bounds), align="edge", label="data, on CEDA's bins", **style.BARS)
     ax.set(xlim=ax.get_xlim(), ylim=ax.get_ylim(), xlabel=axis_label(result, label), ylabel="density")
     marks: dict = {"marker": "o", "markersize": 3} if model.discrete and len(x) < 60 else {}
@@ -147,3 +147,14 @@ def _row_tree(ax: Axes, linkage: np.ndarray, bottoms: list, y: list, bins: int, 
         ax.axvline(cut, color=style.INK, linestyle="--", linewidth=0.8)
         borders = np.take(bottoms, linkage[1 - clusters :, 1].astype(int))
         ax.hlines(borders, cut, bins, color="black", linewidth=0.9)
+
+
+def _density(distribution: Distribution, low: float, high: float) -> tuple[np.ndarray, np.ndarray]:
+    """The mean density over short steps, which stays finite at a pole; for counts, over each whole number."""
+    body = distribution.ppf(np.linspace(0.001, 0.999, 200))
+    edges = np.unique(np.r_[np.linspace(low, high, 300), body[(low < body) & (body < high)]])
+    if distribution.discrete:
+        phase = body[0] % 1
+        x = np.unique((np.rint(edges - phase) + phase).clip(*distribution.support()))
+        return x, distribution.mass(x - 0.5, x + 0.5)
+    return (edges[1:] + edges[:-1]) / 2, distribution.mass(edges[:-1], edges[1:]) / np.diff(edges)

@@ -11,9 +11,11 @@ from gofkit.ceda.bins import Rule, as_edges, as_rule, discrepancy, histogram
 from gofkit.ceda.result import CedaResult
 from gofkit.ceda.tree import LINKAGES
 from gofkit.core.batches import check_simulations
-from gofkit.core.bootstrap import Null
+from gofkit.core.bootstrap import Problem
+from gofkit.core.counts import likelihood_ratio
 from gofkit.core.protocols import Statistic
 from gofkit.core.ranks import THIN_ABOVE
+from gofkit.core.runner import Outcome, run
 from gofkit.core.seeds import Seed, resolve_seed, stream
 from gofkit.models.categories import Categories, count_categories
 from gofkit.models.lookup import as_model
@@ -21,18 +23,17 @@ from gofkit.names import label_of, unknown
 from gofkit.results import calibrated
 from gofkit.samples import MAX_COLUMNS, as_counts, as_variable, whole_number
 from gofkit.sampling.categories import (
-    bootstrap_counts,
     category_dependence,
+    counts_problem,
     refuse_numeric_options,
 )
-from gofkit.sampling.dependence import worth_seeking
+from gofkit.sampling.dependence import checked_dependence
 from gofkit.sampling.recording import Resolution
 from gofkit.sampling.variable import FittedVariable, fit_variable
-from gofkit.statistics.classical import likelihood_ratio
 
 MAX_MIMICRIES = 10_000  # Their tree needs the distance between every two.
 
-Binned = tuple[np.ndarray, np.ndarray, Null | None, dict[str, Any]]  # counts, probabilities, null, fields
+Binned = tuple[np.ndarray, np.ndarray, Outcome, dict[str, Any]]  # counts, probabilities, null, fields
 
 
 def ceda_test(
@@ -101,7 +102,7 @@ def ceda_test(
     True
     """
     mimicries, simulations = _check_tree(mimicries, linkage), check_simulations(simulations)
-    seed, dependence = resolve_seed(rng), worth_seeking(dependence, simulations)
+    seed, dependence = resolve_seed(rng), checked_dependence(dependence, simulations)
     binning = bins if isinstance(bins, str) else "function" if callable(bins) else "edges"
     if isinstance(dist, Mapping):
         refuse_numeric_options(
@@ -156,7 +157,7 @@ def ceda_from_counts(
     probabilities = np.diff(dist.cdf(edges), prepend=0, append=1)
     fields = {"edges": edges, "binning": "edges", "name": name, "model_text": label_of(dist), "n_missing": 0}
     return _mimic(
-        observed, probabilities, mimicries, linkage, resolve_seed(rng), **calibrated(None), **fields
+        observed, probabilities, mimicries, linkage, resolve_seed(rng), **calibrated(Outcome()), **fields
     )
 
 
@@ -182,11 +183,13 @@ def _bin_values(
 ) -> Binned:
     sample, distribution = fitted.sample, fitted.distribution
     edges, counts = histogram(sample, fitted.precision.grid, rule)
-    null = None
-    if simulations:
-        statistics = [Statistic("ceda", partial(discrepancy, rule=rule), thinnable=binning != "function")]
+    statistics = [Statistic("ceda", partial(discrepancy, rule=rule), thinnable=binning != "function")]
+
+    def problem(fitted: FittedVariable) -> Problem:
         ranks = fitted.ranks(statistics, max(THIN_ABOVE, (k or 0) ** 2))
-        null = fitted.bootstrap(statistics, ranks, simulations, seed)
+        return fitted.problem(statistics, ranks, allowances=fitted.allowances(problem))
+
+    null = run(problem(fitted), simulations, seed) if simulations else Outcome()
     fields = {
         "edges": edges,
         "binning": binning,
@@ -205,7 +208,7 @@ def _bin_values(
 def _bin_categories(data: Categories, dependence: str | None, simulations: int, seed: int) -> Binned:
     found = category_dependence(data, dependence)
     statistics = [Statistic("ceda", lambda r: likelihood_ratio(r.observed, r.expected))]
-    null = bootstrap_counts(data, statistics, simulations, seed, found) if simulations else None
+    null = run(counts_problem(data, statistics, found), simulations, seed)
     fields = {
         "edges": np.arange(len(data.labels) - 1) + 0.5,
         "name": data.name,

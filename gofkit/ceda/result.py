@@ -9,10 +9,10 @@ import pandas as pd
 
 from gofkit.ceda.tree import cluster_rows, log_podds, tree_pvalue
 from gofkit.models.distribution import Distribution
+from gofkit.plots.quantiles import pointwise_band
 from gofkit.results import CalibratedResult
 from gofkit.samples import Variable
 from gofkit.sampling.grids import Grid, format_values
-from gofkit.views import curves
 
 DENDROGRAM_LEAVES = 200  # More would be closer together than a line is wide.
 BINNINGS = {
@@ -105,7 +105,7 @@ class CedaResult(CalibratedResult):
     def band(self) -> pd.DataFrame:
         """The Q-Q curve, with the paper's pointwise 95% band."""
         sample, distribution = self._numeric()
-        return curves.pointwise_band(distribution.ppf, sample.at, sample.n)
+        return pointwise_band(distribution.ppf, sample.at, sample.n)
 
     @property
     def _rows(self) -> Variable | None:

@@ -2,19 +2,21 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Generic, TypeVar
 
 import numpy as np
 
 from gofkit.core.batches import in_batches
+from gofkit.core.calibration import Verdict
+from gofkit.core.findings import Finding
 from gofkit.core.observations import Observations
-from gofkit.core.protocols import Dependence, Recording, Statistic
-from gofkit.core.residuals import Residuals
-from gofkit.core.verdict import Verdict
+from gofkit.core.protocols import Dependence, Estimates, Model, Recording, Statistic
 from gofkit.options import option
 
-# A refit may fail by chance, but the survivors of more than this share would be no fair null.
-MOST_FAILURES = 0.5
+MOST_FAILURES = 0.5  # If more than this share of the refits fail, the others no longer represent the model.
+
+F = TypeVar("F", bound=Estimates)
+R = TypeVar("R")
 
 
 class RefitsFailed(ValueError):
@@ -22,52 +24,68 @@ class RefitsFailed(ValueError):
 
 
 @dataclass(frozen=True)
-class Null:
-    """What came of the simulations whose refit succeeded."""
+class Allowance:
+    """Something that a problem allows for, and that only the data's owner can confirm."""
 
-    verdict: Verdict  # the data's statistics among theirs
-    params: dict[str, np.ndarray]  # the refits' estimates
-    kept: np.ndarray  # what `keep` took from each simulation's residuals, for a band
-    failed: int
-    pvalue_independent: float | None = None  # if they were dependent, what independent ones gave
+    subject: str  # "the row order"
+    otherwise: str  # "the rows are independent"
+    advice: str  # "pass dependence=None"
+    without: Callable[[], "Problem"]  # the problem that following the advice gives
+    for_dependence: bool
 
 
-def bootstrap(
-    model: Any,
-    fit: Any,
-    y: Observations,
-    statistics: Sequence[Statistic],
-    *,
-    dependence: Dependence,
-    recording: Recording,
-    simulations: int,
-    seed: int,
-    residuals: Callable[[Any, Observations], Any] = Residuals,
-    keep: Callable[[Any], np.ndarray] | None = None,
-    cost: int | None = None,
-) -> Null:
-    """Measure the data `y`, and `simulations` samples from their `fit` that go through the same steps.
+@dataclass(frozen=True)
+class Problem(Generic[F, R]):
+    """A null hypothesis, the data, and the statistics that compare them. Each kind of data builds one."""
 
-    `residuals(refit, y)` is what the statistics see. `cost` is the work in one simulation, counted in
-    values; it sets the size of a batch.
-    """
+    data: Observations
+    model: Model[F]
+    fit: F  # to the data; the simulations are drawn from it
+    dependence: Dependence[F]
+    recording: Recording
+    residuals: Callable[[F, Observations], R]  # what the statistics see
+    statistics: Sequence[Statistic]
+    allowances: Sequence[Allowance] = ()
+    explain: Callable[[Verdict], list[Finding]] | None = None
+    keep: Callable[[R], np.ndarray] | None = None  # what to store of each simulation, for a band
+    cost: int | None = None  # the work in one simulation, counted in values; it sets the size of a batch
 
-    def measure(y: Observations) -> tuple[np.ndarray, dict[str, np.ndarray], np.ndarray]:
-        refit = model.fit(y)
-        seen = residuals(refit, y)
-        scores = score(statistics, seen, len(y))
+    def measure(self, y: Observations) -> tuple[np.ndarray, dict[str, np.ndarray], np.ndarray]:
+        """Refit a batch. For the samples whose refit succeeds: the statistics, estimates and what is kept."""
+        refit = self.model.fit(y)
+        residuals = self.residuals(refit, y)
+        scores = score(self.statistics, residuals, len(y))
         usable = refit.ok & ~np.isnan(scores).any(axis=1)
         params = {name: np.reshape(value, len(y))[usable] for name, value in refit.params.items()}
-        return scores[usable], params, (keep(seen) if keep else scores[:, :0])[usable]
+        return scores[usable], params, (self.keep(residuals) if self.keep else scores[:, :0])[usable]
+
+    def observed(self) -> np.ndarray:
+        """The data's value of each statistic."""
+        with np.errstate(all="ignore"):
+            scores = self.measure(self.data)[0]
+        if not len(scores):
+            raise ValueError("the fit, or one of the statistics, could not be computed on these data")
+        return scores[0]
+
+
+@dataclass(frozen=True)
+class Null:
+    """The simulations whose refit succeeded."""
+
+    verdict: Verdict
+    params: dict[str, np.ndarray]  # the refits' estimates
+    kept: np.ndarray
+    failed: int
+
+
+def bootstrap(problem: Problem, simulations: int, seed: int) -> Null:
+    """Measure the data, and `simulations` samples from their fit that go through the same steps."""
 
     def simulate(rng: np.random.Generator, size: int) -> tuple:
-        return measure(recording.record(dependence.draw(fit, rng, size), rng))
+        return problem.measure(problem.recording.record(problem.dependence.draw(problem.fit, rng, size), rng))
 
-    with np.errstate(all="ignore"):
-        observed = measure(y)[0]
-    if not len(observed):
-        raise ValueError("the fit, or one of the statistics, could not be computed on these data")
-    scores, params, kept = zip(*in_batches(simulate, simulations, seed, cost or y.values.size), strict=True)
+    observed, cost = problem.observed(), problem.cost or problem.data.values.size
+    scores, params, kept = zip(*in_batches(simulate, simulations, seed, cost), strict=True)
     simulated = np.concatenate(scores)
     failed = simulations - len(simulated)
     if failed > MOST_FAILURES * simulations:
@@ -76,10 +94,10 @@ def bootstrap(
             f"so no p-value can be trusted: fix a parameter with {option('known')}, or choose another model"
         )
     estimates = {name: np.concatenate([batch[name] for batch in params]) for name in params[0]}
-    return Null(Verdict(statistics, observed[0], simulated), estimates, np.concatenate(kept), failed)
+    return Null(Verdict(problem.statistics, observed, simulated), estimates, np.concatenate(kept), failed)
 
 
-def score(statistics: Sequence[Statistic], residuals: Any, samples: int = 1) -> np.ndarray:
+def score(statistics: Sequence[Statistic], residuals: object, samples: int = 1) -> np.ndarray:
     """A row for each sample, a column for each statistic."""
     scores = np.empty((samples, len(statistics)))
     for j, statistic in enumerate(statistics):

@@ -4,6 +4,7 @@ An observation is an interval: a point if it is exact, a cell if it is rounded o
 end if it is censored. So all of these share one likelihood, and one kind of residual.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -11,6 +12,9 @@ from typing import Any
 import numpy as np
 
 from gofkit.core.ranks import Ranks
+
+Tails = tuple[np.ndarray, np.ndarray]  #: P(X ≤ x) and P(X > x)
+Cdf = Callable[[np.ndarray], Tails]
 
 
 @dataclass(frozen=True)
@@ -29,13 +33,15 @@ class Observations:
     """What a model is fitted to. Most models need only `values`."""
 
     values: np.ndarray  #: (samples, observations). For an interval, a typical value in it.
-    #: Set if the samples are sorted, as those of one law are; they then hold only these order statistics.
+    #: Set if the samples are sorted, as those of one variable are; they then hold only these order statistics.
     ranks: Ranks | None = None
     intervals: Intervals | None = None  #: None if every value is exact.
     grid: Any = None  #: The `Grid` that the exact values were rounded to, if any.
     places: np.ndarray | None = None  #: Each row's index into its sorted sample, if a statistic needs it.
-    #: What thinning would hide: each sample's tightest cluster and widest spacing, in expected values.
+    #: What thinning skips: each sample's tightest cluster and widest spacing, in expected values.
     finest: np.ndarray | None = None
+    #: With preferred digits: from the true values' tails to the recorded ones', before and after each value.
+    recorded_tails: Callable[[Cdf], tuple[Tails, Tails]] | None = None
 
     @classmethod
     def in_order(cls, x: np.ndarray) -> "Observations":

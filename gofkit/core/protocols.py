@@ -1,25 +1,16 @@
-"""The parts that `bootstrap` puts together. Each works on a batch: an array with a row for each sample."""
+"""The parts of a `Problem`. Each works on a batch: an array with a row for each sample."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from typing import Any, Protocol
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
-from gofkit.core.observations import Observations
-
-Tails = tuple[np.ndarray, np.ndarray]
+from gofkit.core.observations import Observations, Tails
 
 
-class Model(Protocol):
-    """A model that is not yet fitted. It holds what stays fixed: known parameters, covariates, limits."""
-
-    def fit(self, y: Observations) -> "Fit":
-        """Fit each sample of the batch on its own."""
-
-
-class Fit(Protocol):
-    """A model fitted to each sample of a batch."""
+class Estimates(Protocol):
+    """What the bootstrap reads from any fit."""
 
     @property
     def params(self) -> Mapping[str, Any]:
@@ -32,46 +23,55 @@ class Fit(Protocol):
     def simulate(self, rng: np.random.Generator, shape: tuple[int, int]) -> np.ndarray:
         """New samples, as (samples, observations). Asked only of the data's own fit."""
 
+
+class Fit(Estimates, Protocol):
+    """A fit that gives each observation a distribution, and so has quantile residuals."""
+
     def tails(self, x: np.ndarray) -> Tails:
         """P(X ≤ x) and P(X > x), for each row of x under that sample's fit."""
 
 
-class Dependence(Protocol):
-    """How the observations of one sample hang together."""
+F_co = TypeVar("F_co", bound=Estimates, covariant=True)
+F_contra = TypeVar("F_contra", bound=Estimates, contravariant=True)
 
-    def draw(self, fit: Any, rng: np.random.Generator, size: int) -> Observations:
+
+class Model(Protocol[F_co]):
+    """A model that is not yet fitted. It holds what stays fixed: known parameters, covariates, limits."""
+
+    def fit(self, y: Observations) -> F_co:
+        """Fit each sample of the batch on its own."""
+
+
+class Dependence(Protocol[F_contra]):
+    """The joint distribution of one sample's observations, given the fit."""
+
+    def draw(self, fit: F_contra, rng: np.random.Generator, size: int) -> Observations:
         """`size` samples from the fit, before any recording."""
 
 
 class Recording(Protocol):
-    """What happened to the values between their making and the file."""
+    """How true values become the values in the file, such as by rounding or censoring."""
 
     def record(self, y: Observations, rng: np.random.Generator) -> Observations:
         """Do the same to simulated values."""
 
 
 @dataclass(frozen=True)
-class Finding:
-    """One departure from the model, in numbers and in words."""
+class Independent:
+    """The default dependence."""
 
-    kind: str
-    low: Any
-    high: Any
-    observed: float
-    expected: float
-    pvalue: float
-    text: str
-    evidence: float  # roughly in standard errors; it orders findings that share a p-value
+    n: int
 
-    def order(self) -> tuple[float, float]:
-        """A key that sorts the strongest finding first."""
-        return self.pvalue, -self.evidence
+    def draw(self, fit: Estimates, rng: np.random.Generator, size: int) -> Observations:
+        return Observations(np.asarray(fit.simulate(rng, (size, self.n))))
 
 
 @dataclass(frozen=True)
-class TableFinding(Finding):
-    rows: list[Any] = field(default_factory=list)
-    columns: list[Any] = field(default_factory=list)
+class Exact:
+    """The default recording."""
+
+    def record(self, y: Observations, rng: np.random.Generator | None = None) -> Observations:
+        return y
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,7 @@ class Statistic:
     weight : float
         Its share of a battery's error rate, relative to the others' weights.
     explain : callable, optional
-        Takes the case at hand and the adjusted p-value, and returns the findings behind a rejection.
+        Takes the rejected fit and the adjusted p-value, and returns the findings behind a rejection.
     report : callable, optional
         Takes the ranked values and the residuals, and returns them on the scale that textbooks print.
     textbook : callable, optional
@@ -101,6 +101,10 @@ class Statistic:
         Whether the reported value is of the raw, tied, whole sample, as other software has it.
     thinnable : bool
         Whether it honours `r.weights`, so that a large sample can be thinned.
+    broad : bool
+        Whether it is insensitive to ties, so that unevenly recorded values need no added noise.
+    title : str, optional
+        Its name in a published table or sentence.
 
     Examples
     --------
@@ -120,3 +124,10 @@ class Statistic:
     textbook: Callable[[float, Any], float] | None = None
     report_raw: bool = False
     thinnable: bool = False
+    broad: bool = False
+    title: str = ""
+
+
+def needs_order(statistics: Sequence[Statistic]) -> bool:
+    """Whether any of these may look at whole samples, in the order of their rows."""
+    return not all(statistic.thinnable for statistic in statistics)

@@ -1,4 +1,4 @@
-"""Samples as the statistics see them: each observation's probability under its own fitted law."""
+"""Samples as the statistics see them: each observation's probability under its own fitted distribution."""
 
 from functools import cached_property
 from typing import Any
@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from gofkit.core.observations import Intervals, Observations
-from gofkit.core.protocols import Tails
+from gofkit.core.observations import Intervals, Observations, Tails
 from gofkit.core.ranks import Ranks
 
 TINY = 1e-300
@@ -48,6 +47,8 @@ class Residuals:
     def interval_tails(self) -> tuple[Tails, Tails]:
         """The tails at the start of each interval and at its end, in the intervals' own order."""
         assert self.y.intervals
+        if self.y.recorded_tails:
+            return self.y.recorded_tails(self.fit.tails)
         return self.fit.tails(self.y.intervals.low), self.fit.tails(self.y.intervals.high)
 
     @property
@@ -101,7 +102,7 @@ def _spread(start: np.ndarray, end: np.ndarray, cells: Intervals, weights: np.nd
 
 
 def pooled(start: np.ndarray, end: np.ndarray, counts: np.ndarray, ranks: Ranks) -> np.ndarray:
-    """The order statistics of intervals that may overlap: the quantiles of their mixture of uniform laws.
+    """The order statistics of intervals that may overlap: the quantiles of their mixture of uniforms.
 
     This is the first step of Turnbull's estimate, taken from the model. The mixture's cdf rises along a line
     between any two ends of intervals, and jumps at a point.

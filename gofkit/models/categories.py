@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from gofkit.core.observations import Observations
+from gofkit.core.protocols import Estimates
 from gofkit.samples import MIN_VALUES, Table, as_counts, as_frame, group_labels, only_column, split_groups
 
 
@@ -15,6 +16,7 @@ from gofkit.samples import MIN_VALUES, Table, as_counts, as_frame, group_labels,
 class CategoryResiduals:
     observed: np.ndarray  # (samples, categories)
     expected: np.ndarray
+    fit: Estimates
 
     @property
     def sample(self) -> np.ndarray:
@@ -32,7 +34,7 @@ class Categories:
     name: str | None
     rows: Table | None = None  # each row's category by its number, unless the data were a tally
 
-    ok = np.True_
+    ok = np.array(True)
 
     @property
     def params(self) -> dict[str, np.ndarray]:
@@ -53,7 +55,7 @@ class Categories:
         return rng.multinomial(self.n, self.probabilities, shape[0])
 
     def residuals(self, y: Observations) -> CategoryResiduals:
-        return CategoryResiduals(y.values, self.expected)
+        return CategoryResiduals(y.values, self.expected, self)
 
 
 def count_categories(

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 from matplotlib.axes import Axes
 
-from gofkit.plots import counts, style, variable
+from gofkit.assessment.variable import plots as variable
+from gofkit.plots import style
 
 if TYPE_CHECKING:
     from gofkit.assessment import Comparison
@@ -17,9 +18,9 @@ def best(result: "Comparison") -> "VariableAssessment":
 
 
 def histogram(result: "Comparison", *, ax: Axes, label: str | None = None, bins: Any = None) -> None:
-    counts.seen(best(result), style.axes(ax), label, bins)
+    variable.seen(best(result), style.axes(ax), label, bins)
     for one, look in _lines(result):
-        counts.expected(best(result), one, ax, bins, **look)
+        variable.expected(best(result), one, ax, bins, **look)
 
 
 def qq(result: "Comparison", *, ax: Axes, label: str | None = None) -> None:

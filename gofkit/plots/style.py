@@ -1,13 +1,16 @@
-"""Colours (Okabe and Ito's, which are colour-blind safe) and the habits that every plot shares."""
+"""Colours (Okabe and Ito's, which are colour-blind safe) and what else every plot shares.
 
-from typing import Any
+Matplotlib is imported only when a figure is made, so results can import their plots.
+"""
 
-import matplotlib.pyplot as plt
+from typing import TYPE_CHECKING, Any
+
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.ticker import AutoLocator
 
-from gofkit.plots.ticks import RoomyLocator
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+else:
+    Axes = Any
 
 BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY = "#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9"
 INK, GREY, PALE = "#222222", "#8C8C8C", "#DDDDDD"
@@ -20,10 +23,10 @@ BARS: dict[str, Any] = {"color": "#BBDDF2", "edgecolor": BLUE, "linewidth": 0.7}
 
 def axes(ax: Axes | None = None) -> Axes:
     """The given axes, or those of a new figure, without the top and right lines."""
+    import matplotlib.pyplot as plt
+
     ax = ax or plt.subplots(figsize=PANEL, layout="constrained")[1]
     ax.spines[["top", "right"]].set_visible(False)
-    if type(ax.xaxis.get_major_locator()) is AutoLocator:
-        ax.xaxis.set_major_locator(RoomyLocator())
     return ax
 
 
@@ -47,3 +50,16 @@ def axis_label(result: Any, label: str | None) -> str:
 
 def model_label(result: Any) -> str:
     return literal(f"{result.model.title} model")
+
+
+def number(ax: Axes, x: float, y: float, finding: int, colour: str = VERMILION, **where: Any) -> None:
+    """A finding's number in a circle, as the heading lists it."""
+    circle = {"facecolor": "white", "edgecolor": colour, "linewidth": 0.6, "boxstyle": "circle,pad=0.15"}
+    ax.annotate(
+        str(finding), (x, y), ha="center", va="center", size="small", weight="bold", bbox=circle, **where
+    )
+
+
+def stride(n: int) -> int:
+    """Draw one point in so many: more than 3,000 only fill the panel."""
+    return -(-n // 3_000)

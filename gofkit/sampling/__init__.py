@@ -1,15 +1,9 @@
-"""How the data came to be: recording and dependence, detected and then replayed in simulations.
-
-Start with `variable`, which puts the parts together for one variable. `table`, `categories` and `regression`
-do the same for their kinds of data.
+"""Recording and dependence: found in the data, and replayed in the simulations.
 
 ============  ==================================================================================
-`recording`   picks a `grids.Grid` or a `blur.Blur`, from the `ties` and with the searches in
-              `grid_search`, `conversions`, `preferred_digits` and `combs`
-`censoring`   replays the limits and the intervals
-`dependence`  finds `copies`, and picks among the `readings` of `serial`, `groups` and `levels`.
-              For a regression, `correlated_rows` weighs the processes by `reml`.
+`recording`   exact, on a grid (`grids`, `grid_search`, `preferred_digits`), or uneven (`ties`)
+`censoring`   values that are known only to lie in an interval
+`dependence`  an autoregression (`serial`), or `groups`, which include runs of identical rows
+`variable`    puts these together as the `Problem` of one variable, and `categories` of counts
 ============  ==================================================================================
-
-`independence` draws the samples where nothing was found.
 """

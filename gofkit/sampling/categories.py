@@ -1,4 +1,4 @@
-"""Counts of categories, as their given probabilities would have them come about."""
+"""The null hypothesis for counts of categories with given probabilities."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -6,16 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from gofkit.core.bootstrap import Null, bootstrap
+from gofkit.core.bootstrap import Problem
 from gofkit.core.observations import Observations
-from gofkit.core.protocols import Statistic
+from gofkit.core.protocols import Exact, Independent, Statistic
 from gofkit.models.categories import Categories
-from gofkit.sampling.dependence import IN_COMBINATION, RowDependence, allowing_for, find_dependence
-from gofkit.sampling.independence import Independent
-from gofkit.sampling.levels import is_sorted
-from gofkit.sampling.recording import Exact
-
-MOST_WATCHED = 4  # categories; the rarer ones say little about the order, and are taken to be like these
+from gofkit.sampling.dependence import RowDependence, dependence_allowance, find_dependence
+from gofkit.sampling.row_order import is_sorted
 
 
 def refuse_numeric_options(resolution: Any, **options: Any) -> None:
@@ -28,49 +24,41 @@ def refuse_numeric_options(resolution: Any, **options: Any) -> None:
 
 
 @dataclass(frozen=True)
-class Clumped:
+class DesignEffect:
     """Dependent rows have the counts of fewer independent ones, each of which stands for `size` rows."""
 
     size: float
 
     def draw(self, fit: Categories, rng: np.random.Generator, size: int) -> Observations:
-        clumps = max(1, round(fit.n / self.size))
-        return Observations(rng.multinomial(clumps, fit.probabilities, size) * (fit.n / clumps))
+        effective_n = max(1, round(fit.n / self.size))
+        return Observations(rng.multinomial(effective_n, fit.probabilities, size) * (fit.n / effective_n))
 
 
 def category_dependence(data: Categories, dependence: str | None) -> RowDependence | None:
-    """From whether each row is in each of the commonest categories."""
+    """From whether each row is in each of the four commonest categories. Rarer ones show little."""
     rows, seen = data.rows, np.count_nonzero(data.counts)
     if rows is None and dependence == "serial":
-        raise ValueError("a tally has no row order, so it can't show serial dependence")
+        raise ValueError("a frequency table has no row order, so it can't show serial dependence")
     if rows is None or seen < 2 or (dependence == "auto" and rows.groups is None and is_sorted(rows.values)):
         return None
-    commonest = np.argsort(-data.counts, kind="stable")[: min(seen - 1, MOST_WATCHED)]
+    commonest = np.argsort(-data.counts, kind="stable")[: min(seen - 1, 4)]
     found = find_dependence(1.0 * (rows.values[:, None] == commonest), dependence, rows.groups, rows.rows)
-    return found and replace(found, text=found.text.removeprefix(IN_COMBINATION))
+    what = "differ between the groups" if found and found.kind == "groups" else "depend on the row order"
+    return found and replace(found, text=f"the categories' shares {'may ' * (rows.groups is not None)}{what}")
 
 
-def bootstrap_counts(
-    data: Categories,
-    statistics: Sequence[Statistic],
-    simulations: int,
-    seed: int,
-    found: RowDependence | None,
-) -> Null:
-    """The null keeps each simulation's counts."""
-
-    def simulate(found: RowDependence | None) -> Null:
-        return bootstrap(
-            data,
-            data,
-            Observations(data.counts[None]),
-            statistics,
-            dependence=Clumped(max(1.0, found.inflation(1))) if found else Independent(data.n),
-            recording=Exact(),
-            simulations=simulations,
-            seed=seed,
-            residuals=Categories.residuals,
-            keep=lambda r: r.observed,
-        )
-
-    return allowing_for(found, simulate)
+def counts_problem(data: Categories, statistics: Sequence[Statistic], found: RowDependence | None) -> Problem:
+    """It keeps each simulation's counts."""
+    return Problem(
+        Observations(data.counts[None]),
+        data,
+        data,
+        DesignEffect(max(1.0, found.inflation(1)))
+        if found and not found.independent
+        else Independent(data.n),
+        Exact(),
+        Categories.residuals,
+        statistics,
+        dependence_allowance(found, lambda: counts_problem(data, statistics, None)),
+        keep=lambda r: r.observed,
+    )

@@ -132,7 +132,7 @@ def _on_grid(low: np.ndarray, high: np.ndarray, grid: Grid) -> tuple[np.ndarray,
     With a ceiling of 12 for everyone, "above 12" may refer to the true value or to the rounded one, and may
     include 12. "Above 11.5" is true in each case, so it stands for those rows and for the exact twelves.
     """
-    low, high, exact, shift = low.copy(), high.copy(), low == high, grid.lean * grid.step
+    low, high, exact, shift = low.copy(), high.copy(), low == high, grid.direction * grid.step
     seen = low[exact] = high[exact] = grid.snap(low[exact] + shift)
     for limits, open_ends, side in ((low, high, 1), (high, low, -1)):
         rows = np.flatnonzero(np.isinf(open_ends))

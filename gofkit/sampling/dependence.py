@@ -1,49 +1,50 @@
-"""Dependence between rows, kept apart from their law by a Gaussian copula.
+"""Dependence between rows, as a Gaussian copula.
 
-We fit a Gaussian process to the normal scores of the ranks, which a wrong model can't distort, and map its
-draws through the model's quantiles. This is Psaradakis and Vávra's sieve bootstrap, for any law and test.
+A Gaussian process is fitted to the normal scores of the ranks, which a wrong model can't distort, and its
+draws go through the model's quantiles. This extends Psaradakis and Vávra's sieve bootstrap for normality.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
-from gofkit.core.bootstrap import Null
+from gofkit.core.bootstrap import Allowance, Problem
 from gofkit.core.observations import Observations
-from gofkit.core.ranks import Ranks
-from gofkit.models.distribution import Distribution
 from gofkit.models.multinormal import whiten
-from gofkit.sampling import levels
-from gofkit.sampling.copies import Copied, find_copies, find_subjects
-from gofkit.sampling.groups import fit_groups
-from gofkit.sampling.readings import UNSTEADY, Process, of_groups, read_order
-from gofkit.sampling.serial import FALSE_ALARMS, Stationary, season, shows_dependence
+from gofkit.options import option
+from gofkit.sampling.groups import Grouped, fit_groups, has_runs
+from gofkit.sampling.row_order import changing_level, is_sorted
+from gofkit.sampling.serial import (
+    FALSE_ALARMS,
+    Autoregression,
+    Stationary,
+    autocorrelations,
+    season,
+    shows_dependence,
+)
 
 MAX_DEPENDENT = 10_000_000  # values; dependent samples are simulated whole
-FEWEST_ROWS = 12  # Fewer can't show an order at the gate's level.
-GATE_ROWS = 2**18  # The gate reads this many consecutive rows, and as many that are evenly spread.
-IN_COMBINATION = "in one combination of the columns, "
+FEWEST_ROWS = 12  # Fewer can't show an order at the test's level.
+TESTED_ROWS = 2**18  # The test reads this many consecutive rows, and as many that are evenly spread.
 
 
 @dataclass(frozen=True)
 class RowDependence:
     """What the order of the rows, or their groups, showed."""
 
-    #: "serial", "groups", "runs" or "copies"; or "trend", "shift" or "random_walk", which have no one law.
-    kind: str
+    kind: str  #: "serial", "groups" or "runs"; or "trend" or "shift", where the level changes.
     text: str
-    effective_n: float  #: About how many independent rows would fix the mean as well.
-    processes: Sequence[Process]  # one for each uncorrelated combination of the columns
+    processes: Sequence[Stationary | Grouped]  # one for each uncorrelated combination of the columns
     shifts: tuple[int, ...] = ()  #: The positions of the first rows at a new level.
-    originals: np.ndarray | None = None  # if some rows are copies, the positions of the others
 
     @property
-    def steady(self) -> bool:
-        return self.kind not in UNSTEADY
+    def effective_n(self) -> float:
+        """About how many independent rows would estimate the mean as precisely."""
+        return max(1.0, min(process.n / process.inflation(1) for process in self.processes))
 
     @property
     def independent(self) -> bool:
@@ -59,42 +60,32 @@ class RowDependence:
         draws = [process.normals(rng, size) for process in self.processes]
         return draws[0] if len(draws) == 1 else np.stack(draws, axis=1)
 
-    def draw(self, fit: Any, rng: np.random.Generator, size: int) -> Observations:
+    def draw(self, fit: object, rng: np.random.Generator, size: int) -> Observations:
         """For a table, whose simulations are standard normal."""
         return Observations(self.normals(rng, size).astype(float))
 
-
-@dataclass(frozen=True)
-class Copula:
-    """Dependent draws from one law, sorted, and thinned to `ranks`."""
-
-    dependence: RowDependence
-    ranks: Ranks
-    remember_order: bool = False
-
-    def draw(self, fit: Distribution, rng: np.random.Generator, size: int) -> Observations:
-        z = self.dependence.normals(rng, size)
-        if self.remember_order:
-            return Observations.in_order(fit.ppf(special.ndtr(z.astype(float))))
-        return Observations(fit.ppf(special.ndtr(self.ranks.pick(np.sort(z)).astype(float))), self.ranks)
+    def distinct(self, x: np.ndarray) -> np.ndarray:
+        """A column's values, once for each group if they are constant within every group."""
+        if isinstance(process := self.processes[0], Grouped):
+            once = x[np.unique(process.groups, return_index=True)[1]]
+            return once if (once[process.groups] == x).all() else x
+        return x
 
 
-def allowing_for(found: RowDependence | None, simulate: Callable[[RowDependence | None], Null]) -> Null:
-    """The null under the dependence that was found. It also has the p-value that `dependence=None` gives."""
-    independent = simulate(None)
+def dependence_allowance(found: RowDependence | None, without: Callable[[], Problem]) -> list[Allowance]:
+    """`without` builds the problem with no groups and `dependence=None`."""
     if not found or found.independent:
-        return independent
-    return replace(simulate(found), pvalue_independent=independent.verdict.pvalue)
+        return []
+    subject, advice = "the row order", f"pass {option('dependence', None)}"
+    if found.kind == "groups":
+        subject, advice = "the groups", f"{advice} in place of {option('groups')}"
+    return [Allowance(subject, "the rows are independent", advice, without, for_dependence=True)]
 
 
-def check_dependence(dependence: Any) -> None:
+def checked_dependence(dependence: Any, simulations: int = 1) -> str | None:
+    """The option's value. With no simulations there is no p-value for the row order to change."""
     if dependence is not None and not (isinstance(dependence, str) and dependence in ("auto", "serial")):
         raise ValueError(f"dependence must be 'auto', 'serial' or None, got {dependence!r}")
-
-
-def worth_seeking(dependence: Any, simulations: int) -> str | None:
-    """With no simulations there is no p-value for the row order to change."""
-    check_dependence(dependence)
     return None if dependence == "auto" and not simulations else dependence
 
 
@@ -106,64 +97,40 @@ def find_dependence(
     `values` are one variable or a table, in row order. `groups` has a label for each row, and `rows` the
     index labels by which to name a shift.
     """
-    check_dependence(dependence)
-    x = values.reshape(len(values), -1)
-    rows = pd.RangeIndex(len(x)) if rows is None else rows
-    first = find_copies(x) if dependence else None
-    if first is None:
-        if dependence and groups is None and (subjects := find_subjects(x)) is not None:
-            found = among_distinct_rows(x, dependence, subjects, rows)
-            return found and replace(found, kind="runs")
-        return among_distinct_rows(x, dependence, groups, rows)
-    _require_few(x)
-    originals, source = np.unique(first, return_inverse=True)
-    labels = None if groups is None else np.asarray(groups, dtype=object)[originals]
-    found = among_distinct_rows(x[originals], dependence, labels, rows[originals])
-    text = f"{len(x) - len(originals):,} rows repeat another exactly"
-    white = [Stationary.white(len(originals))] * x.shape[1]
-    processes = [Copied(process, source) for process in (found.processes if found else white)]
-    worth = len(x) / Copied(white[0], source).inflation()
-    if not found:
-        return RowDependence("copies", text, worth, processes, (), originals)
-    shifts = tuple(originals[list(found.shifts)].tolist())
-    worth = min(worth, found.effective_n)
-    return RowDependence(found.kind, f"{text}, and {found.text}", worth, processes, shifts, originals)
-
-
-def without_copies(values: np.ndarray, found: RowDependence | None) -> np.ndarray:
-    """The rows whose ties speak of their recording."""
-    return values if found is None or found.originals is None else values[found.originals]
-
-
-def among_distinct_rows(
-    x: np.ndarray, dependence: str | None, groups: Any, rows: Any
-) -> RowDependence | None:
-    """The same for a table in which no row is taken for a copy."""
+    x, dependence = values.reshape(len(values), -1), checked_dependence(dependence)
     codes = None if groups is None else pd.factorize(np.asarray(groups, dtype=object))[0]
-    if codes is not None and not 1 < codes.max() + 1 < len(x):  # Such labels say nothing.
-        codes = None
-    if codes is None and (dependence is None or (dependence == "auto" and not _order_matters(x))):
-        return None
-    _require_few(x)
-    scores = [rank_scores(series) for series in _combinations(x, codes)]
-    if codes is None:
-        readings = [read_order(z, rows, len(scores)) for z in scores]
-    else:
-        in_groups = x[codes.argsort(kind="stable")]
-        no_order = dependence is None or (dependence == "auto" and any(map(levels.is_sorted, in_groups.T)))
-        serial = False if no_order else True if dependence == "serial" else None
-        readings = [of_groups(fit_groups(z, codes, serial)) for z in scores]
-    main = min(readings, key=lambda reading: (reading.kind not in UNSTEADY, reading.effective_n))
-    text = main.text if x.shape[1] == 1 else IN_COMBINATION + main.text
-    return RowDependence(main.kind, text, main.effective_n, [each.process for each in readings], main.shifts)
-
-
-def _require_few(x: np.ndarray) -> None:
-    if x.size > MAX_DEPENDENT:
-        raise ValueError(
-            f"the rows are dependent, and {x.size:,} such values is past the limit of {MAX_DEPENDENT:,}: "
-            "assess a part of them, or every hundredth"
+    if codes is not None and 1 < codes.max() + 1 < len(x):  # Other labels say nothing.
+        by_value = dependence == "auto" and any(map(is_sorted, x[codes.argsort(kind="stable")].T))
+        serial = False if by_value or not dependence else dependence == "serial" or None
+        processes = [fit_groups(z, codes, serial) for z in _scores(x, codes)]
+        share = max(process.share for process in processes)
+        what = "the variance" if x.shape[1] == 1 else "the variance of one combination of the columns"
+        return RowDependence(
+            "groups", f"{share:.0%} of {what} lies between {codes.max() + 1:,} groups", processes
         )
+    spread = x[:: 1 + len(x) // (2 * TESTED_ROWS)]
+    if not dependence or dependence == "auto" and (len(x) < FEWEST_ROWS or any(map(is_sorted, spread.T))):
+        return None
+    for column in x.T:
+        if has_runs(column[:TESTED_ROWS]):
+            runs = np.r_[0, (np.diff(column) != 0).cumsum()]
+            text = f"{len(x) - runs[-1] - 1:,} rows repeat the value of the row before{' in one column' * (x.shape[1] > 1)}"
+            return RowDependence("runs", text, [fit_groups(z, runs, None) for z in _scores(x, runs)])
+    series = [
+        rank_scores(column)
+        for part in ([x] if len(x) <= TESTED_ROWS else [x[:TESTED_ROWS], spread])
+        for column in part.T
+    ]
+    if dependence == "auto" and not any(shows_dependence(z, FALSE_ALARMS / len(series)) for z in series):
+        return None
+    each = [_serial(z, range(len(x)) if rows is None else rows, x.shape[1]) for z in _scores(x, None)]
+    main = min(each, key=lambda found: (found.kind == "serial", found.effective_n))
+    if x.shape[1] == 1:
+        return main
+    text = main.text.partition(", most")[0]
+    return RowDependence(
+        main.kind, f"in one combination of the columns, {text}", [e.processes[0] for e in each]
+    )
 
 
 def rank_scores(x: np.ndarray) -> np.ndarray:
@@ -173,28 +140,39 @@ def rank_scores(x: np.ndarray) -> np.ndarray:
     return (z - z.mean()) / (z.std() or 1)
 
 
-def _order_matters(x: np.ndarray) -> bool:
-    if len(x) < FEWEST_ROWS:
-        return False
-    views = [x] if len(x) <= GATE_ROWS else [x[:GATE_ROWS], x[:: len(x) // GATE_ROWS]]
-    if any(map(levels.is_sorted, views[-1].T)):
-        return False
-    series = [rank_scores(column) for view in views for column in view.T]
-    level = FALSE_ALARMS / len(series)
-    return any(shows_dependence(z, level) or levels.block_length(z, level / 5) for z in series)
+def _serial(z: np.ndarray, rows: Any, columns: int) -> RowDependence:
+    """An autoregression, around a changing level if there is one."""
+    fitted = Autoregression.fit(z)
+    if len(fitted.partials) and len(z) >= FEWEST_ROWS and (level := changing_level(z, fitted)):
+        rest, shifts = level
+        process = Autoregression.fit(rest).process() if shows_dependence(rest) else Stationary.white(len(z))
+        where = " and ".join(f"row {rows[i]}".removesuffix(".0").removesuffix(" 00:00:00") for i in shifts)
+        trend = f"the values tend to {'rise' if z[len(z) // 2 :].mean() > 0 else 'fall'} along the rows"
+        text = f"the level changes along the rows, most of all at {where}" if shifts else trend
+        return RowDependence("shift" if shifts else "trend", text, [process], shifts)
+    seen = autocorrelations(special.ndtr(z), max(len(fitted.partials), 1))
+    lag = 1 + int(np.abs(seen[1:]).argmax())
+    pairs = "neighbouring rows" if lag == 1 else f"rows that are {lag} apart"
+    text = f"{pairs} have a rank correlation of {seen[lag]:.2f}"
+    return RowDependence("serial", text, [fitted.process(bias=(1 + columns) / 2)])
 
 
-def _combinations(x: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
-    """Uncorrelated combinations of the columns, from the most dependent to the least, as rows."""
+def _scores(x: np.ndarray, groups: np.ndarray | None) -> list[np.ndarray]:
+    """The rank scores of uncorrelated combinations of the columns, from the most dependent to the least."""
+    if x.size > MAX_DEPENDENT:
+        raise ValueError(
+            f"the rows are dependent, and {x.size:,} such values is past the limit of {MAX_DEPENDENT:,}: "
+            "assess a part of them, or every hundredth"
+        )
     if x.shape[1] == 1:
-        return x.T
+        return [rank_scores(x[:, 0])]
     z, white = (x - x.mean(axis=0)) / x.std(axis=0), whiten(x)[0]
     if groups is None:
-        lag = max(
-            (1, *(season(column) or 1 for column in z.T)), key=lambda k: np.sum((z[k:] * z[:-k]).sum(0) ** 2)
-        )
+        lags = (1, *(season(column) or 1 for column in z.T))
+        lag = max(lags, key=lambda k: np.sum((z[k:] * z[:-k]).sum(axis=0) ** 2))
         shared = white[lag:].T @ white[:-lag]
     else:
-        within = np.column_stack([levels.without_levels(column, groups) for column in white.T])
+        within = white - pd.DataFrame(white).groupby(groups).transform("mean").to_numpy()
         shared = -within.T @ within
-    return (white @ np.linalg.eigh(shared + shared.T)[1][:, ::-1]).T
+    combinations = (white @ np.linalg.eigh(shared + shared.T)[1][:, ::-1]).T
+    return [rank_scores(series.round(9)) for series in combinations]  # so that equal rows stay equal

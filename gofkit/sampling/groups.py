@@ -1,4 +1,4 @@
-"""Groups of rows that share an effect: games, batches, subjects."""
+"""Groups of rows that share an effect: games, batches, subjects, or runs of identical rows."""
 
 from dataclasses import dataclass
 
@@ -6,9 +6,12 @@ import numpy as np
 from scipy import special
 
 from gofkit.sampling.serial import FALSE_ALARMS, Autoregression, Stationary, shows_dependence, trimmed
+from gofkit.sampling.ties import LONE_HEAPS, Ties
 
 MOST_LAGS = 50  # within a group; longer memory can't be told from the shared effect
-DECAYS = np.r_[-0.6, -0.3, 1 - np.geomspace(0.9, 0.03, 15)]  # Candidates, evenly spread in their reach.
+DECAYS = np.r_[
+    -0.6, -0.3, 1 - np.geomspace(0.9, 0.03, 15)
+]  # Candidate coefficients, from short to long memory.
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +25,10 @@ class Grouped:
     within: Stationary
 
     independent = False
+
+    @property
+    def n(self) -> int:
+        return len(self.groups)
 
     def normals(self, rng: np.random.Generator, size: int) -> np.ndarray:
         deviations = self.within.normals(rng, size)
@@ -44,23 +51,36 @@ def fit_groups(z: np.ndarray, groups: np.ndarray, serial: bool | None) -> Groupe
     means = np.bincount(groups, z) / sizes
     noise = ((z - means[groups]) ** 2).sum() / (n - len(sizes))
     within = Stationary.white(n)
-    if serial is not False and sizes.max() > 2:
+    if serial is not False and sizes.max() > 2 and noise > 1e-12:
         gaps, pairs = _variogram(z[order], groups[order], min(sizes.max() - 1, MOST_LAGS))
-        if serial or abs(1 - gaps[0] / max(noise, 1e-12)) * np.sqrt(pairs[0]) > -special.ndtri(
-            FALSE_ALARMS / 2
-        ):
+        if serial or special.ndtr(-abs(1 - gaps[0] / noise) * np.sqrt(pairs[0])) < FALSE_ALARMS / 2:
             noise, within = _fit_variogram(gaps, pairs, n)
     # The variance around the grand mean misses the part of the effects that the mean took up.
     effects = max(0.0, 1 - noise) / (1 - sizes @ sizes / n**2)
     between = Stationary.white(len(sizes))
-    if (
-        serial is not False
-        and len(sizes) >= 10
-        and np.ptp(np.sign(np.diff(means)))
-        and shows_dependence(means)
-    ):
+    unsorted = len(sizes) >= 10 and np.ptp(np.sign(np.diff(means)))
+    if serial is not False and unsorted and shows_dependence(means):
         between = Autoregression.fit(means).process()
     return Grouped(groups, order.argsort(), float(effects / (effects + noise)), between, within)
+
+
+def has_runs(x: np.ndarray) -> bool:
+    """Whether neighbouring rows are identical far more often than chance and an autoregression allow.
+
+    An autoregression moves to one of the two nearest values on each side about as readily as it stays.
+    """
+    ties = Ties.of(np.sort(x))
+    if not ties.widespread or len(ties.points) <= 2 * LONE_HEAPS:
+        return False
+    index = np.searchsorted(ties.points, x, "right") - 1
+    moves, shares = np.abs(np.diff(index)), ties.counts / ties.n
+    usual = ties.counts.argsort(kind="stable").argsort() < len(shares) - LONE_HEAPS  # not a spell of zeros
+    stays, small_moves = np.sum(usual[index[1:]] & (moves == 0)), np.sum((moves > 0) & (moves <= 2))
+    small_by_chance = 2 * ties.n * (shares[1:] @ shares[:-1] + shares[2:] @ shares[:-2])
+    expected = (usual * shares) @ (ties.counts - 1) * max(1, small_moves / small_by_chance)
+    # A series with few large moves is too slow to tell. Half as many stays again allow for the peak of an
+    # autoregression's moves, and four SDs for chance.
+    return bool(np.sum(moves > 2) > small_moves / 2 and stays > 1.5 * expected + 4 * np.sqrt(expected) + 3)
 
 
 def _variogram(z: np.ndarray, groups: np.ndarray, lags: int) -> tuple[np.ndarray, np.ndarray]:

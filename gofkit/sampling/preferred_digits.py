@@ -1,60 +1,118 @@
 """Digits that people prefer: blood pressures that end in 0, whole numbers among tenths."""
 
-import numpy as np
-from scipy import special
+from dataclasses import dataclass, replace
 
-from gofkit.sampling.grids import Grid
+import numpy as np
+
+from gofkit.core.counts import signed_root
+from gofkit.core.observations import Cdf, Observations, Tails
+from gofkit.models.distribution import Distribution
+from gofkit.sampling.grids import Grid, short
 from gofkit.sampling.ties import LONE_HEAPS, Ties
 
 #: In steps: decimal places and their halves and quarters, dozens, weeks and minutes.
 PREFERRED = (2, 3, 4, 5, 6, 7, 8, 10, 12, 15, 20, 25, 30, 50, 60, 100, 1_000, 10_000)
-PREFERENCE = 3.9  # standard errors; one of so many multiples passes it by chance once in 1,000 samples
+PREFERENCE = 4.0  # In standard errors. Some multiple passes it by chance in about one sample in 500.
 
 
-def preferred_step(ties: Ties, grid: Grid, explained: bool) -> float | None:
-    """The coarsest multiple of the step that was written more often than its neighbours.
+@dataclass(frozen=True)
+class Heaping:
+    """A random `share` of the values is rounded to the `coarse` grid, and the others to the `fine` one."""
 
-    If the grid has not `explained` the ties, some multiple will hold more of them by chance. It counts
-    only if its ties are far longer than the rest.
-    """
-    if not grid.even or abs(grid.origin / grid.step - round(grid.origin / grid.step)) > 0.01:
-        return None
-    index, level = np.rint(ties.points / grid.step), 1
-    # Beyond 2.5 SD there are too few multiples to tell a habit from the shape.
-    room = 2.5 * ties.centre_and_spread[1] / grid.step
+    fine: Grid
+    coarse: Grid
+    share: float
+    distribution: Distribution | None = None  # the fit, which sorted simulations need
+
+    def __str__(self) -> str:
+        multiples = abs(self.coarse.origin / self.coarse.step - round(self.coarse.origin / self.coarse.step))
+        return f"heaped {'on multiples of' if multiples < 1e-3 else 'at steps of'} {short(self.coarse.step)}"
+
+    def holds(self, points: np.ndarray) -> np.ndarray:
+        return self.fine.index(self.coarse.snap(points)) == self.fine.index(points)
+
+    def round(self, x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        return self.fine.snap(np.where(rng.random(x.shape) < self.share, self.coarse.snap(x), x))
+
+    def record(self, y: Observations, rng: np.random.Generator) -> Observations:
+        return self.observe(
+            replace(y, values=self._in_order(y.values) if y.ranks else self.round(y.values, rng))
+        )
+
+    def observe(self, y: Observations) -> Observations:
+        """Values that are already heaped."""
+        y = self.fine.record(y)
+        assert y.intervals
+        low, high = y.intervals.low, y.intervals.high
+        start, end = self.cell(self.fine.snap(low / 2 + high / 2))
+        return replace(
+            y,
+            intervals=replace(y.intervals, low=start, high=end),
+            recorded_tails=lambda cdf: (self.tails(cdf, low), self.tails(cdf, high)),
+        )
+
+    def cell(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For the likelihood. A heap's cell has the mean squared width of its two kinds of rounding."""
+        (low, high), (start, end) = self.fine.cell(points), self.coarse.cell(points)
+        multiple = self.coarse.step / self.fine.step
+        coarse = self.share / (self.share + (1 - self.share) / multiple)
+        widening = (np.sqrt(coarse * multiple**2 + 1 - coarse) - 1) / (multiple - 1) * self.holds(points)
+        return low + widening * (start - low), high + widening * (end - high)
+
+    def tails(self, cdf: Cdf, edges: np.ndarray) -> Tails:
+        """Of the recorded values, at edges of fine cells."""
+        between = replace(self.coarse, origin=self.coarse.origin + self.coarse.step / 2).snap(edges)
+        (below, above), (heaps_below, heaps_above) = cdf(edges), cdf(between)
+        return below + self.share * (heaps_below - below), above + self.share * (heaps_above - above)
+
+    def _in_order(self, x: np.ndarray) -> np.ndarray:
+        """The middle `share` of each coarse cell goes to its point, and the rest stretches to fill the cell.
+
+        That has the distribution of `round` but keeps the order, so it serves thinned samples too.
+        """
+        assert self.distribution
+        points = self.coarse.snap(x)
+        start, end, middle, u = (
+            self.distribution.tails(a)[0] for a in (*self.coarse.cell(points), points, x)
+        )
+        below, above = start + (u - start) / (1 - self.share), end - (end - u) / (1 - self.share)
+        moved = self.distribution.ppf(np.where(below < middle, below, above).clip(1e-15, 1 - 1e-15))
+        return np.where(end - start > 1e-12, np.where((below < middle) | (above > middle), moved, points), x)
+
+
+def find_heaping(ties: Ties, grid: Grid) -> Heaping | None:
+    """The coarsest multiple of the step whose values were written more often than their neighbours."""
+    index, level, phase = grid.index(ties.points), 1, 0
+    # Beyond the central 80% of the values, there are too few multiples to tell a habit from the shape.
+    room = 0 if grid.digits else np.ptp(grid.index(ties.quantiles(0.1, 0.9)))
     while coarser := [m for m in PREFERRED if level < m <= room and m % level == 0]:
-        evidence, best = max((_preference(ties, index, m, level), m) for m in coarser)
+        evidence, *best = max(_preference(ties.counts, index - phase, m, level) for m in coarser)
         if evidence < PREFERENCE:
             break
-        level = best
-    on = index % level == 0
-    if on.all() or not on.any():
+        level, phase = best[0], phase + best[1]
+    off = (index - phase) % level != 0
+    if not off.any():
         return None
-    heaps, others = (np.average(counts, weights=counts) for counts in (ties.counts[on], ties.counts[~on]))
-    return level * grid.step if explained or heaps > 2.5 * others else None
+    share = float(np.clip(1 - ties.counts[off].sum() / ties.n / (1 - 1 / level), 0, 1))
+    return Heaping(grid, replace(grid, step=level * grid.step, origin=grid.origin + phase * grid.step), share)
 
 
-def _preference(ties: Ties, index: np.ndarray, multiple: int, level: int) -> float:
-    """In standard errors: the excess on these multiples over the points `level` steps to each side."""
-    nearest = np.rint(index / multiple)
-    distance = np.abs(index - multiple * nearest)
-    # The ends are left out, because floors and ceilings are heaps too, and so is the largest heap.
-    inside = (multiple * nearest > index[0]) & (multiple * nearest < index[-1])
-    beside = max(1, min(3, (multiple // level - 1) // 2))
-    on = inside & (distance == 0)
-    off = inside & (distance > 0) & (distance <= beside * level) & (distance % level == 0)
-    if on.sum() <= LONE_HEAPS:
-        return 0.0
-    share = 0.5 if multiple == 2 * level else 1 / (2 * beside + 1)
-    heaps, others = np.sort(ties.counts[on]), ties.counts[off].sum()
-    seen = heaps[:-LONE_HEAPS].sum() + LONE_HEAPS * heaps[-LONE_HEAPS - 1]
-    counts, expected = np.array([seen, others]), (seen + others) * np.array([share, 1 - share])
+def _preference(counts: np.ndarray, index: np.ndarray, multiple: int, level: int) -> tuple[float, int, int]:
+    """The excess at every `multiple` over the points `level` steps away, in standard errors; and its phase."""
+    tallest = np.sort(counts)[-LONE_HEAPS - 1]
+    totals = np.bincount((index % multiple).astype(int), np.minimum(counts, tallest) * (index % level == 0))
+    phase = int(totals.argmax())
+    nearest = phase + multiple * np.rint((index - phase) / multiple)
+    distance, beside = np.abs(index - nearest), max(1, min(3, (multiple // level - 1) // 2))
+    inside = (nearest > index[0]) & (nearest < index[-1])  # A floor or a ceiling is a heap too.
+    heaps = np.sort(counts[inside & (distance == 0)])
+    if len(heaps) <= LONE_HEAPS:
+        return 0.0, multiple, phase
+    seen = np.minimum(heaps, heaps[-LONE_HEAPS - 1]).sum()
+    total = (
+        seen + counts[inside & (distance > 0) & (distance <= beside * level) & (distance % level == 0)].sum()
+    )
+    expected = total * (0.5 if multiple == 2 * level else 1 / (2 * beside + 1))
     # In a huge sample, the curve of the density alone leaves an excess of a few per cent.
-    noticeable = seen > 1.03 * expected[0] and seen > 1.1 * expected[0] * (len(heaps) < 10)
-    return float(np.sqrt(2 * special.rel_entr(counts, expected).sum())) if noticeable else 0.0
-
-
-def heaped_share(ties: Ties, step: float, coarse: float) -> float:
-    """The share of the values that were rounded to the `coarse` multiple of their step."""
-    off = np.rint(ties.points / step) % round(coarse / step) != 0
-    return float(np.clip(1 - ties.counts[off].sum() / ties.n / (1 - step / coarse), 0, 1))
+    noticeable = seen > (1.03 if len(heaps) >= 10 else 1.1) * expected
+    return float(signed_root(seen, expected, total)) * noticeable, multiple, phase

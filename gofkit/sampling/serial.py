@@ -8,12 +8,11 @@ from scipy import fft, special
 
 from gofkit.core.seeds import single_normals
 
-FALSE_ALARMS = 0.005  # of the gate, on independent rows; so rare that they cost under 0.01 of power
-LONGEST_SEASON = 400  # lags; a year of days
+FALSE_ALARMS = 0.005  # of the test on independent rows; so rare that they cost under 0.01 of power
+LONGEST_SEASON = 400  # lags; a year of days, with a margin
 # Added to each partial autocorrelation of a slow drift, in units of 1 / n. Its memory is estimated so
 # roughly that without this margin a true model is rejected 8% of the time.
 DRIFT_MARGIN = 8
-NEGLIGIBLE = 2e-3  # A correlation that adds nothing to any statistic's variance.
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +20,7 @@ class Stationary:
     """Standard normals whose correlation depends only on how many rows apart they are."""
 
     n: int
-    correlations: np.ndarray  # by lag, from 0; nil beyond the last
+    correlations: np.ndarray  # by lag, from 0; 0 beyond the last
 
     @classmethod
     def white(cls, n: int) -> "Stationary":
@@ -32,7 +31,7 @@ class Stationary:
         return len(self.correlations) == 1
 
     def normals(self, rng: np.random.Generator, size: int) -> np.ndarray:
-        """By circulant embedding, which needs no run-in however long the memory."""
+        """By circulant embedding, which needs no burn-in however long the memory."""
         if self.independent:
             return single_normals(rng, (size, self.n))
         noise = single_normals(rng, (size, 2 * len(self._amplitudes))).view(np.complex64)
@@ -88,7 +87,7 @@ def season(z: np.ndarray, level: float = FALSE_ALARMS) -> int:
 
 def _standardized_autocorrelations(z: np.ndarray) -> np.ndarray:
     """From lag 1, in standard errors under independence."""
-    n, lags = len(z), np.arange(1, min(max(len(z) // 3, 1), LONGEST_SEASON) + 1)
+    n, lags = len(z), np.arange(1, min(max(len(z) // 2, 1), LONGEST_SEASON) + 1)
     centred = autocorrelations(z, len(lags))[1:] + (n - lags) / (n * (n - 1))
     # With few distinct values the products are skewed, and their sum has longer tails than a normal's.
     z = (z - z.mean()) / z.std()
@@ -109,8 +108,14 @@ class Autoregression:
     def fit(cls, z: np.ndarray) -> "Autoregression":
         usual = min(int(10 * np.log10(len(z))), len(z) // 4)  # R's default
         fitted, errors = cls._up_to(z, usual)
-        if (lag := season(errors)) > usual and (longer := cls._up_to(z, lag + 2)[0]).aic < fitted.aic + lag:
-            return cls._up_to(z, lag + 2, least=lag)[0] if len(longer.partials) < lag else longer
+        if (lag := season(errors)) > usual and (
+            longer := cls._up_to(z, min(lag + 2, len(z) - 2))[0]
+        ).aic < fitted.aic + lag:
+            return (
+                cls._up_to(z, min(lag + 2, len(z) - 2), least=lag)[0]
+                if len(longer.partials) < lag
+                else longer
+            )
         return fitted
 
     @classmethod
@@ -131,9 +136,9 @@ class Autoregression:
         return cls(n, partials[: order * (1 + drifts)], float(aic[order]), drifts), forward
 
     def process(self, bias: float = 1) -> Stationary:
-        """Taking off the mean hides some of the slowest variation, which Kendall's correction gives back.
+        """With Kendall's correction for the bias that estimating the mean gives the correlations.
 
-        Taking off other columns hides more, so it is applied `bias` times.
+        Estimating more than a mean gives more bias, so it is applied `bias` times.
         """
         partials, n = self.partials, self.n
         if not len(partials):
@@ -148,4 +153,5 @@ class Autoregression:
 
 
 def trimmed(correlations: np.ndarray) -> np.ndarray:
-    return correlations[: np.flatnonzero(np.abs(correlations) > NEGLIGIBLE)[-1] + 1]
+    """Without the last lags, whose correlations are too small to add to any statistic's variance."""
+    return correlations[: np.flatnonzero(np.abs(correlations) > 2e-3)[-1] + 1]

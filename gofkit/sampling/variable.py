@@ -1,4 +1,4 @@
-"""One variable as the model would have it come about: its fit, its recording, and the way to simulate it."""
+"""The null hypothesis for one variable: its fit, its recording and its dependence."""
 
 from collections.abc import Callable, Sequence
 from copy import copy
@@ -7,37 +7,78 @@ from typing import Any
 
 import numpy as np
 
-from gofkit.core.bootstrap import Null, bootstrap
+from gofkit.core.bootstrap import Allowance, Problem
 from gofkit.core.observations import Observations
-from gofkit.core.protocols import Statistic
+from gofkit.core.protocols import Recording, Statistic, needs_order
 from gofkit.core.ranks import THIN_ABOVE, Ranks
+from gofkit.core.residuals import Residuals
 from gofkit.models.checks import biased_by_rounding, require_support
 from gofkit.models.distribution import Distribution, DistributionModel
 from gofkit.samples import Variable
 from gofkit.sampling.censoring import Censoring, censor
-from gofkit.sampling.dependence import Copula, RowDependence, allowing_for, check_dependence, find_dependence
+from gofkit.sampling.dependence import RowDependence, dependence_allowance, find_dependence
+from gofkit.sampling.draws import OrderStatistics, WithNoise, finest_detail
 from gofkit.sampling.grids import Grid
-from gofkit.sampling.independence import OrderStatistics, finest_detail
-from gofkit.sampling.recording import Precision, Resolution, find_precision
+from gofkit.sampling.recording import Precision, Resolution, find_precision, uneven_allowance
 
-MOST_WHOLE = 200_000  # The largest tally that is written out, for a statistic that needs every value.
+MOST_WHOLE = 200_000  # The largest frequency table that is written out, for a statistic of every value.
 # The gain in log-likelihood at which values count as rounded up or down. At less, the mistake is too small
 # to reject a true model, and choosing freely would cost the test of location its power.
-LEAN_EVIDENCE = 1.5
+DIRECTION_EVIDENCE = 1.5
 
 
 @dataclass(frozen=True)
-class FittedVariable:
-    sample: Variable  # placed exactly on its grid
+class RecordedVariable:
+    """A sample, how it was recorded, and the model to fit to it."""
+
+    sample: Variable
     model: DistributionModel
-    distribution: Distribution  # the model's fit to the whole sample
     precision: Precision
-    censoring: Censoring | None = None
+
+    def observe(self, ranks: Ranks | None = None, *, remember_order: bool = False) -> Observations:
+        """The data as a batch of one: at these ranks, or else whole."""
+        sample = self.sample
+        ranks = ranks or (Ranks.every(sample.n) if sample.counts is None else Ranks.tallied(sample.counts))
+        values = (
+            sample.values if len(ranks.ranks) == len(sample.values) == sample.n else sample.at(ranks.ranks)
+        )
+        y = self.censored()[0] if sample.bounds else self.precision.observe(Observations(values[None], ranks))
+        if not remember_order:
+            return y
+        # Data with no order get an arbitrary one, as their simulations do.
+        rows = np.random.default_rng(0).random(sample.n) if sample.in_order is None else sample.in_order
+        return replace(y, places=Observations.in_order(np.asarray(rows)[None]).places)
+
+    def censored(self) -> tuple[Observations, Censoring]:
+        assert self.sample.bounds
+        grid, heaping = self.precision.grid, self.precision.heaping
+        if grid and heaping:  # Every value counts with its nearest heap, and one half way with the upper.
+            tie_break = 0 if round(heaping.coarse.step / grid.step) % 2 else grid.step / 2
+            grid = replace(heaping.coarse, origin=heaping.coarse.origin - tie_break)
+        return censor(*self.sample.bounds, grid, discrete=self.model.discrete)
+
+    def fit(self) -> Distribution:
+        with np.errstate(all="ignore"):
+            distribution = self.model.fit(self.observe()).single()
+            probe = distribution.tails(self.sample.values[len(self.sample.values) // 2])[0]
+        if not distribution.ok.all() or np.isnan(probe).any():
+            cause = (
+                f"fit to {self.sample.subject} did not converge"
+                if distribution.free
+                else "parameters are invalid"
+            )
+            raise ValueError(f"the {self.model.title} model's {cause}")
+        return distribution
+
+
+@dataclass(frozen=True)
+class FittedVariable(RecordedVariable):
+    distribution: Distribution  # the model's fit to the whole sample
     dependence: RowDependence | None = None
+    given: tuple[Variable, DistributionModel, Resolution, str | None] | None = None  # to `fit_variable`
 
     @property
     def recording_text(self) -> str:
-        """In words. That counts are whole numbers goes without saying."""
         parts = [] if self.model.discrete else [str(self.precision)]
         if self.sample.bounds:
             low, high = self.sample.bounds
@@ -46,174 +87,115 @@ class FittedVariable:
             parts = [f"{rows.sum():,} {kind}-censored" for kind, rows in kinds.items() if rows.any()] + parts
         return ", ".join(filter(None, parts))
 
+    @property
+    def copula(self) -> RowDependence | None:
+        """The dependence that the simulations replay."""
+        return self.dependence if self.dependence and not self.dependence.independent else None
+
     def ranks(self, statistics: Sequence[Statistic], thin_above: int = THIN_ABOVE) -> Ranks:
         """The order statistics that these statistics are computed from."""
         n = self.sample.n
-        if self.model.thinnable and not self.censoring and not needs_order(statistics):
+        if self.model.thinnable and not self.sample.bounds and not needs_order(statistics):
             return Ranks.thinned(n, thin_above)
         if self.sample.counts is not None and n > MOST_WHOLE:
-            raise ValueError(f"this model or test needs every value, which limits a tally to {MOST_WHOLE:,}")
+            raise ValueError(
+                f"this model or test needs every value, which limits counts to {MOST_WHOLE:,} in all"
+            )
         return Ranks.every(n)
 
-    def observe(self, ranks: Ranks | None = None, *, remember_order: bool = False) -> Observations:
-        """The data as a batch of one: at these ranks, or else whole."""
-        return _observe(self.sample, self.precision, self.model, ranks, remember_order)
-
-    def bootstrap(
-        self,
-        statistics: Sequence[Statistic],
-        ranks: Ranks,
-        simulations: int,
-        seed: int,
-        keep: Callable[[Any], np.ndarray] | None = None,
-    ) -> Null:
-        in_order = needs_order(statistics)
-
-        def simulate(found: RowDependence | None) -> Null:
-            y = self.observe(ranks, remember_order=in_order)
-            if replace(self, dependence=found).hides_detail(ranks):
-                y = replace(y, finest=finest_detail(self.distribution, self.sample.values)[0])
-            return bootstrap(
-                self.model,
-                self.distribution,
-                y,
-                statistics,
-                dependence=Copula(found, ranks, in_order) if found else OrderStatistics(ranks, in_order),
-                recording=self.censoring or self.precision.recording,
-                simulations=simulations,
-                seed=seed,
-                keep=keep,
-                # Thinned samples do best in batches twice as large. Dependent ones are drawn whole first.
-                cost=ranks.n if ranks.complete else (ranks.n if found else len(ranks.ranks)) // 2,
-            )
-
-        return allowing_for(self.dependence, simulate)
-
-    def hides_detail(self, ranks: Ranks) -> bool:
+    def skips_detail(self, ranks: Ranks) -> bool:
         """Whether thinning to these ranks skips stretches that the recording would let us see."""
-        dependent = self.dependence and not self.dependence.independent
-        return not (ranks.complete or self.precision.grid or self.precision.blur or dependent)
+        return not ranks.complete and self.precision == Precision() and not self.copula
 
+    def problem(self, statistics: Sequence[Statistic], ranks: Ranks, **more: Any) -> Problem:
+        """`more` are the problem's optional fields."""
+        in_order = needs_order(statistics)
+        y = self.observe(ranks, remember_order=in_order)
+        recording: Recording = self.censored()[1] if self.sample.bounds else self.precision
+        if self.skips_detail(ranks):
+            y = replace(y, finest=finest_detail(self.distribution, self.sample.values)[0])
+        if self.precision.uneven and not self.sample.bounds and not all(s.broad for s in statistics):
+            recording = noise = WithNoise(self.precision, self.distribution)
+            y = noise.add(y)
+        # Thinned samples do best in batches twice as large. Dependent ones are drawn whole first.
+        cost = ranks.n if ranks.complete else (ranks.n if self.copula else len(ranks.ranks)) // 2
+        draws = OrderStatistics(ranks, in_order, self.copula)
+        return Problem(
+            y, self.model, self.distribution, draws, recording, Residuals, statistics, cost=cost, **more
+        )
 
-def needs_order(statistics: Sequence[Statistic]) -> bool:
-    """Whether any of these may look at whole samples, in the order of their rows."""
-    return not all(statistic.thinnable for statistic in statistics)
+    def allowances(self, build: Callable[["FittedVariable"], Problem]) -> list[Allowance]:
+        """For dependence and for uneven recording. `build` makes the problem of another fit of the data."""
+        assert self.given
+        (sample, model, resolution, dependence), literal = self.given, self.precision.literal
+        independent = dependence_allowance(
+            self.dependence,
+            lambda: build(fit_variable(replace(sample, groups=None), model, resolution, None)),
+        )
+        uneven = uneven_allowance(literal, lambda: build(fit_variable(sample, model, literal, dependence)))
+        return independent + [uneven] * self.precision.uneven
 
 
 def fit_variable(
     sample: Variable, model: DistributionModel, resolution: Resolution, dependence: str | None
 ) -> FittedVariable:
-    """Find how the sample was recorded and how its rows hang together, and fit the model."""
-    check_dependence(dependence)
+    """Find the sample's dependence and recording, and fit the model."""
+    given = sample, model, resolution, dependence
     if sample.in_order is None and dependence == "serial":
-        raise ValueError("a tally or CensoredData has no row order, so it can't show serial dependence")
+        raise ValueError("a frequency table or CensoredData has no row order to show serial dependence")
     model, sample = model.adapted(sample)
-    seen = sample if sample.bounds is None else sample.only(sample.bounds[0] == sample.bounds[1])
-    found = None
+    seen, found = sample.only(sample.bounds[0] == sample.bounds[1]) if sample.bounds else sample, None
     if (rows := sample.in_order) is not None:
-        found = find_dependence(rows.to_numpy(), dependence, sample.groups, rows.index)
-        if found and found.originals is not None:  # Copies tie whatever the recording.
-            seen = Variable(np.sort(rows.to_numpy()[found.originals]), name=sample.name)
+        if found := find_dependence(rows.to_numpy(), dependence, sample.groups, rows.index):
+            seen = Variable(np.sort(found.distinct(rows.to_numpy())), name=sample.name)
     if model.discrete:
-        precision = _whole_numbers(seen, model)
+        precision = _whole_numbers(seen, model, resolution)
     else:
         precision = find_precision(seen.values, resolution, seen.counts)
         if resolution is not None and sample.bounds is None:
             _require_three_values(sample, model)
-    fitted = _fit_as_recorded(sample, model, precision)
-    grid = precision.grid
-    # A fitted location takes up half a step unseen. A known start of the support, or a known location, can't.
+    fitted, grid = _fit_as_recorded(sample, model, precision), precision.grid
+    # A fitted location absorbs half a step. A known start of the support, or a known location, doesn't.
     anchored = np.isfinite(model.lowest) or "location" not in model.matches
-    if grid and grid.even and anchored and not (model.discrete or precision.blur):
-        fitted = _best_lean(fitted, sample, model, grid)
-    return replace(fitted, dependence=found)
+    if grid and grid.even and anchored and not (model.discrete or precision.heaping):
+        fitted = _best_direction(fitted, sample, model, grid)
+    return replace(fitted, dependence=found, given=given)
 
 
 def _fit_as_recorded(sample: Variable, model: DistributionModel, precision: Precision) -> FittedVariable:
-    grid = precision.grid
-    censoring = None
-    if sample.bounds:
-        censoring = _censor(sample, model, precision)[1]
-    elif grid:
-        sample = replace(sample, values=grid.snap(sample.values + grid.lean * grid.step))
-    require_support(sample, model, precision.blur or grid, model.lowest, np.inf)
-    if censoring or (grid and grid.transform):
+    grid, heaping = precision.grid, precision.heaping
+    if grid and not sample.bounds:
+        sample = replace(sample, values=grid.snap(sample.values + grid.direction * grid.step))
+    require_support(sample, model, grid and precision, model.lowest, np.inf)
+    if sample.bounds or heaping or (grid and grid.transform):
         model = _by_intervals(model)
-    if precision.blur and not censoring:
-        # The blur is measured from a first fit, for which a value at the very start moves a little inside.
-        inside = model.lowest + precision.blur.widths[0] / 4
-        moved = replace(sample, values=np.maximum(sample.values, inside)) if np.isfinite(inside) else sample
-        rough = _fit(model, moved, Precision())
-        sample = moved if precision.blur.ties.counts[0] < 3 and sample.values[0] == model.lowest else sample
-        precision = replace(precision, blur=replace(precision.blur, distribution=rough))
-    distribution = _fit(model, sample, precision)
-    if (
-        grid
-        and not precision.blur
-        and not model.by_intervals
-        and biased_by_rounding(distribution, grid, sample)
-    ):
+    distribution = RecordedVariable(sample, model, precision).fit()
+    if grid and not model.by_intervals and biased_by_rounding(distribution, grid, sample):
         model = _by_intervals(model)
-        distribution = _fit(model, sample, precision)
-    require_support(sample, model, precision.blur or grid, *distribution.support())
-    return FittedVariable(sample, model.starting_at(distribution), distribution, precision, censoring)
+        distribution = RecordedVariable(sample, model, precision).fit()
+    require_support(sample, model, grid and precision, *distribution.support())
+    precision = replace(precision, heaping=heaping and replace(heaping, distribution=distribution))
+    return FittedVariable(sample, model.starting_at(distribution), precision, distribution)
 
 
-def _best_lean(
+def _best_direction(
     nearest: FittedVariable, sample: Variable, model: DistributionModel, grid: Grid
 ) -> FittedVariable:
     """Ages are rounded down, and waits often up. The likelihood tells which, where it matters."""
-    best, to_beat = nearest, nearest.distribution.log_likelihood(nearest.observe()).item() + LEAN_EVIDENCE
-    for lean in (0.5, -0.5):
+    best, to_beat = (
+        nearest,
+        nearest.distribution.log_likelihood(nearest.observe()).item() + DIRECTION_EVIDENCE,
+    )
+    for direction in (0.5, -0.5):
         try:
-            other = _fit_as_recorded(sample, model, replace(nearest.precision, grid=grid.leaning(lean)))
+            other = _fit_as_recorded(
+                sample, model, replace(nearest.precision, grid=grid.with_direction(direction))
+            )
         except ValueError:  # Such as a 0 among waits, which can't have been rounded up.
             continue
         if (likelihood := other.distribution.log_likelihood(other.observe()).item()) > to_beat:
             best, to_beat = other, likelihood
     return best
-
-
-def _observe(
-    sample: Variable,
-    precision: Precision,
-    model: DistributionModel,
-    ranks: Ranks | None = None,
-    remember_order: bool = False,
-) -> Observations:
-    if ranks is None and precision.blur and not sample.bounds:
-        ranks = Ranks.thinned(sample.n, MOST_WHOLE)
-    if ranks is None:
-        ranks = Ranks.every(sample.n) if sample.counts is None else Ranks.tallied(sample.counts)
-    values = sample.values if len(ranks.ranks) == len(sample.values) == sample.n else sample.at(ranks.ranks)
-    y = Observations(values[None], ranks)
-    if remember_order and sample.in_order is not None:
-        y = replace(y, places=Observations.in_order(sample.in_order.to_numpy()[None]).places)
-    elif remember_order:  # These data have no order, so they get an arbitrary one, as their simulations do.
-        y = replace(y, places=np.random.default_rng(0).permutation(sample.n)[None])
-    if sample.bounds:
-        return replace(_censor(sample, model, precision)[0], places=y.places)
-    return precision.observe(y)
-
-
-def _censor(
-    sample: Variable, model: DistributionModel, precision: Precision
-) -> tuple[Observations, Censoring]:
-    assert sample.bounds
-    grid, blur = precision.grid, precision.blur
-    if grid and blur and blur.heaps:  # Only the counts between preferred digits mean anything.
-        grid = replace(blur.heaps, origin=0.0 if round(blur.heaps.step / grid.step) % 2 else -grid.step / 2)
-    return censor(*sample.bounds, grid, discrete=model.discrete)
-
-
-def _fit(model: DistributionModel, sample: Variable, precision: Precision) -> Distribution:
-    with np.errstate(all="ignore"):
-        distribution = model.fit(_observe(sample, precision, model)).single()
-        probe = distribution.tails(sample.values[len(sample.values) // 2])[0]
-    if not distribution.ok.all() or np.isnan(probe).any():
-        cause = f"fit to {sample.subject} did not converge" if distribution.free else "parameters are invalid"
-        raise ValueError(f"the {model.title} model's {cause}")
-    return distribution
 
 
 def _by_intervals(model: DistributionModel) -> DistributionModel:
@@ -222,7 +204,11 @@ def _by_intervals(model: DistributionModel) -> DistributionModel:
     return model
 
 
-def _whole_numbers(sample: Variable, model: DistributionModel) -> Precision:
+def _whole_numbers(sample: Variable, model: DistributionModel, resolution: Resolution) -> Precision:
+    if resolution not in ("auto", None, 0, 1):
+        raise ValueError(
+            f"the {model.title} model is for whole numbers, so a resolution of {resolution!r} can't apply"
+        )
     grid = Grid(1.0, model.phase)
     if (fractions := sample.values[np.abs(sample.values - grid.snap(sample.values)) > 1e-6]).size:
         raise ValueError(

@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from gofkit import publishing
-from gofkit.assessment import assess
+from gofkit import formats
+from gofkit.assessment import assess, variable
+from gofkit.assessment import table as multivariate
 from gofkit.bayes import relative_belief_test
 from gofkit.ceda import ceda_test
 from gofkit.core.batches import MAX_SIMULATIONS
@@ -18,7 +19,6 @@ from gofkit.core.protocols import Statistic
 from gofkit.core.seeds import Seed
 from gofkit.names import by_label, unknown
 from gofkit.samples import whole_number
-from gofkit.statistics.catalogue import MULTIVARIATE, UNIVARIATE
 from gofkit.studies.replication import call, replicate
 
 __all__ = ["power", "replicate", "to_latex", "to_markdown"]
@@ -128,12 +128,12 @@ def power(
 
 def to_latex(table: pd.DataFrame) -> str:
     """What `power` returned, with a column for each test and a caption, as LaTeX that needs no package."""
-    return publishing.latex(*_published(table))
+    return formats.latex(*_published(table))
 
 
 def to_markdown(table: pd.DataFrame) -> str:
     """The same as `to_latex`, in Markdown."""
-    return publishing.markdown(*_published(table))
+    return formats.markdown(*_published(table))
 
 
 def _published(table: pd.DataFrame) -> tuple[pd.DataFrame, str]:
@@ -161,7 +161,7 @@ def _calibrated(test: str | Statistic, dist: Any, simulations: int) -> Callable:
     if isinstance(test, Statistic):
         return partial(battery, tests=[test])
     tests: dict[str, Callable] = {
-        **{single: partial(battery, tests=[single]) for single in UNIVARIATE | MULTIVARIATE},
+        **{s.name: partial(battery, tests=[s.name]) for s in variable.STATISTICS + multivariate.STATISTICS},
         "assess": battery,
         "ceda": partial(ceda_test, dist=dist, simulations=simulations),
         "tree_pvalue": lambda x, rng: ceda_test(x, dist=dist, simulations=0, rng=rng).tree_pvalue,

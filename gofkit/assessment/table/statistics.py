@@ -1,0 +1,133 @@
+"""Statistics of multivariate normality."""
+
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from gofkit.assessment.table import bhep
+from gofkit.assessment.table.findings import RejectedTable
+from gofkit.assessment.table.rows import RowResiduals, distance_sum, pair_sum
+from gofkit.core.protocols import Statistic
+
+CACHED_VALUES = 50_000  # Products that are multiplied while they are still in the cache.
+
+
+def energy(rows: RowResiduals) -> np.ndarray:
+    """Székely and Rizzo's, with the covariance's divisor n - 1."""
+    n, d = rows.n, rows.dimension
+    if n > bhep.MOST_ROWS:
+        raise ValueError(
+            f"the energy test compares all pairs of rows, and is limited to {bhep.MOST_ROWS:,} rows"
+        )
+    shrink = (n - 1) / n
+    length = np.sqrt(2) * np.exp(special.gammaln((d + 1) / 2) - special.gammaln(d / 2))
+    # The mean distance to a normal point is smooth in the radius, and a spline is far quicker than 1F1.
+    radii = np.sqrt(shrink * rows.squares)
+    to_normal = length * _mean_distance(n, d)(radii).sum(axis=1)
+    pairs = distance_sum(
+        lambda tile: np.sqrt(np.abs(tile, out=tile), out=tile), rows.y.astype(rows.dtype), shrink
+    )
+    return 2 * to_normal - n * np.sqrt(2) * length - pairs / n
+
+
+@lru_cache(maxsize=1)
+def _mean_distance(n: int, dimension: int) -> Callable[[np.ndarray], np.ndarray]:
+    from scipy.interpolate import CubicSpline
+
+    radii = np.sinh(np.linspace(0, np.arcsinh(np.sqrt(n)), 2_000))
+    return CubicSpline(radii, special.hyp1f1(-0.5, dimension / 2, -(radii**2) / 2))
+
+
+def mardia_skewness(rows: RowResiduals) -> np.ndarray:
+    """b1: the sum of the squared third moments, or over pairs of rows where that is less work."""
+    y: np.ndarray = rows.y.astype(rows.dtype, copy=False)
+    if rows.dimension**2 > rows.n:
+        pairs = pair_sum(lambda tile: tile * tile * tile, y, y)
+        return (pairs + (rows.squares**3).sum(axis=1)) / rows.n**2
+    total = np.zeros(len(y))
+    for a, b, orders in _pairs_within_halves(rows.dimension):
+        block, moments = max(256, CACHED_VALUES // len(a)), np.zeros((len(y), *orders.shape), y.dtype)
+        for start in range(0, rows.n, block):
+            part = y[:, :, start : start + block]
+            products = part[:, a]
+            products *= part[:, b]
+            moments += products @ part.mT
+        total += (orders * moments**2).sum(axis=(1, 2))
+    return total / rows.n**2
+
+
+@lru_cache(maxsize=2)
+def _pairs_within_halves(dimension: int) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    """Of any three columns, two lie in the same half. So those pairs, each with any third, give all moments.
+
+    For each half: the pairs' first and second columns, and in how many orders each moment counts.
+    """
+    columns, pairs = np.arange(dimension), []
+    for half in np.array_split(columns, 2):
+        a, b = (half[index] for index in np.triu_indices(len(half)))
+        pairs.append((a, b, np.outer(np.where(a == b, 1, 2), np.where(np.isin(columns, half), 1, 3))))
+    return pairs
+
+
+def mardia_kurtosis(rows: RowResiduals) -> np.ndarray:
+    return (rows.squares**2).mean(axis=1)
+
+
+def largest_radius(rows: RowResiduals) -> np.ndarray:
+    return rows.squares.max(axis=1) / (rows.n - 1)
+
+
+def mardia_skewness_pvalue(b1: float, rows: RowResiduals) -> float:
+    """As R's psych has it, which divides the covariance by n - 1."""
+    n, d = rows.n, rows.dimension
+    return special.chdtrc(d * (d + 1) * (d + 2) / 6, n * b1 * (1 - 1 / n) ** 3 / 6)
+
+
+def mardia_kurtosis_pvalue(b2: float, rows: RowResiduals) -> float:
+    n, expected = rows.n, rows.dimension * (rows.dimension + 2)
+    return 2 * special.ndtr(-abs(b2 * (1 - 1 / n) ** 2 - expected) / np.sqrt(8 * expected / n))
+
+
+def _bhep(name: str, bandwidth: Callable[[RowResiduals], float], **more: Any) -> Statistic:
+    return Statistic(
+        name,
+        lambda rows: bhep.varying_part(rows, bandwidth(rows)),
+        explain=RejectedTable.crowding,
+        report=lambda part, rows: part + bhep.constant_part(rows, bandwidth(rows)),
+        **more,
+    )
+
+
+STATISTICS = [
+    _bhep(
+        "henze_zirkler",
+        bhep.henze_zirkler_bandwidth,
+        textbook=bhep.henze_zirkler_pvalue,
+        weight=2,
+        title="Henze-Zirkler",
+    ),
+    _bhep("bhep", bhep.second_bandwidth, title="BHEP"),
+    Statistic(
+        "mardia_skewness",
+        mardia_skewness,
+        weight=2,
+        explain=RejectedTable.skew,
+        textbook=mardia_skewness_pvalue,
+        title="Mardia's skewness",
+    ),
+    Statistic(
+        "mardia_kurtosis",
+        mardia_kurtosis,
+        two_sided=True,
+        weight=2,
+        explain=RejectedTable.tails,
+        textbook=mardia_kurtosis_pvalue,
+        title="Mardia's kurtosis",
+    ),
+    Statistic("radii", largest_radius, explain=RejectedTable.far_rows),
+    Statistic("energy", energy, explain=RejectedTable.crowding),
+]
+BATTERY = ["henze_zirkler", "bhep", "mardia_skewness", "mardia_kurtosis", "radii"]

@@ -1,0 +1,208 @@
+"""A variable's figures: counts, quantiles and cumulative shares, each against the model's."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gofkit.assessment.variable.curves import CURVE_POINTS, VariableCurves
+from gofkit.assessment.variable.scale import Scale
+from gofkit.plots import style
+from gofkit.plots.quantiles import draw_qq, plotted_ranks
+from gofkit.plots.style import Axes
+from gofkit.sampling.censoring import turnbull
+
+SCALE_NOTES = {"linear": "", "log": " (log scale)", "asinh": " (log scale in the tails)"}
+
+
+def histogram(
+    result: VariableCurves, *, ax: Axes | None = None, label: str | None = None, bins: Any = None
+) -> Axes:
+    ax = seen(result, style.axes(ax), label, bins)
+    expected(result, result, ax, bins, color=style.VERMILION, label=style.model_label(result))
+    _shade(result, ax, named=not result.bounds)
+    style.legend(ax, "upper center", headroom=0.38, columns=2)
+    return ax
+
+
+def qq(result: VariableCurves, *, ax: Axes | None = None, label: str | None = None) -> Axes:
+    quantile_axes(result, ax := style.axes(ax), label)
+    data = _data_label(result, "data (ties spread over their cell)" if result.grid else "data")
+    draw_qq(
+        ax,
+        within_data(result),
+        kind="simultaneous",
+        model=style.model_label(result),
+        data=data,
+        headroom=0.25,
+    )
+    return ax
+
+
+def ecdf_difference(result: VariableCurves, *, ax: Axes | None = None, label: str | None = None) -> Axes:
+    """It rises through an excess, and falls through a gap."""
+    ax, band, curve = difference_axes(result, style.axes(ax), label), result.band.dropna(), result.difference
+    if len(band):  # A step leaves this band when its value leaves the Q-Q band.
+        step = result.curve["rank"][band.index] / (result.n * (result.n + 1))
+        top, bottom = band.difference_high + step, band.difference_low + step - 1 / result.n
+        outline = np.r_[band.low, band.high[::-1]], 100 * np.r_[top, bottom[::-1]]
+        ax.fill(*outline, color=style.PALE, linewidth=0, label="simultaneous 95% band")
+    ax.plot(curve.value, 100 * curve.difference, color=style.BLUE, linewidth=1.2, label=_data_label(result))
+    ax.axhline(0, color=style.GREY, linewidth=0.8)
+    _shade(result, ax)
+    style.legend(ax, headroom=0.36)
+    return ax
+
+
+def seen(result: VariableCurves, ax: Axes, label: str | None, bins: Any) -> Axes:
+    """The data alone: a histogram, or for censored values a survival curve."""
+    _value_axis(result, ax, label)
+    if result.bounds:
+        if bins is not None:
+            raise ValueError("censored data are drawn as a survival curve, which has no bins")
+        return _survival(ax, *result.bounds, result.scale)
+    table = result.binned(bins)
+    heights, model = table.observed / table["size"], table.expected / table["size"]
+    ax.bar(
+        table.low,
+        heights,
+        table.high - table.low,
+        align="edge",
+        label="data",
+        **style.BARS | {"linewidth": 0.5},
+    )
+    _set_axis(ax, "x", result.scale, np.r_[table.low, table.high])
+    if result.scale.per_unit:
+        limits = (
+            heights[heights > 0].min() / 4 if heights.any() else 1e-3,
+            1.5 * max(heights.max(), model.max()),
+        )
+        ax.set(yscale="log", ylim=limits, ylabel="count per unit (log scale)")
+        return ax
+    tallest, taller = max(heights.max(), min(model.max(), 3 * heights.max()), 1), np.maximum(heights, model)
+    marked = [
+        taller[(table.high > f.low) & (table.low < f.high) & (taller >= 0.5)].median()
+        for f in result.main_findings.itertuples()
+    ]
+    name = "count" if np.allclose(table["size"], 1) else "count per usual bin width"
+    if any(tallest > 15 * np.fmax(marked, 1)):  # A finding's bars would be too low to read.
+        ax.set_yscale("symlog", linthresh=1, linscale=0.3)
+        name += " (log scale)"
+    ax.set(ylim=(0, 1.04 * tallest), ylabel=name)
+    return ax
+
+
+def expected(result: VariableCurves, fit: VariableCurves, ax: Axes, bins: Any, **look: Any) -> None:
+    """The model of `fit`, over what `seen` drew of `result`."""
+    if result.bounds:
+        x = result.scale.at(np.linspace(0, 1, CURVE_POINTS))
+        ax.plot(x, fit.model.tails(x)[1], **look)
+    else:
+        table, scale = result.binned(bins, fit.model), result.scale
+        middles = scale.at(scale.place(table[["low", "high"]].to_numpy()).mean(axis=1))
+        marker = "o" if fit.model.discrete or len(table) < 12 else ""
+        ax.plot(middles, table.expected / table["size"], marker=marker, markersize=3, **look)
+
+
+def difference_axes(result: VariableCurves, ax: Axes, label: str | None) -> Axes:
+    _value_axis(result, ax, label)
+    ax.set_ylabel("ECDF − model (percentage points)")
+    return ax
+
+
+def quantile_axes(result: VariableCurves, ax: Axes, label: str | None) -> None:
+    """Both on the variable's scale, wide enough for every point."""
+    name, shown = style.axis_label(result, label), within_data(result)
+    _set_axis(ax, "x", result.scale, shown["quantile"])
+    _set_axis(ax, "y", result.scale, [*shown.value, *shown["quantile"]])
+    ax.set(xlabel=f"{name}, model quantile", ylabel=f"{name}, {'filled in' if result.bounds else 'observed'}")
+
+
+def within_data(result: VariableCurves) -> pd.DataFrame:
+    """The Q-Q curve, less the points past the last censoring limit, which are the model's alone."""
+    inside = result.band.value.between(result.scale.low, result.scale.high)
+    return result.band[inside] if result.bounds and inside.sum() > 1 else result.band
+
+
+def _survival(ax: Axes, low: np.ndarray, high: np.ndarray, scale: Scale) -> Axes:
+    """Turnbull's estimate. For right censoring it is Kaplan and Meier's, which is known between its points."""
+    ends, mass, _ = turnbull(low, high)
+
+    def draw(x: np.ndarray, *marker: str, **look: Any) -> None:
+        if len(x := np.unique(x[np.isfinite(x)])):
+            x = x[plotted_ranks(len(x), 2 * CURVE_POINTS) - 1]
+            ax.plot(
+                x, np.r_[1, 1 - mass.cumsum()].clip(0)[np.searchsorted(ends, x, "right")], *marker, **look
+            )
+
+    if ((low == high) | np.isinf(high)).all():
+        draw(
+            np.r_[scale.low, ends, low.max()],
+            drawstyle="steps-post",
+            color=style.BLUE,
+            label="data (Kaplan-Meier)",
+        )
+    else:
+        draw(ends, "o", markersize=3, color=style.BLUE, label="data (Turnbull)")
+    draw(
+        np.r_[low[np.isinf(high)], high[np.isinf(low)]], "|", color=style.INK, ms=7, mew=0.7, label="censored"
+    )
+    ax.set(ylabel="share above the value", ylim=(-0.02, 1.02), yticks=np.linspace(0, 1, 6))
+    return ax
+
+
+def _shade(result: VariableCurves, ax: Axes, *, named: bool = False) -> None:
+    """Each main finding's range with its number, hatched so that it survives grey print."""
+    for number, finding in enumerate(result.main_findings.itertuples(), 1):
+        name, colour, hatch = (
+            ("too many", style.ORANGE, "///") if finding.excess > 0 else ("too few", style.GREEN, "..")
+        )
+        low, high = result.scale.place(np.array([finding.low, finding.high], dtype=float)).clip(0, 1)
+        pad = max(0.025 - (high - low), 0) / 2  # so that one value can be seen
+        listed = name if named and name not in ax.get_legend_handles_labels()[1] else None
+        look: dict = {
+            "facecolor": (colour, 0.12),
+            "edgecolor": (colour, 0.55),
+            "hatch": hatch,
+            "linewidth": 0,
+        }
+        ax.axvspan(
+            *result.scale.at([low - pad, high + pad]),
+            ymax=0.8,
+            zorder=0.9 if named else 1.5,
+            label=listed,
+            **look,
+        )
+        style.number(
+            ax,
+            result.scale.at((low + high) / 2),
+            0.83 - 0.065 * number,
+            number,
+            colour,
+            xycoords=("data", "axes fraction"),
+        )
+
+
+def _value_axis(result: VariableCurves, ax: Axes, label: str | None) -> None:
+    _set_axis(ax, "x", result.scale, [result.scale.low, result.scale.high])
+    ax.set_xlabel(style.axis_label(result, label) + SCALE_NOTES[result.scale.kind])
+
+
+def _set_axis(ax: Axes, which: str, scale: Scale, values: Any) -> None:
+    """Put the "x" or "y" axis on this scale, with room for these values."""
+    places, axis = scale.place(np.asarray(values)), getattr(ax, f"{which}axis")
+    margin = np.ptp(places) / 25 or 0.01
+    if scale.kind != "linear":
+        getattr(ax, f"set_{which}scale")("function", functions=(scale.forward, scale.inverse))
+        # Five even places, each rounded to the leading digit of its distance from its neighbours.
+        at = scale.at(np.linspace(places.min(), places.max(), 6))
+        unit = 10 ** np.floor(np.log10(np.minimum(np.diff(at, prepend=-np.inf), np.diff(at, append=np.inf))))
+        unit = 10 ** np.floor(np.log10(at)) if scale.kind == "log" else unit
+        axis.set_ticks(ticks := np.unique(unit * np.rint(at / unit)) + 0.0, [f"{tick:.7g}" for tick in ticks])
+    else:
+        axis.get_major_locator().set_params(nbins=5)
+    ax.set(**{f"{which}lim": scale.at([places.min() - margin, places.max() + margin])})
+
+
+def _data_label(result: VariableCurves, otherwise: str = "data") -> str:
+    return "data, censored values filled in by the model" if result.bounds else otherwise

@@ -1,0 +1,95 @@
+"""Findings: what departs from a rejected model, in numbers and in words."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Protocol, Self
+
+from gofkit.core.calibration import Verdict
+from gofkit.core.protocols import Statistic
+
+MOST_OUTLIERS = 5  # With more than this, or than a tenth of the rows, they are part of the shape.
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One departure from the model."""
+
+    kind: str
+    low: Any
+    high: Any
+    observed: float
+    expected: float
+    pvalue: float
+    text: str
+    evidence: float  # roughly in standard errors; it orders findings that share a p-value
+    next_step: str = field(default="", kw_only=True)  # what to try, as the reader would type it
+
+    def order(self) -> tuple[float, float]:
+        """A key that sorts the strongest finding first."""
+        return self.pvalue, -self.evidence
+
+
+@dataclass(frozen=True)
+class TableFinding(Finding):
+    rows: list[Any] = field(default_factory=list)
+    columns: list[Any] = field(default_factory=list)
+
+
+class RejectedFit(Protocol):
+    """The data, their fit and their verdict. Each kind of data has one, which its statistics explain."""
+
+    @property
+    def n(self) -> int: ...
+
+    @property
+    def verdict(self) -> Verdict: ...
+
+    def describe(self) -> list[Finding]:
+        """The findings of a verdict that rejects, in the order to report them."""
+
+    def without_outliers(self) -> Self | None:
+        """The rest, refitted and ranked among the same simulations; None if there are no outliers."""
+
+    def outliers_beyond(self, rest: Self, pvalue: float, *, first_round: bool) -> list[Finding]:
+        """Name the rows that `rest` lacks; nothing if they are only the end of a long tail."""
+
+
+def find_departures(fit: RejectedFit) -> list[Finding]:
+    """All of the outliers first, and then the findings that still hold without them.
+
+    A few outliers distort the fit and make most tests reject. One can mask another, so the search repeats.
+    """
+    if not fit.verdict.rejects:
+        return []
+    fewest_rows, pvalue = fit.n - min(MOST_OUTLIERS, fit.n // 10), fit.verdict.pvalue
+    outliers, rest, current = [], fit, fit
+    while (smaller := current.without_outliers()) and fewest_rows <= smaller.n < current.n:
+        if named := fit.outliers_beyond(smaller, pvalue, first_round=current is fit):
+            outliers, rest = named, smaller
+        current = smaller
+    if not outliers:
+        return fit.describe()
+    return outliers + [
+        replace(finding, pvalue=max(finding.pvalue, pvalue), text=f"{finding.text} (outliers set aside)")
+        for finding in (rest.describe() if rest.verdict.rejects else [])
+        if finding.kind != "outlier"
+    ]
+
+
+def explain(fit: Any, statistics: dict[Statistic, float]) -> list[Finding]:
+    """The findings of each of these statistics at its p-value, strongest first."""
+    return strongest_first(f for s, pvalue in statistics.items() if s.explain for f in s.explain(fit, pvalue))
+
+
+def strongest_first(findings: Iterable[Finding]) -> list[Finding]:
+    return sorted(findings, key=Finding.order)
+
+
+def first_few(names: Sequence[Any], most: int = 3) -> str:
+    return ", ".join(map(str, names[:most])) + ", …" * (len(names) > most)
+
+
+def own_digits(value: float) -> str:
+    """A value as it was written down, or nothing if it has over seven digits, as a computed one does."""
+    short = float(f"{value:.7g}")
+    return f"{short + 0.0:.15g}" if abs(short - value) <= 1e-13 * abs(value) else ""

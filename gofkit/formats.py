@@ -1,0 +1,67 @@
+"""A table for a paper, in LaTeX or Markdown."""
+
+import re
+from numbers import Integral, Real
+from typing import Any
+
+import pandas as pd
+
+HEADINGS = {"pvalue": "p", "aic": "AIC", "bic": "BIC", "delta_aic": "ΔAIC", "se": "SE"}
+# Braces keep a bracket or a star at the start of a row from being read as part of the line break before it.
+LATEX = str.maketrans(
+    {mark: "\\" + mark for mark in "&%$#_{}"}
+    | {mark: "{" + mark + "}" for mark in "[]*"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "…": r"\ldots{}"}
+    | {"<": "$<$", ">": "$>$", "|": "$|$", "≤": r"$\le$", "≥": r"$\ge$", "Δ": r"$\Delta$", "−": "$-$"}
+)
+
+
+def latex(rows: pd.DataFrame, caption: str) -> str:
+    """A `table` that needs no package."""
+    cells, numeric = _cells(rows)
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    columns = "".join(
+        "r" if number else "l" if width < 40 else r"p{0.4\linewidth}"
+        for number, width in zip(numeric, widths, strict=True)
+    )
+    head, *body = (" & ".join(_one_line(cell).translate(LATEX) for cell in row) + r" \\" for row in cells)
+    start = [r"\begin{table}", r"\centering", rf"\caption{{{_one_line(caption).translate(LATEX)}}}"]
+    tabular = [rf"\begin{{tabular}}{{{columns}}}", r"\hline", head, r"\hline", *body, r"\hline"]
+    return "\n".join([*start, *tabular, r"\end{tabular}", r"\end{table}", ""])
+
+
+def markdown(rows: pd.DataFrame, caption: str) -> str:
+    """A paragraph for the caption, and a pipe table."""
+
+    def literal(text: str) -> str:
+        return re.sub(r"[\\`*_\[\]<>|&$~^@]", r"\\\g<0>", _one_line(text))
+
+    cells, numeric = _cells(rows)
+    head, *body = ([*map(literal, row)] for row in cells)
+    rule = ["---:" if number else "---" for number in numeric]
+    return "\n".join([literal(caption), "", *(f"| {' | '.join(row)} |" for row in [head, rule, *body]), ""])
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def _cells(rows: pd.DataFrame) -> tuple[list[list[str]], list[bool]]:
+    """The headings and the rows as plain text, and which columns hold numbers."""
+    if not isinstance(rows.index, pd.RangeIndex):
+        rows = rows.reset_index(names=rows.index.name or "", allow_duplicates=True)
+    head = [HEADINGS.get(name, str(name).replace("_", " ")) for name in rows.columns]
+    body = [[*map(_cell, rows.columns, row)] for row in rows.itertuples(index=False)]
+    return [head, *body], [dtype.kind in "iuf" for dtype in rows.dtypes]
+
+
+def _cell(column: str, value: Any) -> str:
+    if not isinstance(value, Real):
+        return "" if value is None else str(value)
+    if pd.isna(value):
+        return ""
+    if column in ("aic", "bic", "delta_aic", "expected"):
+        return f"{value:,.1f}"
+    if isinstance(value, Integral) or 1e3 <= abs(float(value)) < 1e15:
+        return f"{value:,.0f}"
+    return f"{value:.3g}" if "pvalue" in str(column) else f"{value:.4g}"

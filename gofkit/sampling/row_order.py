@@ -1,0 +1,49 @@
+"""Row orders that are no dependence: sorted values, a trend, and changes of level."""
+
+import numpy as np
+from scipy import special
+
+from gofkit.sampling.serial import Autoregression
+
+# In AIC, what a trend and each change of level must gain on a stationary autoregression. In simulations,
+# autoregressions with coefficients up to 0.95 rarely gain so much.
+TREND_COST, SHIFT_COST = 18, 24
+
+
+def is_sorted(x: np.ndarray) -> bool:
+    """Whether the values set the order: they are sorted, nearly so or within blocks, or equal ones adjoin."""
+    moves = np.diff(x)
+    up, down = np.count_nonzero(moves > 0), np.count_nonzero(moves < 0)
+    if not (up and down) or abs(up - down) > max((up + down) / 2, 3 * np.sqrt(up + down)):
+        return True
+    values, index, counts = np.unique(x, return_inverse=True, return_counts=True)
+    # A frequency table that is written out in any order has each value in one run, and no empty cell.
+    gaps = np.diff(values)
+    if up + down + 1 == len(values) < len(x) / 2 and np.median(gaps) < 1.5 * gaps.min():
+        return True
+    # Nine rows in ten lie within a twentieth of the file of their sorted place.
+    last, rows = counts.cumsum()[index], np.arange(len(x))
+    away = (np.maximum(last - counts[index] - at, at - last) for at in (rows, rows[::-1]))
+    return any(np.mean(distance <= len(x) / 20) >= 0.9 for distance in away)
+
+
+def changing_level(z: np.ndarray, stationary: Autoregression) -> tuple[np.ndarray, tuple[int, ...]] | None:
+    """If a trend or up to two shifts explain the scores better: what is left of them, and the shifts."""
+    even = (np.arange(len(z)) + 0.5) / len(z)
+    # Sorting by a correlated column gives the second shape.
+    trends = (z - shape * (shape @ z) / (shape @ shape) for shape in (even - 0.5, special.ndtri(even)))
+    candidates: list[tuple[np.ndarray, tuple[int, ...]]] = [(min(trends, key=np.var), ())]
+    shifts: tuple[int, ...] = ()
+    for _ in range(2):  # binary segmentation
+        parts = zip((0, *shifts), np.split(z, shifts), strict=True)
+        shifts = tuple(sorted([*shifts, max(_best_split(part, start) for start, part in parts)[1]]))
+        candidates.append((np.concatenate([part - part.mean() for part in np.split(z, shifts)]), shifts))
+    aics = [Autoregression.fit(rest).aic + (SHIFT_COST * len(at) or TREND_COST) for rest, at in candidates]
+    return candidates[np.argmin(aics)] if min(aics) < stationary.aic else None
+
+
+def _best_split(z: np.ndarray, start: int) -> tuple[float, int]:
+    """The fall in the sum of squares, and the row. Fewer than four rows at another level are outliers."""
+    at = np.arange(4, len(z) - 3)
+    gains = (z - z.mean()).cumsum()[at - 1] ** 2 * len(z) / (at * (len(z) - at))
+    return (gains.max(), start + int(at[gains.argmax()])) if len(at) else (-1, start + 1)

@@ -1,1 +1,0 @@
-"""Statistics of a batch of residuals, each beside the words that explain it."""
