@@ -15,7 +15,7 @@ from gofkit.checking import selection
 from gofkit.models.lookup import as_model
 from gofkit.options import option
 from gofkit.samples import MAX_CENSORED, as_counts
-from gofkit.tables.censoring import is_limit
+from gofkit.tables.cells import is_limit
 
 #: The usual marks of an event column, and whether each says that the event was seen.
 EVENT_MARKS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from gofkit.options import command_line
 
-READING = ("sheet", "header", "sep", "decimal", "encoding", "missing")
+READING = ("sheet", "header", "sep", "decimal", "encoding", "missing", "totals")
 ASSESSING = (
     "by",
     "dist",
@@ -63,17 +63,18 @@ def add_commands(commands: "argparse._SubParsersAction") -> None:
     add("--decimal", metavar="CHAR", help="the decimal mark: a point or a comma")
     add("--encoding", metavar="NAME", help="such as cp1252 or utf-16 (default UTF-8)")
     add("--missing", action="append", metavar="WORD", help="also means a missing value; may be repeated")
+    add("--totals", choices=["keep", "drop"], help="what to do with a row that may be a total or a mean")
 
 
 @command_line()
 def run(args: argparse.Namespace) -> None:
     from gofkit.checking import check
-    from gofkit.tables import StrayCellWarning, read_table
+    from gofkit.tables import read_table
 
     if args.report and args.report.suffix.lower() not in (".html", ".htm"):
         raise ValueError(f"the report is a web page, so its name must end in .html, not {args.report.name!r}")
     known = dict(map(_parameter, args.known)) if args.known else None
-    with warnings.catch_warnings(action="ignore", category=StrayCellWarning):  # `check` reports them
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # `check` reports them
         table = read_table(args.file, row_numbers=True, labels=_labels(args), **_given(args, READING))
     event, _, mark = (args.event or "").rpartition("=")
     limits = (args.truncated_below, args.truncated_above)

@@ -1,155 +1,170 @@
-"""What a cell means: a number in either decimal convention, a missing value, or text."""
+"""What a cell means: a number in either decimal convention, a limit such as <0.5, a missing value or text."""
 
 import re
-from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection
+from functools import lru_cache
+from statistics import mode
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from gofkit.options import option
 
-MISSING = frozenset({"", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null"})
+MISSING = {"", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null"}
 NO_NUMBER = MISSING | {"none", "missing", "-", "--", "–", "—", ".", "?"}  # in text, these may be labels
-
-SAMPLED_CELLS = 1_000  # of a column, spread over its length, to judge what it holds
+SAMPLED_CELLS = 1_000  # enough to judge what a long column holds, and quick
 
 _SIMPLE_UNIT = r"(?:[kcdmµμun]?(?:m|g|s|l|L|V|A|N|W|J|Pa|Hz|mol)|min|h|mph|in|ft|lbs?|oz|days|years)[²³]?"
-UNIT = rf"%|€|°[CF]?|{_SIMPLE_UNIT}(?:/{_SIMPLE_UNIT})?"
-_MEASUREMENT = re.compile(rf"([$£€]?)\s?(.*\d)\s?({UNIT})?")
-_GROUPING = {".": ",'’ \u00a0\u202f", ",": ".'’ \u00a0\u202f"}
+UNIT = rf"%|€|°[CF]?|[Dd]eg ?[CF]|{_SIMPLE_UNIT}(?:/{_SIMPLE_UNIT})?"
+_CELL = re.compile(
+    r"([<>]=?|[≤≥]|)\s*([-+]?)([$£€]?)\s?(-?(?:[\d.,' ]*\d[.,]?(?:[eE][-+]?\d+)?|(?i:inf|infinity)))"
+    rf"\s?({UNIT})?(\+?)"
+)
+_PLAIN_SIGNS = str.maketrans("−．＜＞⩽⩾’\u00a0\u202f", "-.<>≤≥'  ")
+_SIDES = {"<=": "≤", ">=": "≥", "+": "≥"}
+#: By decimal mark: the signs that may group thousands, and the pattern of a number.
+_GROUPING = {".": "[,' ]", ",": "[.' ]"}
 _NUMBER = {
-    mark: re.compile(
-        rf"[-+−]?(?:(?:(?:[1-9]\d{{0,2}}(?:[{marks}]\d{{3}})+|\d+)(?:[{mark}]\d*)?|[{mark}]\d+)"
-        r"(?:[eE][-+]?\d+)?|(?i:inf|infinity))"
-    )
-    for mark, marks in _GROUPING.items()
+    mark: re.compile(rf"[-+]?(?:[1-9]\d?\d?(?:{signs}\d{{3}})+|\d*)(?:[{mark}]\d*)?(?:[eEiI].+)?")
+    for mark, signs in _GROUPING.items()
 }
-_TO_PYTHON = {m: str.maketrans({**dict.fromkeys(marks), m: ".", "−": "-"}) for m, marks in _GROUPING.items()}
-_SPOILED = re.compile(r"#[A-Z/0]+[!?]|(?:about|approx\.?|ca\.?) [-\d.,]+")
-_LIMIT = re.compile(r"([<≤⩽＜>≥⩾＞]=?)\s*(.+)|(.*\d)\+")
-_UNDETECTED = re.compile(r"[<>] ?[A-Z]{2,4}|ND|BDL|BLQ|n\.d\.")  # a result, though its limit is not given
-TWO_READINGS = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
+_TWO_READINGS = re.compile(r"[-+]?[1-9]\d?\d?[.,]\d{3}")
+_LIMIT = re.compile(r"\s*(?:([<>]=?|[≤≥])\s*[-+]?\d*\.?\d+(e[-+]?\d+)?|\d*\.?\d+\+)\s*")
+#: A spreadsheet's errors, approximate values, and results below an unstated detection limit.
+_INEXACT = re.compile(r"#[A-Z/0]+[!?]|(?:about|approx\.?|ca\.?) [-\d.,]+|[<>] ?[A-Z]{2,4}|ND|BDL|BLQ|n\.d\.")
 
 
-def split_unit(cell: str) -> tuple[str, str]:
-    parts = _MEASUREMENT.fullmatch(cell.replace("．", "."))  # the point that goes with full-width digits
-    return (parts[2], parts[1] + (parts[3] or "")) if parts else (cell, "")
+@lru_cache
+def parts(cell: str) -> tuple[str, str, str]:
+    """A cell's inequality sign, its digits and its unit. All are empty if it is text."""
+    match = _CELL.fullmatch(cell if cell.isascii() else cell.translate(_PLAIN_SIGNS))
+    if not match:
+        return "", "", ""
+    side, sign, currency, digits, unit, plus = match.groups("")
+    return _SIDES.get(side or plus, side), sign + digits, currency + unit
 
 
-def split_limit(cell: str) -> tuple[str, str]:
-    """How the value stands to its number, as <, ≤, >, ≥ or nothing; and the rest of the cell."""
-    parts = _LIMIT.fullmatch(cell)
-    if not parts:
-        return "", cell
-    sign = parts[1] or "≥"
-    strict, inclusive = ("<", "≤") if sign[0] in "<≤⩽＜" else (">", "≥")
-    return strict if sign in "<＜>＞" else inclusive, parts[2] or parts[3]
+@lru_cache
+def decimal_marks(cell: str) -> list[str]:
+    """Those with which the cell is a number or a limit."""
+    digits = parts(cell)[1]
+    return [mark for mark in ".," if digits and _NUMBER[mark].fullmatch(digits)]
 
 
-def is_number(cell: str) -> bool:
-    bare = split_unit(cell)[0]
-    return any(pattern.fullmatch(bare) for pattern in _NUMBER.values())
-
-
+@lru_cache
 def is_value(cell: str) -> bool:
-    """A number, a limit such as <0.5, or a spoiled number: (12), about 3.9, #DIV/0!"""
-    return is_number(split_limit(cell)[1].strip("()~*?- ")) or bool(_SPOILED.fullmatch(cell))
+    """A number, a limit, or something written in place of one: (12), about 3.9, #DIV/0!"""
+    return bool(decimal_marks(cell.strip("()~*?- ")) or _INEXACT.fullmatch(cell))
 
 
 def is_word(cell: str) -> bool:
     return cell.lower() not in NO_NUMBER and not is_value(cell)
 
 
-def decimal_mark(columns: Iterable[Iterable[str]], usual: str) -> str:
-    """The mark that the numbers show. `usual` settles 1.234 only where nothing near it suggests 1234."""
-    votes: Counter[str] = Counter()
-    doubtful = []
+def decimal_mark(columns: list[list[str]], sep: str) -> str:
+    """The mark that most numbers show. Refused if only numbers like 1.234 show one, and may be thousands."""
+    if shown := [marks[0] for column in columns for marks in map(decimal_marks, column) if len(marks) == 1]:
+        return mode(shown)
+    usual = "," if sep == ";" else "."
     for column in columns:
-        cells = [split_unit(split_limit(cell)[1])[0] for cell in column]
-        for cell in cells:
-            marks = [mark for mark, pattern in _NUMBER.items() if pattern.fullmatch(cell)]
-            votes.update(marks if len(marks) == 1 else [])
-        hundreds = any(re.fullmatch(r"-?\d{3}", cell) for cell in cells)
-        doubtful += [
-            cell for cell in cells if TWO_READINGS.fullmatch(cell) and (hundreds or usual not in cell)
-        ]
-    if votes:
-        return votes.most_common(1)[0][0]
-    if doubtful:
-        raise ValueError(
-            f"{doubtful[0]!r} could hold a decimal mark or a thousands separator: "
-            f"give {option('decimal', '.')} or {option('decimal', ',')}"
-        )
+        digits = [parts(cell)[1] for cell in column]
+        if marked := [*filter(_TWO_READINGS.fullmatch, digits)]:
+            sizes = [abs(float(each.replace(",", "."))) for each in marked]
+            # Whole numbers beside 1.234 suggest thousands. So does a wide range, unless commas or spaces
+            # separate the cells; values within a factor of 2, such as 74.002 and 73.995, need their decimals.
+            has_whole = any(each.strip("-0").isdigit() for each in digits)
+            if usual not in marked[0] or has_whole or (sep not in ",; " and max(sizes) > 2 * min(sizes)):
+                raise ValueError(
+                    f"{marked[0]!r} could hold a decimal mark or a thousands separator: "
+                    f"give {option('decimal', '.')} or {option('decimal', ',')}"
+                )
     return usual
 
 
-def holds_numbers(column: pd.Series, missing: Collection[str]) -> bool:
-    """Whether at least half of a written column's entries are numbers. Beside numbers, "ND" counts as one."""
-    sample = _sample(column, missing)
-    values = sum(count for cell, count in sample.items() if is_value(cell))
-    undetected = sum(count for cell, count in sample.items() if values and _UNDETECTED.fullmatch(cell))
-    return 2 * (values + undetected) >= sample.total()
+def map_distinct(column: pd.Series, function: Callable[[Any], Any]) -> pd.Series:
+    """As `column.map`, with one call for each distinct value. Missing values stay missing."""
+    codes, distinct = pd.factorize(column)  # a missing value has the code -1
+    values = pd.Series([*map(function, distinct.tolist()), np.nan]).array
+    return pd.Series(values.take(codes), column.index, values.dtype, column.name, copy=False)
+
+
+def typed(column: pd.Series, decimal: str, missing: Collection[str]) -> tuple[pd.Series, bool]:
+    """A categorical column of text as numbers if at least half of its entries are, and whether they are.
+
+    A cell that is no number in the column's unit stays as it is, and "<= 0,5 mg" becomes "≤0.5".
+    """
+    absent = NO_NUMBER.union(missing)
+    entries = column[
+        column.isin([cell for cell in column.cat.categories.tolist() if cell.lower() not in absent])
+    ]
+    sample = entries.iloc[:: 1 + len(entries) // SAMPLED_CELLS].tolist()
+    if 2 * sum(map(is_value, sample)) < len(sample):
+        return as_text(column, MISSING.union(missing)), False
+    usual_unit = mode([parts(cell)[2] for cell in sample if decimal_marks(cell)] or [""])
+    # Among numbers like 1.5 and 2.25, a cell like 1,234 is a slip of the decimal mark.
+    no_thousands = 2 * sum(bool(re.match(rf"-?\d?\d[{decimal}]", cell)) for cell in sample) > len(sample)
+    ungrouped = str.maketrans(decimal, ".", _GROUPING[decimal])
+
+    def read(cell: str) -> float | str:
+        side, digits, unit = parts(cell)
+        if cell.lower() in absent:
+            return np.nan
+        if not digits or not _NUMBER[decimal].fullmatch(digits):
+            return cell
+        number = float(digits.translate(ungrouped))
+        other_unit = unit != usual_unit and (unit or (number and not side))  # 0 and limits may go without
+        if other_unit or (no_thousands and abs(number) >= 1000 and _TWO_READINGS.fullmatch(digits)):
+            return cell
+        return f"{side}{number:.15g}" if side else number
+
+    return map_distinct(column, read), True
 
 
 def as_text(column: pd.Series, missing: Collection[str]) -> pd.Series:
-    """A written column as plain text, in which these words are missing."""
-    return _for_each_row([np.nan if cell.lower() in missing else cell for cell in _spellings(column)], column)
+    return map_distinct(column, lambda cell: np.nan if cell.lower() in missing else cell)
 
 
-def convert(column: pd.Series, decimal: str, missing: Collection[str]) -> pd.Series:
-    """A written column as numbers. A cell that is no number in the column's unit stays as text.
+def is_limit(cell: object) -> bool:
+    """Whether this is a limit with a decimal point and no unit, as `read_table` writes them."""
+    return isinstance(cell, str) and bool(_LIMIT.fullmatch(cell))
 
-    A limit is respelled for `censoring.bounds`: "<= 0,5 mg" becomes "≤0.5".
+
+def bounds(column: pd.Series, *, whole: bool = False) -> pd.DataFrame:
+    """The interval in which each value of a column lies.
+
+    Parameters
+    ----------
+    column : Series
+        Numbers, missing values and limits with a decimal point, as `read_table` gives them.
+    whole : bool
+        Whether the values are counts. A limit then lies halfway between two, so that >4 and 5+ agree.
+
+    Returns
+    -------
+    DataFrame
+        `low` and `high`, on the column's index. They are equal for a plain number, and NaN for a missing
+        value. A limit has one infinite end. Only with `whole` does < differ from ≤, or > from ≥ and 5+.
+
+    Examples
+    --------
+    >>> from scipy import stats
+    >>> known = bounds(pd.Series([1.5, "<0.5", None, "≥ 100"])).dropna()
+    >>> print(stats.CensoredData.interval_censored(known["low"], known["high"]))
+    CensoredData(3 values: 1 not censored, 1 left-censored, 1 right-censored)
     """
-    units: Counter[str] = Counter()
-    for cell, count in _sample(column, missing).items():
-        units[split_unit(split_limit(cell)[1])[1]] += count
-    allowed_units = ["", *(unit for unit, _ in units.most_common(1))]
 
-    def read(cell: str) -> float | str:
-        if _is_missing(cell, missing):
-            return np.nan
-        side, rest = split_limit(cell)
-        bare, unit = split_unit(rest)
-        if unit not in allowed_units or not _NUMBER[decimal].fullmatch(bare):
-            return cell
-        number = float(bare.translate(_TO_PYTHON[decimal]))
-        return f"{side}{number:.15g}" if side else number
+    def interval(cell: Any) -> tuple[float, float]:
+        side, number, _ = parts(cell.strip()) if is_limit(cell) else ("", cell, "")
+        try:
+            value = float(number)
+        except (TypeError, ValueError):
+            row = (column == cell).idxmax()
+            raise ValueError(f"{cell!r} in row {row} is neither a number nor a limit such as <0.5") from None
+        if whole and side:
+            value = np.ceil(value) - 0.5 if side in "<≥" else np.floor(value) + 0.5
+        return -np.inf if side in ("<", "≤") else value, np.inf if side in (">", "≥") else value
 
-    spellings = _spellings(column)
-    values = [read(cell) for cell in spellings]
-    numbers = np.array([np.nan if isinstance(value, str) else value for value in values])
-    doubtful = [i for i in np.flatnonzero(abs(numbers) >= 1000) if TWO_READINGS.fullmatch(spellings[i])]
-    if doubtful and _are_small_fractions(numbers[column.cat.codes]):  # 1,234 among 1.5 and 2.25
-        for i in doubtful:
-            values[i] = spellings[i]
-    return _for_each_row(values, column)
-
-
-def _are_small_fractions(numbers: np.ndarray) -> bool:
-    """Whether these are under 100, but for fewer thousands than there are fractions."""
-    rest = numbers[abs(numbers) < 1000]
-    return bool((abs(rest) < 100).all() and (rest % 1 != 0).sum() > (abs(numbers) >= 1000).sum())
-
-
-def _is_missing(cell: str, missing: Collection[str]) -> bool:
-    return cell.lower() in NO_NUMBER or cell.lower() in missing
-
-
-def _sample(column: pd.Series, missing: Collection[str]) -> Counter[str]:
-    """How often each spelling occurs among some of the entries."""
-    spellings, codes = _spellings(column), column.cat.codes.to_numpy()
-    entries = codes[~np.array([_is_missing(cell, missing) for cell in spellings])[codes]]
-    return Counter(spellings[code] for code in entries[:: max(1, len(entries) // SAMPLED_CELLS)].tolist())
-
-
-def _spellings(column: pd.Series) -> list[str]:
-    """By their codes. An empty cell has the code -1."""
-    return [*column.cat.categories.tolist(), ""]
-
-
-def _for_each_row(values: list[float | str], column: pd.Series) -> pd.Series:
-    """From a value for each of the column's `_spellings`."""
-    distinct = pd.Series([*values[:-1], np.nan]).array
-    return pd.Series(distinct.take(column.cat.codes.to_numpy()), column.index, distinct.dtype, copy=False)
+    codes, distinct = pd.factorize(column)  # a missing value has the code -1
+    intervals = np.array([*map(interval, distinct), (np.nan, np.nan)])
+    return pd.DataFrame(intervals[codes], column.index, columns=["low", "high"])

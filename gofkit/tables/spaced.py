@@ -1,205 +1,122 @@
 """Columns set apart by spaces, as tab-separated text.
 
-Spaces also fall inside names, remarks and prose, and a blank cell leaves no mark. So the table is known by
-the commonest pattern of numbers and words in a line, and an odd line is settled by where its cells stand.
+Spaces also fall inside names, labels and prose, and a blank cell leaves no mark. So columns that line up are
+cut by position. Others are split at each space, and must keep to one pattern of numbers and words.
 """
 
 import re
-from collections import Counter
-from dataclasses import dataclass
-from itertools import accumulate, groupby, pairwise
+from itertools import groupby, zip_longest
+from statistics import mode
 
 from gofkit.options import option
 from gofkit.tables.cells import is_value, is_word
-from gofkit.tables.layout import SNIFFED_ROWS, is_units
-from gofkit.tables.records import too_many_cells
+from gofkit.tables.layout import FIRST_ROWS
 
 _QUOTED = r'"(?:[^"\\]|\\.|"")*"(?!\S)'
 _WORDS = re.compile(rf"{_QUOTED}|(?:[<>≤≥]=? )?\S+")
 _PHRASES = re.compile(rf"{_QUOTED}|\S+(?: \S+)*")  # set apart by two spaces or more
 _NAMES = re.compile(rf"{_QUOTED}|\S+(?: [(\[][^)\]]*[)\]])?")  # with their units
 _PREFIX = re.compile(r"\s*(#+|[^\s:]+:(?=\s)(?!.*:))")  # numpy.savetxt's "#", or a label such as "Data:"
-_RULE = re.compile(r"[-=_+*#\s]*[-=_]{3}[-=_+*#\s]*")
-
-Span = tuple[int, int]
+_NO_CELLS = re.compile(r"|# .*|[-=_+*#\s]*[-=_]{3}[-=_+*#\s]*")  # a blank line, a comment or a rule
 
 
-@dataclass(frozen=True)
-class _Columns:
-    cell: re.Pattern[str]
-    numeric: tuple[bool, ...]  # of each column
-    spans: list[Span]  # where each column stands on the line; empty unless they are lined up
-
-    def split(self, line: str) -> list[str]:
-        """Words that stand together are one label, if that gives the line the table's pattern."""
-        cells = [_unquoted(cell) for cell in self.cell.findall(line)]
-        if len(cells) <= len(self.numeric):
-            return cells
-        runs = [[" ".join(run)] if words else list(run) for words, run in groupby(cells, is_word)]
-        joined = [cell for run in runs for cell in run]
-        return joined if tuple(not is_word(cell) for cell in joined) == self.numeric else cells
-
-    def fits(self, line: str) -> bool:
-        """Whether the line has numbers where the table has them, and no words there."""
-        cells = (self.place(line) if self.spans else None) or self.split(line)
-        measured = [cell for cell, numeric in zip(cells, self.numeric, strict=False) if numeric]
-        return bool(measured) and not any(map(is_word, measured)) and not _RULE.fullmatch(line)
-
-    def place(self, line: str, cell: re.Pattern[str] | None = None) -> list[str] | None:
-        """The cells under each column and then a remark, or None if they do not line up."""
-        cells = [""] * len(self.spans)
-        for match in (cell or self.cell).finditer(line):
-            if match.start() > self.spans[-1][1]:
-                return [*cells, line[match.start() :].strip()]
-            under = [
-                i for i, (start, end) in enumerate(self.spans) if match.start() < end and start < match.end()
-            ]
-            if len(under) != 1 or cells[under[0]]:
-                return None
-            cells[under[0]] = _unquoted(match[0])
-        return cells
-
-
-def as_tabs(lines: list[str], header: int | None, notes: list[str]) -> tuple[str, int | None]:
-    """The same lines with tabs between their cells and the prose blanked, and the row of names."""
+def as_tabs(lines: list[str], header: int | None) -> str:
+    """The same lines with tabs between their cells. Prose becomes a comment."""
     lines = [line.rstrip().expandtabs() for line in lines]
-    sniffed = lines[header or 0 :][:SNIFFED_ROWS]
-    columns = _find_columns(sniffed)
-    start = header or _first_row(sniffed, columns)
-    end = next(
-        (i + 1 for i in range(len(lines) - 1, start - 1, -1) if _is_row(lines[i], columns)), len(lines)
-    )
-    body, widths = [], set()
-    for number, line in enumerate(lines[start:end], start + 1):
-        cells = _cells(line, columns, number)
-        body.append(_tabbed(cells) if '"' in line else "\t".join(cells))
-        if cells:
-            widths.add(len(cells) - (not cells[-1]))
-    has_remarks = len(widths) > 1
-
-    above = [i for i in range(start) if lines[i] and not _RULE.fullmatch(lines[i])]
-    candidates = [i for i in above if not is_units(columns.split(lines[i]))]
-    row = header or (candidates[-1] + 1 if candidates and header is None else 0)
-    names = _names(lines[row - 1], columns, has_remarks) if 0 < row <= len(lines) else None
-    if names and not header and 2 * sum(map(is_word, names)) <= sum(map(bool, names)):
-        names = None
-    if header and not names:
-        raise ValueError(
-            f"the names in row {header} do not match the {len(columns.numeric)} columns under them: "
-            f"put quotes around a name that holds a space, or give {option('header', 0)}"
-        )
-    top = [""] * start
-    if names:
-        top[row - 1] = _tabbed(names + [""] * (max(widths) - len(names) if has_remarks else 0))
-    prose = [i + 1 for i in above if not top[i]] + [i + 1 for i in range(end, len(lines)) if lines[i]]
-    if prose:
-        listed = ", ".join(map(str, prose)) if len(prose) <= 10 else f"{prose[0]} and {len(prose) - 1} more"
-        notes.append(f"Left out as titles, units or prose: row {listed}.")
-    return "\n".join([*top, *body, ""]), row if names else header
+    rows, pattern = _find_rows(lines, header or 0)
+    slices = _aligned_columns([lines[i] for i in rows])
+    table = {i: [lines[i][each].strip() for each in slices] or _split(lines[i], pattern, i + 1) for i in rows}
+    widths = set(map(len, table.values()))  # They differ if some rows have a remark.
+    for i in reversed(range(rows[0])):  # up to the blank line above the names
+        if not (header or lines[i]) and any(lines[i : rows[0]]):
+            break
+        if names := _names(lines[i], slices, widths):
+            table[i] = names
+        elif i + 1 == header:
+            raise ValueError(
+                f"the names in row {header} do not match the {min(widths)} columns under them: "
+                f"put quotes around a name that holds a space, or give {option('header', 0)}"
+            )
+    tabbed = ("\t".join(table[i]) if i in table else line and f"# {line}" for i, line in enumerate(lines))
+    return "\n".join(tabbed).replace('\\"', '""') + "\n"  # R writes \" for a quote within quotes
 
 
-def _find_columns(lines: list[str]) -> _Columns:
-    """By words, unless phrases give more lines one pattern, as when some labels hold a space."""
-    options = []
-    for cell in (_WORDS, _PHRASES):
-        rows = {i: list(cell.finditer(line)) for i, line in enumerate(lines) if not _RULE.fullmatch(line)}
-        patterns = {i: tuple(not is_word(_unquoted(each[0])) for each in row) for i, row in rows.items()}
-        if numeric := _table_pattern([pattern for pattern in patterns.values() if pattern]):
-            regular = [[each.span() for each in rows[i]] for i in rows if patterns[i] == numeric]
-            options.append((len(regular) * sum(numeric), _Columns(cell, numeric, _spans(regular))))
-    if not options:
+def _pattern(cells: list[str]) -> str:
+    """A letter for each cell: w for a word, and n for a number or a missing value."""
+    return "".join("nw"[is_word(cell.strip('"'))] for cell in cells)
+
+
+def _find_rows(lines: list[str], top: int) -> tuple[list[int], str]:
+    """The lines of data and their usual pattern. A table's rows follow each other, whereas prose varies."""
+
+    def pattern(i: int) -> str:
+        return _pattern(_WORDS.findall(lines[i]))
+
+    def is_irregular_row(i: int) -> bool:
+        return pattern(i).count("n") >= min(usual.count("n"), len(pattern(i)) / 2)
+
+    filled = [i for i in range(top, len(lines)) if not _NO_CELLS.fullmatch(lines[i])]
+    runs = [(list(run), each) for each, run in groupby(filled[:FIRST_ROWS], pattern) if "n" in each]
+    if not runs:
         raise ValueError("there are no rows of numbers set apart by spaces")
-    return max(options, key=lambda option: option[0])[1]
+    longest, usual = max(runs, key=lambda run: len(run[0]))
+    start = filled.index(next((run for run, each in runs if each == usual and run[1:]), longest)[0])
+    end = next(k for k in range(len(filled), 0, -1) if pattern(filled[k - 1]) == usual)
+    while start and is_irregular_row(filled[start - 1]):
+        start -= 1
+    while end < len(filled) and is_irregular_row(filled[end]):
+        end += 1
+    return filled[start:end], usual
 
 
-def _table_pattern(patterns: list[tuple[bool, ...]]) -> tuple[bool, ...]:
-    """The commonest pattern among the lines whose numbers stand alike for longest, remarks aside."""
-
-    def places(pattern: tuple[bool, ...]) -> tuple[int, ...]:
-        return tuple(i for i, numeric in enumerate(pattern) if numeric)
-
-    scores: Counter[tuple[int, ...]] = Counter()
-    for where, run in groupby(patterns, places):
-        scores[where] += len(list(run)) ** 2 * bool(where)  # a table's rows follow each other; prose varies
-    best = max(scores, key=scores.__getitem__, default=())
-    return Counter(each for each in patterns if places(each) == best).most_common(1)[0][0] if best else ()
-
-
-def _spans(rows: list[list[Span]]) -> list[Span]:
-    """Numbers of one width line up by accident, so columns count as lined up only if padded."""
-    spans = [(min(s for s, _ in column), max(e for _, e in column)) for column in zip(*rows, strict=True)]
-    apart = all(left[1] < right[0] for left, right in pairwise(spans))
-    padded = any(right[0] - left[1] > 1 for row in rows for left, right in pairwise(row))
-    return spans if apart and padded else []
-
-
-def _is_row(line: str, columns: _Columns) -> bool:
-    """A row of data, though perhaps with a stray word in it."""
-    cells = columns.split(line)
-    measured = [cell for cell, numeric in zip(cells, columns.numeric, strict=False) if numeric]
-    return columns.fits(line) or (len(cells) == len(columns.numeric) and any(map(is_value, measured)))
-
-
-def _first_row(lines: list[str], columns: _Columns) -> int:
-    """The start from which rows most outweigh other lines. A few numbers in the prose do not begin it."""
-
-    def weight(line: str) -> float:
-        if not line or line.startswith("#"):
-            return -0.25  # a table may hold a few blank lines and comments
-        if columns.fits(line):
-            return 1
-        if _is_row(line, columns):
-            return 0.25  # with a stray word
-        return -1 if len(columns.split(line)) == len(columns.numeric) else -2  # names, or else prose
-
-    totals = list(accumulate(map(weight, reversed(lines))))[::-1]
-    return totals.index(max(totals))
-
-
-def _cells(line: str, columns: _Columns, number: int) -> list[str]:
-    plain = columns.cell is _WORDS and '"' not in line
-    width = len(columns.numeric)
-    if plain and len(cells := line.split()) == width and not columns.spans:
-        return cells
-    if not line or line.startswith("# ") or _RULE.fullmatch(line):
+def _aligned_columns(rows: list[str]) -> list[slice]:
+    """Where the columns stand, if they are padded to line up. Numbers of one width do so by accident."""
+    head = rows[:FIRST_ROWS]
+    if not any("  " in row for row in head):
         return []
-    cells = columns.split(line)
-    if len(cells) == width and not is_word(cells[-1]):
+    shapes = {re.sub(r"\S", "x", row) for row in rows}
+    slices: list[slice] = []
+    for match in re.finditer("x+", "".join(map(max, zip_longest(*shapes, fillvalue=" ")))):
+        new = slice(*match.span())
+        if slices and new.start == slices[-1].stop + 1:  # One space may lie within a few long labels.
+            left, right = ([_pattern(row[each].split()[:1]) for row in head] for each in (slices[-1], new))
+            if "" in left + right and "n" not in (mode(left), mode(right)):
+                new = slice(slices.pop().start, new.stop)
+        slices.append(new)
+    cut = mode(sum(is_value(row[each]) for each in slices) for row in head)
+    return slices if cut >= mode(sum(map(is_value, row.split())) for row in head) else []
+
+
+def _split(line: str, pattern: str, number: int) -> list[str]:
+    """A row's cells, and then any remark."""
+    cells, width = line.split(), len(pattern)  # the usual case, for speed
+    if (len(cells) == width and '"' not in line) or len(cells := _WORDS.findall(line)) == width:
         return cells
-    if placed := columns.spans and columns.place(line):
-        cells = placed
-    if len(cells) > width and is_value(columns.split(cells[width])[0]):
-        raise too_many_cells(number)
-    if len(cells) < width and any(columns.numeric[len(cells) :]) and any(map(is_value, cells)):
-        raise ValueError(
-            f"row {number} has {len(cells)} of {width} cells, and spaces do not show which are missing: "
-            "write NA for a missing value"
-        )
-    return cells[:width] + [" ".join(cells[width:])] * (len(cells) > width)
+    joined = [cell for words, run in groupby(cells, is_word) for cell in ([" ".join(run)] if words else run)]
+    if _pattern(joined) == pattern:  # words that stand together are one label
+        return joined
+    if _pattern(cells[width:]).startswith("w") or (len(cells) < width and "n" not in pattern[len(cells) :]):
+        return [*cells[:width], " ".join(cells[width:])]
+    raise ValueError(
+        f"row {number} has {len(cells)} of {width} cells, and spaces do not show which is which: "
+        "write NA for a missing value, and put quotes around a cell that holds a space"
+    )
 
 
-def _tabbed(cells: list[str]) -> str:
-    return "\t".join('"' + cell.replace('"', '""') + '"' for cell in cells)
-
-
-def _names(line: str, columns: _Columns, has_remarks: bool) -> list[str] | None:
-    """A name for each column, or None if the line does not say which name is whose."""
+def _names(line: str, slices: list[slice], widths: set[int]) -> list[str]:
+    """A name for each column, after "#" if the line has a prefix. Empty if they can't be matched."""
+    if not line.strip("-=_+*# "):
+        return []
     if prefix := _PREFIX.match(line):
-        line = " " * prefix.end() + line[prefix.end() :]
-    width = len(columns.numeric)
-    if columns.spans and (placed := columns.place(line, _PHRASES)) and all(placed[1:]):
-        return placed
-    words, phrases = ([_unquoted(name) for name in each.findall(line)] for each in (_NAMES, _PHRASES))
-    for names in (words, phrases):
-        if len(names) == width:
-            return names
-    if has_remarks:
-        with_remark = len(words) == width + 1 and not columns.spans
-        without_remark = 0 < len(words) < width and not any(columns.numeric[len(words) :])
-        return words if with_remark or without_remark else None
-    return words if len(words) == width - 1 and not prefix else None  # R's, if `layout` finds row names
-
-
-def _unquoted(cell: str) -> str:
-    is_quoted = len(cell) > 1 and cell[0] == cell[-1] == '"'
-    return cell[1:-1].replace('""', '"').replace('\\"', '"') if is_quoted else cell
+        line = line[prefix.end() :].rjust(len(line))
+    options = []
+    for found in (list(_NAMES.finditer(line)), list(_PHRASES.finditer(line))):
+        above = [[x[0] for x in found if x.start() < each.stop and each.start < x.end()] for each in slices]
+        placed = [names[0] if len(names) == 1 else "" for names in above]
+        words = [x[0] for x in found]
+        options += [words] * (len(words) in widths) + [placed] * ([*filter(None, placed)] == words)
+    if options:
+        return ["#"] * bool(prefix) + options[0] + [""] * (max(widths) - len(options[0]))
+    # R gives its row names no name, and a column of remarks may have none.
+    words = _NAMES.findall(line)
+    return words + [""] * (len(widths) > 1) * 2 if len(words) + 1 in widths and not prefix else []

@@ -6,25 +6,19 @@ import re
 import warnings
 import zipfile
 import zlib
-from datetime import datetime
 from itertools import chain
 from typing import Any
 from xml.etree.ElementTree import ParseError
 
-import openpyxl
-from openpyxl.utils import get_column_letter
-
 from gofkit.names import unknown
 from gofkit.options import option
 from gofkit.samples import MAX_COLUMNS, MIN_VALUES
-from gofkit.tables.cells import is_number
-from gofkit.tables.layout import SNIFFED_ROWS
+from gofkit.tables.cells import is_value
+from gofkit.tables.layout import FIRST_ROWS
 
-MAX_UNPACKED_BYTES = 1_000_000_000
-MAX_CELLS = 50_000_000  # in the rectangle that holds a sheet's values, empty cells included
+MAX_BYTES = 1_000_000_000  # of a file, or of a workbook once unpacked; reading takes several times as much
+MAX_CELLS = 50_000_000  # in the rectangle that holds a sheet's values; about as many as 1 GB of CSV holds
 SAVE_AGAIN = "open it in a spreadsheet and save it as an Excel Workbook (.xlsx) or as CSV"
-
-Values = dict[int, list[Any]]  # by the row's number, for the rows that hold anything
 
 
 def read_sheet(content: bytes, name: str | None, decimal: str | None) -> tuple[str, str | None, list[str]]:
@@ -34,102 +28,87 @@ def read_sheet(content: bytes, name: str | None, decimal: str | None) -> tuple[s
     """
     try:
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # about styles and extensions
-            has_formulas, never_calculated = _inspect(content)
-            sheets = _sheets(content, formulas=False)
-            if name is not None and name not in sheets:
-                raise unknown("sheet", name, sheets)
-            written = _sheets(content, formulas=True) if has_formulas else sheets
+            has_formulas = _inspect(content)
+            saved = _sheets(content, formulas=False)
+            if name is not None and name not in saved:
+                raise unknown("sheet", name, saved)
+            written = _sheets(content, formulas=True) if has_formulas else saved
             tables = [title for title, sheet in written.items() if _holds_numbers(sheet)]
-            chosen = name or (tables or list(sheets))[0]
-            rows = _values(sheets[chosen])
+            chosen = name or (tables or list(saved))[0]
+            rows = _values(saved[chosen])
             if has_formulas:
-                _refuse_unsaved_formulas(written[chosen], sheets[chosen], never_calculated)
+                _refuse_unsaved_formulas(written[chosen], saved[chosen])
     except (zipfile.BadZipFile, zlib.error, LookupError, ParseError, OSError) as error:
         raise ValueError(f"it is not a readable xlsx workbook ({error}): {SAVE_AGAIN}") from error
-    if any(isinstance(value, float) for row in rows.values() for value in row):
+    if any(isinstance(value, float) for row in rows for value in row):
         decimal = decimal or "."
+    text, width = io.StringIO(), max(map(len, rows), default=0)
+    cells = (row and [_text(value, decimal) for value in row] + [""] * (width - len(row)) for row in rows)
+    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(cells)
     others = ", ".join(repr(title) for title in tables if title != chosen)
     notes = [f"Read sheet {chosen!r}; {option('sheet')} chooses {others}."] if others and name is None else []
-    return _as_tabs(rows, decimal or "."), decimal, notes
+    return text.getvalue(), decimal, notes
 
 
-def _inspect(content: bytes) -> tuple[bool, bool]:
-    """Whether the workbook has formulas, and whether its writer left them for a spreadsheet to work out."""
+def _inspect(content: bytes) -> bool:
+    """Whether the workbook has formulas. One that is too large or in the strict format is refused."""
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        if sum(entry.file_size for entry in archive.infolist()) > MAX_UNPACKED_BYTES:
+        if sum(entry.file_size for entry in archive.infolist()) > MAX_BYTES:
             raise ValueError("the workbook is past the limit of 1 GB unpacked: save the sheet as CSV")
         parts = archive.namelist()
-        book = b"".join(archive.read(part) for part in parts if part.endswith("workbook.xml"))
-        if b"purl.oclc.org/ooxml" in book:
+        if any(b"purl.oclc.org/ooxml" in archive.read(part) for part in parts if "workbook.xml" in part):
             raise ValueError(f"it is a Strict Open XML workbook, which cannot be read: {SAVE_AGAIN}")
-        has_formulas = any(
-            re.search(rb"[/:]f>", archive.read(part)) for part in parts if "worksheets/" in part
-        )
-    return has_formulas, bool(re.search(rb'fullCalcOnLoad="(1|true)"', book))
+        return any(re.search(rb"[/:]f>", archive.read(part)) for part in parts if "worksheets/" in part)
 
 
 def _sheets(content: bytes, formulas: bool) -> dict[str, Any]:
+    import openpyxl  # slow to load
+
     try:
         book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=not formulas)
     except (TypeError, ValueError) as error:
-        cause = error.__cause__ or error
-        raise ValueError(f"it has invalid styles or settings ({cause}): {SAVE_AGAIN}") from error
+        raise ValueError(f"it has invalid styles or settings: {SAVE_AGAIN}") from error
     for sheet in book.worksheets:
         sheet.reset_dimensions()  # the recorded range may be too small, or the whole grid
     return {sheet.title: sheet for sheet in book.worksheets}
 
 
 def _holds_numbers(sheet: Any) -> bool:
-    rows = sheet.iter_rows(max_row=SNIFFED_ROWS, values_only=True)
-    texts = ([str(value) for value in row if value is not None] for row in rows)
-    numeric_rows = sum(any(is_number(text) or text.startswith("=") for text in row) for row in texts)
+    rows = (map(str, row) for row in sheet.iter_rows(max_row=FIRST_ROWS, values_only=True))
+    numeric_rows = sum(any(is_value(text) or text.startswith("=") for text in row) for row in rows)
     return sheet.sheet_state == "visible" and numeric_rows >= MIN_VALUES
 
 
-def _values(sheet: Any) -> Values:
-    """Formatting alone, however far it reaches, makes no row or column."""
-    rows = {}
+def _values(sheet: Any) -> list[tuple]:
+    """The rows up to the last value. Formatting alone, however far it reaches, makes no row or column."""
+    rows: list[tuple] = []
+    width = 0
     for number, row in enumerate(sheet.values, 1):
-        if row and (filled := [i for i, value in enumerate(row) if value is not None]):
-            rows[number] = row[: filled[-1] + 1]
-            if filled[-1] >= MAX_COLUMNS:
+        if row and (filled := [i for i, value in enumerate(row, 1) if value is not None]):
+            rows += [()] * (number - len(rows) - 1) + [row[: filled[-1]]]
+            width = max(width, filled[-1])
+            if width > MAX_COLUMNS or width * number > MAX_CELLS:
                 raise ValueError(
-                    f"cell {get_column_letter(filled[-1] + 1)}{number} is past the limit of {MAX_COLUMNS:,} "
-                    "columns; variables go in columns"
+                    f"the values reach row {number:,} and column {width:,}, past the limit of {MAX_COLUMNS:,} "
+                    f"columns or {MAX_CELLS:,} cells: clear any stray cell; variables go in columns"
                 )
     return rows
 
 
-def _refuse_unsaved_formulas(written: Any, saved: Any, never_calculated: bool) -> None:
+def _refuse_unsaved_formulas(written: Any, saved: Any) -> None:
     """A program that writes formulas saves no value for them (openpyxl), or 0 for each (XlsxWriter)."""
     pairs = zip(chain.from_iterable(written.rows), chain.from_iterable(saved.rows), strict=True)
     results = {formula.coordinate: result for formula, result in pairs if formula.data_type == "f"}
     unsaved = [place for place, cell in results.items() if cell.value is None and cell.data_type != "str"]
-    if never_calculated and all(cell.value == 0 for cell in results.values()):
+    if getattr(saved.parent.calculation, "fullCalcOnLoad", False) and all(
+        cell.value == 0 for cell in results.values()
+    ):
         unsaved = list(results)
     if unsaved:
-        more = f" (nor have {len(unsaved) - 1:,} more)" * (len(unsaved) > 1)
-        raise ValueError(f"the formula in {unsaved[0]} has no saved value{more}: {SAVE_AGAIN}")
+        raise ValueError(f"the formula in {unsaved[0]} has no saved value: {SAVE_AGAIN}")
 
 
-def _as_tabs(rows: Values, decimal: str) -> str:
-    height, width = max(rows, default=0), max(map(len, rows.values()), default=0)
-    if height * width > MAX_CELLS:
-        raise ValueError(
-            f"the sheet's values reach row {height:,} and column {get_column_letter(width)}, past the limit "
-            f"of {MAX_CELLS:,} cells: clear any stray cell, or save the table as CSV"
-        )
-    text = io.StringIO()
-    writer = csv.writer(text, delimiter="\t", lineterminator="\n")
-    for number in range(1, height + 1):
-        cells = [_text(value, decimal) for value in rows.get(number, [])]
-        writer.writerow(cells and cells + [""] * (width - len(cells)))
-    return text.getvalue()
-
-
-def _text(value: object, decimal: str) -> str:
+def _text(value: object, decimal: str | None) -> str:
     if isinstance(value, float):
-        return repr(value).replace(".", decimal)
-    if isinstance(value, datetime):
-        return str(value).removesuffix(" 00:00:00")
-    return "" if value is None else str(value)
+        return repr(value).replace(".", decimal or ".")
+    return "" if value is None else str(value).removesuffix(" 00:00:00")  # a date has no time of day

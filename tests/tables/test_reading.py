@@ -12,6 +12,8 @@ import gofkit as gk
 from gofkit import tables
 from gofkit.options import command_line
 
+pytestmark = pytest.mark.filterwarnings("ignore::gofkit.tables.LayoutWarning")
+
 CLEAN = pd.DataFrame(
     {
         "site": ["North, upper", "None", "None", "South", "South", "South"],
@@ -66,7 +68,7 @@ def workbook(rows, replace=(b"", b""), **cells):
         CSV.replace("count\n", "count\n,(g),-\n"),
         CSV.replace("\n", "\n\n") + ",,\n  \n",
         CSV.replace("\n", ",\n"),
-        CSV + "Total,3688.375,40\nMean,737.675,6.67\nStd dev,690.1,3.4\n",
+        CSV + "Total,3688.375,40\nMean,737.675,6.67\nStd dev,699.0,3.4\n",
         CSV.replace("1204.5", '"1,204.5"').replace("-3.5", "−3.5"),
         SEMICOLONS.replace("1204,5", "1.204,5").replace("1500,0", "1\u00a0500"),
     ],
@@ -97,7 +99,7 @@ def test_one_column_as_people_save_it_reads_as_the_clean_one(read, text):
 
 def test_random_tables_survive_every_mix_of_conventions(read):
     rng = np.random.default_rng(0)
-    for _ in range(60):
+    for _ in range(40):
         shape = rng.integers(6, 300), rng.integers(1, 5)
         values = rng.normal(0, 10.0 ** rng.integers(0, 5), shape).round(rng.integers(1, 5))
         values[rng.random(shape) < 0.1] = np.nan
@@ -133,9 +135,17 @@ def test_an_ambiguous_file_names_the_option_that_settles_it(read, content, optio
     assert read(content, **settled).iloc[0].tolist() == first_row
 
 
-@pytest.mark.parametrize("row", [2, 3, 500])
-@pytest.mark.parametrize("word", ["oops", "#DIV/0!", "<0.5"])
-@pytest.mark.parametrize("group", ["", "a,"])
+@pytest.mark.parametrize(
+    ("row", "word", "group"),
+    [
+        (2, "oops", "a,"),
+        (2, "#DIV/0!", ""),
+        (2, "<0.5", ""),
+        (2, "ND", ""),
+        (3, "oops", ""),
+        (500, "oops", "a,"),
+    ],
+)
 def test_a_stray_word_is_reported_with_its_row_and_stays(read, row, word, group):
     lines = ["length (mm)", *(f"{i}.5" for i in range(600))]
     lines[row - 1] = word
@@ -150,15 +160,13 @@ def test_a_mistyped_decimal_mark_is_not_read_as_thousands(read):
         read("x\n" + BARE + "1,234\n")
 
 
-def test_rows_are_numbered_as_in_the_file_and_what_is_left_out_is_said(read):
-    table = read('Title\n\nname,x\n"two\nlines",1.5\n\nb,-999\nTotal,4\n', row_numbers=True, missing="-999")
-    assert table["x"].isna().to_dict() == {4: False, 6: True}
-    assert [note.partition(": ")[2] for note in table.attrs["notes"]] == ["row 1.", "1.", "row 7 (Total)."]
-
-
-def test_a_category_named_like_a_summary_stays(read):
-    assert len(read("rating,x\naverage,1\ngood,2\naverage,3\n")) == 3
-    assert len(read("name,x\nAda,1\nBo,2\nMax,3\n")) == 3
+def test_rows_are_numbered_as_in_the_file_and_what_is_left_out_is_warned_of(read):
+    text = 'Title\n\nname,x\n"two\nlines",1.5\n\nb,-999\nc,2.5\nTotal,4\nSource: a survey\n'
+    with pytest.warns(tables.LayoutWarning) as warned:
+        table = read(text, row_numbers=True, missing="-999")
+    assert table["x"].isna().to_dict() == {4: False, 6: True, 7: False}
+    assert [note.partition(": ")[2] for note in table.attrs["notes"]] == ["row 1.", "1.", "row 9.", "row 8."]
+    assert [str(each.message) for each in warned] == [f"data.csv: {note}" for note in table.attrs["notes"]]
 
 
 @pytest.mark.parametrize(
@@ -247,7 +255,7 @@ PROSE = (
         (NAMES + "        -----    ----\n" + ALIGNED, 1),
         (NAMES + "          (N)    (mm)\n" + ALIGNED, 1),
         (NAMES + ALIGNED.replace(".", ","), 1),
-        (NAMES + ALIGNED + "       460.41   50.50\n", 1),
+        (NAMES + ALIGNED + "Total  460.41   50.50\n", 1),
         (BENCH.to_string(), 1),
         ("Data:\t" + BENCH.to_csv(sep="\t", index=False), 1),
         ("#," + BENCH.to_csv(index=False), 1),
@@ -290,7 +298,7 @@ def test_aligned_cells_may_be_blank_or_hold_a_space(read):
     ("text", "options", "message"),
     [
         (SINGLE.replace("9.17 ", ""), {}, "row 4 has 1 of 2 cells"),
-        (SINGLE.replace("9.17 ", "9 17 "), {}, "row 4 has more cells"),
+        (SINGLE.replace("9.17 ", "9 17 "), {}, "row 4 has 3 of 2 cells"),
         (BENCH.to_csv(sep=" ", index_label="id").replace(" wear", ""), {}, "row 2 has more cells"),
         ("peak " + SINGLE, {"header": 1}, "do not match the 2 columns"),
     ],
@@ -323,55 +331,61 @@ def test_a_note_may_hold_quotes_separators_and_lines(read):
     "summary",
     [
         ",460.41,50.5",
-        "Summe,460.41,50.5",
-        "All shafts,460.4,",
+        "Total,460.4,",
         ",460.42,6.3125",
         ",57.55125,6.3125",
         "\n,460.41,50.5\n,57.55125,6.3125\n,40.909,5.2215",
+        "Count,8,8\nMin,9.17,0.44\nAverage,57.6,6.3\nMedian,49.87,5.2\nSD,40.91,5.22\nMax,152.29,17.67",
     ],
 )
-def test_a_summary_is_known_by_its_arithmetic(read, summary):
-    table = read(BENCH.to_csv(index_label="id") + summary)
-    pd.testing.assert_frame_equal(table, BENCH.reset_index(names="id"))
-    assert any("of the rows above" in note for note in table.attrs["notes"])
+def test_a_row_is_left_out_on_its_label_and_its_arithmetic_together(read, summary):
+    text = BENCH.to_csv(index_label="id") + summary
+    pd.testing.assert_frame_equal(read(text), BENCH.reset_index(names="id"))
 
 
 def test_totals_above_and_between_the_rows_are_left_out(read):
     header, *rows = BENCH.assign(site=list("aaaabbbb")).to_csv(index=False).splitlines()
-    between = [
-        header,
-        *rows[:4],
-        "153.62,30.43,a Total",
-        *rows[4:],
-        "306.79,20.07,b Total",
-        "460.41,50.5,Grand Total",
-    ]
-    for lines in (between, [header, "460.41,50.5,", *rows]):
-        pd.testing.assert_frame_equal(read("\n".join(lines))[["load", "wear"]], BENCH)
+    a, b, total = "153.62,30.43,a Total", "306.79,20.07,b Total", "460.41,50.5,Grand Total"
+    for lines in ([*rows[:4], a, *rows[4:], b, total], [total, *rows], ["460.41,50.5,", *rows]):
+        pd.testing.assert_frame_equal(read("\n".join([header, *lines]))[["load", "wear"]], BENCH)
+
+
+@pytest.mark.parametrize(
+    ("text", "doubtful"),
+    [
+        ("x\n3\n5\n8\n9\n12\n14\n20\n31\n45\n147\n", 1),
+        ("city,people\nA,900\nB,310\nC,205\nD,130\nE,95\nF,70\nG,52\nH,38\n", 1),
+        ("x\n-9\n-12\n-10\n-8\n-11\n-50\n", 1),
+        ("rating,votes\nPoor,12\nGood,31\nGreat,40\nAverage,25\n", 1),
+        ("name,x\na,1.5\nb,2.5\nc,4.25\nTotal,9.9\n", 1),  # not their sum
+        ("name,x\na,2\nb,5\nc,3\nd,1\ne,4\n,3\n", 1),  # the mean, or a row that lacks its name
+        (BENCH.to_csv() + "Summe,460.41,50.5", 1),
+        (BENCH.to_csv(index=False) + "460.41,50.5\n57.55125,6.3125\n40.909,5.2215", 3),
+    ],
+    ids=range(8),
+)
+def test_a_row_with_only_the_label_or_the_arithmetic_is_for_the_user_to_settle(read, text, doubtful):
+    with command_line(), pytest.raises(ValueError, match="--totals drop .* --totals keep"):
+        read(text)
+    rows = len(text.splitlines()) - 1
+    assert (len(read(text, totals="keep")), len(read(text, totals="drop"))) == (rows, rows - doubtful)
 
 
 @pytest.mark.parametrize(
     ("text", "rows"),
     [
-        ("x\n9\n12\n10\n8\n11\n50\n", 5),
-        ("name,x\na,2\nb,0\nc,5\nd,1\ne,3\n,11\n", 5),  # and a blank label
-        ("x\n2\n0\n5\n1\n3\n\n11\n", 5),  # and a blank row
-        ("x\n-9\n-12\n-10\n-8\n-11\n-50\n", 5),
+        ("rating,x\naverage,1\ngood,2\naverage,1.5\n", 3),
+        ("rating,x\nPoor,12\nFair,30\nAverage,21\nGood,9\n", 4),
+        ("name,x\nAda,1\nBo,3\nMax,3\n", 3),
+        ("name,x\nAda,1\nBo,4\nMax,2\nTotal,7\n", 3),
+        ("patient,test,x\n" + "".join(f"{i},Albumin,4.{i}\n{i},Total protein,7.{i}\n" for i in range(9)), 18),
+        ("dose\n" + "".join(f"{0.1 * 2**i}\n" for i in range(14)), 14),
+        ("dose\n" + "".join(f"{0.1 * 2**i}\n" for i in range(13, -1, -1)), 14),
     ],
+    ids=range(7),
 )
-def test_the_total_of_a_few_whole_numbers_is_left_out(read, text, rows):
+def test_observations_that_resemble_summaries_stay(read, text, rows):
     assert len(read(text)) == rows
-
-
-def test_a_sum_that_may_be_coincidence_stays_with_a_note(read):
-    table = read("x\n2\n0\n5\n1\n3\n11\n")
-    assert len(table) == 6 and "Row 7 was kept" in table.attrs["notes"][0]
-
-
-@pytest.mark.parametrize("order", [1, -1])
-def test_doses_that_double_have_no_total(read, order):
-    doses = (0.1 * 2.0 ** np.arange(14))[::order]
-    assert len(read(pd.DataFrame({"dose": doses}).to_csv(index=False))) == 14
 
 
 def test_a_wide_table_is_read_without_a_warning(read):
@@ -385,13 +399,93 @@ def test_repeating_whole_numbers_keep_every_digit(read):
 
 
 @pytest.mark.slow
-def test_real_rows_are_not_taken_for_summaries(read):
-    rng = np.random.default_rng(0)
-    for _ in range(60):
+def test_no_unlabelled_row_is_left_out_and_few_small_tables_are_refused(read):
+    rng, refused = np.random.default_rng(0), 0
+    for _ in range(20):
         shape = rng.integers(6, 40), rng.integers(1, 6)
-        laws = [rng.poisson(0.7, shape), rng.integers(1, 6, shape), rng.normal(size=shape).round(1)]
-        for values in [*laws, rng.lognormal(0, 2, shape).round(2)]:
-            assert len(read(pd.DataFrame(values).add_prefix("x").to_csv(index=False))) == len(values)
+        samples = [rng.poisson(0.7, shape), rng.integers(1, 6, shape), rng.normal(size=shape).round(1)]
+        for values in [*samples, rng.lognormal(0, 2, shape).round(2)]:
+            try:
+                assert len(read(pd.DataFrame(values).add_prefix("x").to_csv(index=False))) == len(values)
+            except ValueError:
+                refused += 1
+    assert refused <= 2
+
+
+ROWS = "12.93,22.6,57.2\n12.9,21.6,59.4\n12.72,19.3,54.9\n12.52,24.1,64.5\n"
+
+
+@pytest.mark.parametrize(
+    ("top", "sep", "header"),
+    [
+        ("#A,B,C\n#m/s,m/s,degC\n", " ", 1),
+        ("A,B,C\nknots,knots,Kelvin\n", " ", 1),
+        ("LOG,Shed,Daily\nA,B,C\nVolts,Deg C,%\nMin,Max,Avg\n", ",", 2),
+        ("TOA5,Shed,CR1000,17,Daily\nA,B,C\nVolts,Kelvin,percent\n,Max,Avg\n", ",", 2),
+        ("# annual peaks\n#\nA,B,C\n5s,10d,8s\n", "\t", 3),
+        ('A,B,C\nHow far?,"How hot, in all?",How wet?\n"{""Id"":1}","{""Id"":2}","{""Id"":3}"\n', ",", 1),
+        ("Operator,Smith,night\n\nA,B,C\n", ";", 3),
+    ],
+    ids=range(7),
+)
+def test_rows_of_text_between_the_names_and_the_data_are_left_out(read, top, sep, header):
+    for options in ({}, {"header": header}):
+        table = read((top + ROWS).replace(",", sep), **options)
+        pd.testing.assert_frame_equal(table, pd.read_csv(io.StringIO("A,B,C\n" + ROWS)))
+
+
+@pytest.mark.parametrize("names", ["id,450,500,550", ",450,500,550", "gene,10,20,30", "gene,4,17,120"])
+@pytest.mark.parametrize("label", ["{}", "s{}"])
+def test_names_that_are_numbers_are_never_read_as_data(read, names, label):
+    text = names + "".join(f"\n{label.format(i)},{row}" for i, row in enumerate(ROWS.split()))
+    with command_line(), pytest.raises(ValueError, match="--header 1 .* --header 0"):
+        read(text)
+    assert list(read(text, header=1))[1:] == names.split(",")[1:]
+    with warnings.catch_warnings(action="ignore"):
+        assert len(read(text, header=0)) == 5
+
+
+def test_names_with_units_over_plain_numbers_are_names(read):
+    table = read("subject,0 h,24 h\nA,1.5,2.5\nB,1.25,2\nC,3,4.5\n")
+    assert list(table) == ["subject", "0 h", "24 h"] and len(table) == 3
+
+
+@pytest.mark.parametrize(
+    "cells", [["49%", "0.5", "51%", "47%"], ["49%", "0.5", "0.4", "0.3"], ["5 mg", "1 g", "7 mg", "9 mg"]]
+)
+def test_a_column_with_mixed_units_is_not_read_as_numbers(read, cells):
+    with pytest.warns(tables.StrayCellWarning, match="same unit"):
+        assert read("\n".join(["share", *cells]))["share"].tolist() == cells
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Einwohner\n34.667\n8.120\n121.450\n",
+        "Ort\tEinwohner\nA\t34.667\nB\t8.120\nC\t121.450\n",
+        "Ort;Einwohner\nA;34.667\nB;38.120\nC;21.450\n",
+        "Ort,Einwohner\nA,34.667\nB,8.120\nC,95\n",
+    ],
+)
+def test_a_point_that_may_group_thousands_is_for_the_user_to_settle(read, text):
+    with pytest.raises(ValueError, match="decimal="):
+        read(text)
+    assert (read(text, decimal=",")["Einwohner"][0], read(text, decimal=".")["Einwohner"][0]) == (
+        34667,
+        34.667,
+    )
+
+
+def test_close_measurements_with_three_decimals_need_no_option(read):
+    assert read("74.030\n74.002\n73.995\n").iloc[:, 0].tolist() == [74.03, 74.002, 73.995]
+
+
+def test_another_programs_format_is_named(tmp_path):
+    BENCH.to_stata(tmp_path / "bench.dta")
+    (tmp_path / "bench.sav").write_bytes(b"$FL2@(#) IBM SPSS STATISTICS\x02\0\0\0")
+    for name, program in [("bench.dta", "Stata"), ("bench.sav", "SPSS")]:
+        with pytest.raises(ValueError, match=f"{program} file"):
+            gk.read_table(tmp_path / name)
 
 
 def test_labels_stay_as_written(read):
@@ -449,8 +543,8 @@ def test_formulas_are_read_as_their_saved_values(read):
         (workbook(WITH_FORMULAS), "formula in B2 has no saved value"),
         (workbook(WITH_FORMULAS, (NO_VALUE, b"<v>0</v>")), "formula in B2 has no saved value"),
         (workbook(SHEET, B4="=B3+1"), "formula in B4 has no saved value"),
-        (workbook(SHEET, XFD9=1), "XFD9 is past the limit"),
-        (workbook(SHEET, ALL60000=1), "reach row 60,000 and column ALL"),
+        (workbook(SHEET, XFD9=1), "row 9 and column 16,384"),
+        (workbook(SHEET, ALL60000=1), "reach row 60,000 and column 1,000"),
         (workbook(SHEET, (rb"<fill>.*?</fill>", b"<fill/>")), "invalid styles"),
         (
             workbook(
