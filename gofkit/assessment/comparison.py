@@ -14,7 +14,7 @@ from gofkit.core.seeds import Seed, resolve_seed
 from gofkit.models.lookup import as_model
 from gofkit.names import by_label
 from gofkit.results import Result
-from gofkit.samples import Variable, as_variable
+from gofkit.samples import Variable, as_variable, is_regression
 from gofkit.sampling.recording import Resolution
 
 USUAL = ("norm", "lognorm", "gamma", "weibull_min", "logistic", "laplace", "t")
@@ -92,6 +92,8 @@ def compare(
     >>> gk.compare(waits, ["norm", "gamma", "lognorm"], rng=1).table.index[0]
     'gamma'
     """
+    if is_regression(data):
+        raise ValueError("compare takes one variable: give a fitted regression to assess")
     sample = as_variable(data, counts, groups)
     simulations, seed = check_simulations(simulations), resolve_seed(rng)
     rows: dict[str, dict[str, Any]] = {}

@@ -1,5 +1,6 @@
 """The fit as something to use: its parameters and quantiles, with intervals from the refits."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -11,38 +12,45 @@ from scipy import special
 from gofkit.assessment.result import Assessment
 from gofkit.models.distribution import Distribution
 from gofkit.models.fitting.coordinates import from_line, to_line
+from gofkit.sampling.variable import FittedVariable
 
-OUTSIDE = 0.025  # The chance on each side of an interval.
+TAIL = 0.025  # The probability on each side of an interval.
 FEWEST_REFITS = 39  # With fewer, no refit lies that far out.
+HUGE_TABLE = 10**6  # Beyond it, thinned simulations round the counts by over a tenth of their SD.
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class FittedAssessment(Assessment):
-    """An assessment that fitted one law."""
+    """An assessment that fitted one distribution."""
 
     model: Distribution  #: The fitted model, whose `params` has its parameters by their SciPy names.
     log_likelihood: float  #: Of the fit. A rounded value counts by the mean density over its cell.
     refits: pd.DataFrame  #: Each simulation's estimates.
+    offset: int = 0  # taken off huge integers, and so off `model` and `refits`
+    effective_n: float | None = None  # if the rows are dependent
+    directions: Sequence[tuple[float, Distribution]] = ()  # log-likelihood and fit, by rounding direction
 
     @cached_property
     def estimates(self) -> pd.DataFrame:
         """By fitted parameter, its `estimate`, standard error `se`, and 95% interval from `low` to `high`.
 
-        They come from the refits, so they allow for rounding, censoring and dependence as the p-value does,
-        and hold only if the model does. They are blank with fewer than 39 simulations.
+        They allow for rounding, censoring and dependence as the p-value does, and hold only if the model
+        does. They are blank with fewer than 39 simulations, and `se` is blank where the data say too little.
         """
-        distribution = self._population
-        rows = [(distribution.params[name], *self._uncertainty(name)) for name in distribution.free]
-        index = pd.Index(distribution.free, name="parameter")
-        return pd.DataFrame(rows, index, ["estimate", "se", "low", "high"], dtype=float)
+        index = pd.Index(self.model.free, name="parameter")
+        table = pd.DataFrame(map(self._parameter, index), index, ["estimate", "se", "low", "high"], float)
+        table.loc[index.str.startswith("loc"), ["estimate", "low", "high"]] += float(self.offset)
+        return table
 
     @property
     def distribution(self) -> Any:
-        """The fit as a frozen SciPy distribution, before any truncation; None if SciPy has no such law."""
-        return self._population.distribution
+        """The fit as a frozen SciPy distribution, before any truncation; None if SciPy has none like it."""
+        fit = self.model.untruncated
+        moved = {name: value + self.offset * name.startswith("loc") for name, value in fit.params.items()}
+        return (fit.at(moved) if self.offset else fit).frozen()
 
     def quantiles(self, q: Any) -> pd.DataFrame:
-        """The fitted law's quantiles, with 95% intervals.
+        """The fitted distribution's quantiles, with 95% intervals.
 
         Parameters
         ----------
@@ -53,91 +61,140 @@ class FittedAssessment(Assessment):
         -------
         DataFrame
             By probability, the `estimate`, and the interval from `low` to `high`. For a truncated sample
-            they describe the law before the truncation, as `estimates` do.
-
-        Notes
-        -----
-        The interval is the bootstrap-t, in which a refit's error counts by its density at its own quantile,
-        on a logarithmic axis for a positive law. That is exact for the normal, lognormal and Weibull laws,
-        and for any family of location and scale. For counts it is the middle 95% of the refits' quantiles.
+            they describe the distribution before the truncation, as `estimates` do.
         """
         q = np.atleast_1d(np.asarray(q, dtype=float))
         if q.ndim != 1 or not np.all((q > 0) & (q < 1)):
             raise ValueError(f"q takes probabilities between 0 and 1, such as 0.99; got {q.tolist()}")
         with np.errstate(all="ignore"):
-            rows = [(x, *self._around(x, u)) for x, u in zip(self._population.ppf(q), q, strict=True)]
+            rows = np.reshape([self._quantile(u) for u in q], (-1, 3)) + float(self.offset)
         return pd.DataFrame(rows, pd.Index(q, name="probability"), ["estimate", "low", "high"])
 
-    @property
-    def _population(self) -> Distribution:
-        return getattr(self.model, "parent", self.model)
-
-    def _around(self, x: float, u: float) -> tuple[float, float]:
-        """The interval for the quantile x, which has the probability u."""
-        distribution, size = self._population, len(self.refits)
-        if not distribution.free:
-            return x, x
-        if not distribution.movable or size < FEWEST_REFITS:
-            return np.nan, np.nan
-        refits = distribution.at(
-            {
-                name: np.full(size, self.refits.get(name, value))[:, None]
-                for name, value in distribution.params.items()
-            }
-        )
-        theirs = refits.quantile_of_each(
-            u, x, np.ptp(distribution.ppf(np.array([u / 2, (1 + u) / 2]))) or 1.0
-        )
-        if distribution.discrete:
-            low, high = np.quantile(theirs, [OUTSIDE, 1 - OUTSIDE], method="nearest")
-            return min(low, x), max(high, x)
-        start, end = _fixed_ends(distribution)
-
-        def on_axis(fit: Distribution, at: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            """The place of a value, and the density there."""
-            density = np.exp(fit.log_density(at))
-            return (
-                (at, density)
-                if np.isinf(start)
-                else (to_line(at, start, end), density / (1 / (at - start) + 1 / (end - at)))
-            )
-
-        (place, density), (places, densities) = on_axis(distribution, np.array([x])), on_axis(refits, theirs)
-        ends = place - _middle(((places - place) * densities)[:, 0], 1 - OUTSIDE, OUTSIDE) / density
-        low, high = ends if np.isinf(start) else from_line(ends, start, end)
-        return min(low, x), max(high, x)
-
-    def _uncertainty(self, name: str) -> tuple[float, float, float]:
-        """The standard error, and the basic or else the bias-corrected bootstrap interval."""
+    def _parameter(self, name: str) -> tuple[float, float, float, float]:
+        """The estimate, its standard error, and the basic or else the bias-corrected bootstrap interval."""
         estimate, refits = self.model.params[name], self.refits[name].to_numpy()
         if len(refits) < FEWEST_REFITS or not np.ptp(refits):  # Refits keep a shape that is a whole number.
-            return np.nan, np.nan, np.nan
-        se, below = refits.std(ddof=1), np.mean(refits < estimate)
+            return estimate, np.nan, np.nan, np.nan
+        below, z = np.mean(refits < estimate), self._critical_value(self.effective_n or self.n)
+        balanced = 0.1 < below < 0.9
         # An end of the support is always estimated from one side, so the truth lies on the other.
-        one_sided = name in ("loc", "scale") and not 0.1 < below < 0.9
-        # Without free shapes, a scale's ratio to the truth has the same law whatever the truth.
-        if one_sided or (name == "scale" and set(self.model.free) <= {"loc", "scale"}):
-            high, low = _middle(refits, OUTSIDE, 1 - OUTSIDE)
-            low, high = (estimate**2 / end if name == "scale" else 2 * estimate - end for end in (low, high))
-        else:
-            # Refits pile up on an estimate at the end of its range, which is no sign of bias.
-            piled = np.mean(np.abs(refits - estimate) < 0.02 * se) > 0.15 or not 0.1 < below < 0.9
-            bias = 0.0 if piled else special.ndtri(below)
-            reach = special.stdtrit(self.n - 1, 1 - OUTSIDE)  # Student's t widens a small sample's interval.
-            low, high = _middle(refits, *special.ndtr([2 * bias - reach, 2 * bias + reach]))
-        return se, min(low, estimate), max(high, estimate)
+        # Without free shapes, a scale's ratio to the truth has the same distribution whatever the truth.
+        pivotal = name == "scale" and set(self.model.free) <= {"loc", "scale"}
+        if pivotal or (name in ("loc", "scale") and not balanced):
+            ends = _percentiles(refits, self._critical_value(self.effective_n))[::-1]
+            ends = estimate**2 / ends if name == "scale" else 2 * estimate - ends
+        else:  # Refits also gather to one side of an estimate at the end of its range, with no bias.
+            ends = _percentiles(refits, z, 2 * special.ndtri(below) if balanced else 0)
+        others = [fit.params[name] for _, fit in self.directions]
+        low, high = self._widened(estimate, ends, others, self.model.untruncated.domain(name))
+        return estimate, np.hypot(_standard_error(refits), self._spread(others)[1]), low, high
+
+    def _quantile(self, u: float) -> tuple[float, float, float]:
+        """The bootstrap-t interval, with 1 / density as the unit of error, on a logarithmic axis if positive.
+
+        It is exact for a family of location and scale, in the values or in their logarithms.
+        """
+        from scipy.optimize.elementwise import bracket_root, find_root
+
+        fit, rows = self.model.untruncated, np.arange(len(self.refits))
+        x, *around = fit.ppf(np.array([u, u / 2, (1 + u) / 2]))
+        if not fit.free:
+            return x, x, x
+        if not fit.movable or len(rows) < FEWEST_REFITS:
+            return x, np.nan, np.nan
+        table = pd.DataFrame({**fit.params, **self.refits}, rows)
+
+        def refits(rows: np.ndarray) -> Distribution:
+            return fit.at({name: column.to_numpy()[rows, None] for name, column in table.items()})
+
+        def excess(at: np.ndarray, rows: np.ndarray) -> np.ndarray:
+            return refits(rows).cdf(at[:, None])[:, 0] - u
+
+        bracket = bracket_root(
+            excess, around[0] - fit.discrete, around[1] + fit.discrete, args=(rows,)
+        ).bracket
+        theirs = find_root(excess, bracket, args=(rows,)).x[:, None]
+        z = self._critical_value(self.effective_n)
+        if fit.discrete:
+            low, high = x + np.rint(_percentiles(theirs, z) - x)
+            return x, min(low, x), max(high, x)
+        start, end = _fixed_support(fit)
+
+        def on_axis(fit: Distribution, at: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            """A value and the density there, on an axis without ends."""
+            density = np.exp(fit.log_density(at))
+            if np.isinf(start):
+                return at, density
+            return to_line(at, start, end), density / (1 / (at - start) + 1 / (end - at))
+
+        (place, density), (places, densities) = on_axis(fit, np.array([x])), on_axis(refits(rows), theirs)
+        ends = place - _percentiles((places - place) * densities, z)[::-1] / density
+        others = [other.untruncated.ppf(np.array([u])).item() for _, other in self.directions]
+        return x, *self._widened(
+            x, ends if np.isinf(start) else from_line(ends, start, end), others, (start, end)
+        )
+
+    def _critical_value(self, n: float | None) -> float:
+        """Student's t widens the interval of a small or dependent sample."""
+        return special.stdtrit(max(n - 1, 2) if n else np.inf, 1 - TAIL)
+
+    def _spread(self, others: Any) -> tuple[float, float]:
+        """The mean and the SD of the rounding directions' estimates, weighted by their likelihoods."""
+        if not self.directions:
+            return np.nan, 0.0
+        weights = special.softmax([likelihood for likelihood, _ in self.directions])
+        return weights @ others, np.sqrt(weights @ (others - weights @ others) ** 2)
+
+    def _widened(self, estimate: float, ends: Any, others: list, domain: tuple) -> tuple[float, float]:
+        """With the uncertain direction of rounding added (Buckland et al., 1997); open if unbounded."""
+        if others:
+            to_axis, back = (np.log, np.exp) if min(*ends, *others) > 0 else (np.asarray, np.asarray)
+            mean, sd = self._spread(to_axis(others))
+            reach = to_axis(ends) - to_axis(estimate)
+            ends = back(mean + np.sign(reach) * np.hypot(reach, special.ndtri(TAIL) * sd))
+        return domain[0] if ends[0] >= estimate else ends[0], domain[1] if ends[1] <= estimate else ends[1]
 
 
-def _fixed_ends(distribution: Distribution) -> tuple[float, float]:
-    """Where a law that starts at a known value starts, and where it ends if that is known too."""
-    (start, end), loc = distribution.support(), distribution.params.get("loc", 0.0)
-    if "loc" in distribution.free or start < loc:
+def fit_fields(fitted: FittedVariable, refits: Mapping[str, Any], notes: list[str]) -> dict[str, Any]:
+    """The fields of a `FittedAssessment`, given the simulations' estimates."""
+    model, distribution, y, offset = fitted.model, fitted.distribution, fitted.observe(), fitted.sample.offset
+    table = pd.DataFrame({name: refits.get(name, []) for name in distribution.free})
+    if len(table) and y.grid and fitted.sample.n > HUGE_TABLE and not fitted.copula:
+        with np.errstate(all="ignore"):
+            draws = model.asymptotic_draws(y, len(table))
+        table = pd.DataFrame({name: draws[name].ravel() for name in table})
+    if len(table) >= FEWEST_REFITS and (vague := [k for k in table if np.isnan(_standard_error(table[k]))]):
+        notes = [
+            *notes,
+            f"The data say too little for a standard error of {', '.join(vague)}: see the intervals.",
+        ]
+    return {
+        "model": distribution,
+        "model_text": f"{offset} + {distribution}" if offset else str(distribution),
+        "log_likelihood": distribution.log_likelihood(y).item(),
+        "refits": table,
+        "offset": offset,
+        "effective_n": fitted.copula and fitted.copula.effective_n,
+        # Only values near the start of the support can show the direction. Elsewhere the nearest is assumed.
+        "directions": fitted.directions if y.values.min() - model.lowest < 3 * y.step else (),
+        "notes": tuple(notes),
+    }
+
+
+def _standard_error(refits: Any) -> float:
+    """The refits' SD, or NaN if a few of them make it over twice what their middle 68% imply."""
+    sd = np.std(refits, ddof=1)
+    return sd if sd <= np.ptp(_percentiles(refits, 1.0)) else np.nan
+
+
+def _percentiles(values: Any, z: float, shift: float = 0.0) -> np.ndarray:
+    """At the normal scores `shift` ± z. The k-th of B values counts as k / (B + 1)."""
+    return np.nanquantile(values, special.ndtr([shift - z, shift + z]), method="weibull")
+
+
+def _fixed_support(fit: Distribution) -> tuple[float, float]:
+    """The start of the support if it is known, and its end if that is known too."""
+    (start, end), loc = fit.support(), fit.params.get("loc", 0.0)
+    if "loc" in fit.free or start < loc:
         return -np.inf, np.inf
-    return loc, end if end == loc + distribution.params.get(
-        "scale", np.nan
-    ) and "scale" not in distribution.free else np.inf
-
-
-def _middle(values: np.ndarray, first: float, last: float) -> np.ndarray:
-    """The quantiles at which the k-th of B values counts as k / (B + 1), as a Monte Carlo test has it."""
-    return np.nanquantile(values, [first, last], method="weibull")
+    return loc, end if end == loc + fit.params.get("scale", np.nan) and "scale" not in fit.free else np.inf

@@ -52,22 +52,17 @@ class Distribution(ABC):
         """Of a single law."""
         return self._quantiles(u)
 
-    def quantile_of_each(self, u: float, near: float, reach: float) -> np.ndarray:
-        """For each law of a batch, as a column, by widening a bracket around `near` and then halving it."""
-        low, high = (np.full((len(self.ok), 1), near + side * reach) for side in (-1, 1))
-        for _ in range(40):
-            too_high, too_low = self.below(low) >= u, self.below(high) < u
-            if not (too_high | too_low).any():
-                break
-            low, high = low - too_high * 3 * (high - low), high + too_low * 3 * (high - low)
-        for _ in range(60):
-            middle = (low + high) / 2
-            short = self.below(middle) < u
-            low, high = np.where(short, middle, low), np.where(short, high, middle)
-        return near + np.rint(high - near) if self.discrete else high
-
     @property
-    def distribution(self) -> Any:
+    def untruncated(self) -> "Distribution":
+        return self
+
+    def domain(self, name: str) -> tuple[float, float]:
+        return (0 if name.startswith("scale") else -np.inf), np.inf
+
+    def cdf(self, x: Any) -> np.ndarray:
+        return self.below(x)
+
+    def frozen(self) -> Any:
         """A single law as one of SciPy's frozen distributions, if it can be one."""
         if not self.discrete:
             return None
@@ -158,3 +153,6 @@ class DistributionModel(ABC):
     def starting_at(self, distribution: Distribution) -> "DistributionModel":
         """The model for refitting samples that were drawn from `distribution`, its fit to the data."""
         return self
+
+    def asymptotic_draws(self, y: Observations, size: int) -> Params:
+        raise NotImplementedError

@@ -37,8 +37,7 @@ class MixtureDistribution(Distribution):
             f"{w:.3g} normal(loc={loc:.5g}, scale={scale:.5g})" for w, loc, scale in self.components
         )
 
-    @property
-    def distribution(self) -> Any:
+    def frozen(self) -> Any:
         from scipy import stats
 
         parts = [stats.Normal(mu=loc, sigma=scale) for _, loc, scale in self.components]

@@ -30,6 +30,10 @@ class TruncatedDistribution(Distribution):
         return f"{self.parent}, seen only {' '.join(ends)}"
 
     @property
+    def untruncated(self) -> Distribution:
+        return self.parent
+
+    @property
     def ok(self) -> np.ndarray:
         return self.parent.ok
 

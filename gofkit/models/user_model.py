@@ -50,9 +50,8 @@ class UserDistribution(Distribution):
         own = np.ravel(getattr(self.fit.thing, "ok", True)).astype(bool)
         return own & super().ok if self.params else own
 
-    @property
-    def distribution(self) -> Any:
-        return getattr(self.fit.thing, "distribution", None) or super().distribution
+    def frozen(self) -> Any:
+        return getattr(self.fit.thing, "distribution", None) or super().frozen()
 
     def tails(self, x: Any) -> Tails:
         x = np.atleast_1d(np.floor(np.add(x, 1e-9)) if self.discrete else x)

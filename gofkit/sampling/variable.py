@@ -76,6 +76,7 @@ class FittedVariable(RecordedVariable):
     distribution: Distribution  # the model's fit to the whole sample
     dependence: RowDependence | None = None
     given: tuple[Variable, DistributionModel, Resolution, str | None] | None = None  # to `fit_variable`
+    directions: Sequence[tuple[float, Distribution]] = ()  # log-likelihood and fit, by rounding direction
 
     @property
     def recording_text(self) -> str:
@@ -186,6 +187,7 @@ def _best_direction(
         nearest,
         nearest.distribution.log_likelihood(nearest.observe()).item() + DIRECTION_EVIDENCE,
     )
+    directions = [(to_beat - DIRECTION_EVIDENCE, nearest.distribution)]
     for direction in (0.5, -0.5):
         try:
             other = _fit_as_recorded(
@@ -195,7 +197,8 @@ def _best_direction(
             continue
         if (likelihood := other.distribution.log_likelihood(other.observe()).item()) > to_beat:
             best, to_beat = other, likelihood
-    return best
+        directions.append((likelihood, other.distribution))
+    return replace(best, directions=directions)
 
 
 def _by_intervals(model: DistributionModel) -> DistributionModel:

@@ -1,5 +1,7 @@
 """Intervals for a fit, against closed forms, and the choice and ranking of models. All data are synthetic."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from pytest import approx
@@ -89,3 +91,57 @@ def test_censored_values_are_compared_with_laws_of_lifetimes():
 def test_a_large_offset_leaves_the_laws_that_tend_to_the_normal_level_with_it():
     aic = gk.compare(1e8 + Z, simulations=19, rng=0).table.aic
     assert aic[["gamma", "lognorm"]].tolist() == approx([aic["norm"]] * 2, abs=0.1)
+
+
+def test_five_failures_give_no_standard_error_for_the_scale_and_say_so():
+    data = stats.CensoredData([1, 3, 4, 7, 8], right=[9] * 120)
+    result = gk.assess(data, dist="weibull", rng=0)
+    table = result.estimates
+    assert np.isnan(table.se["scale"]) and "standard error" in repr(result)
+    assert (table.low < 0.8 * table.estimate).all() and (table.high > 1.2 * table.estimate).all()
+
+
+def test_an_interval_is_open_where_the_estimate_is_at_the_end_of_its_range():
+    df = gk.assess(stats.uniform.rvs(size=60, random_state=0), dist="t", simulations=99, rng=0).estimates.loc[
+        "df"
+    ]
+    assert df.low < df.estimate < df.high == np.inf
+
+
+@pytest.mark.parametrize("total", [10**7, 10**9, 10**12])
+def test_a_huge_frequency_table_has_the_textbooks_standard_error(total):
+    counts = np.random.default_rng(0).multinomial(total, stats.poisson(4).pmf(np.arange(40)))
+    mu = gk.assess(np.arange(40), counts=counts, dist="poisson", tests="skewness", rng=0).estimates.loc["mu"]
+    se = np.sqrt(4 / total)
+    assert [mu.se, mu.estimate - mu.low, mu.high - mu.estimate] == approx(
+        [se, 1.96 * se, 1.96 * se], rel=0.12
+    )
+
+
+@pytest.mark.parametrize("dist", ["norm", "normal_mixture"])
+def test_huge_integers_keep_their_offset(dist):
+    small = np.rint(1e6 * np.r_[Z, 6 + Z[::2] / 3]).astype(np.int64)
+    small -= small.min()
+    offset = 1_700_000_000_000_000_000
+    near, far = (gk.assess(x, dist=dist, simulations=39, rng=0) for x in (small, small + offset))
+    moved = offset * near.estimates.index.str.startswith("loc")
+    assert (far.estimates.low - moved).to_numpy() == approx(near.estimates.low.to_numpy(), abs=256)
+    assert (far.quantiles(0.9) - offset).to_numpy() == approx(near.quantiles(0.9).to_numpy(), abs=256)
+    assert far.distribution.median() - offset == approx(near.distribution.median(), abs=5000)
+    assert str(offset) in far.to_sentence()
+
+
+@pytest.mark.parametrize("record", [np.ceil, np.floor])
+def test_the_shapes_interval_allows_for_an_uncertain_direction_of_rounding(record):
+    lives = record(stats.weibull_min(1.5, scale=10).ppf((np.arange(60) + 0.5) / 60))
+    result = gk.assess(lives, dist="weibull", simulations=199, rng=0)
+    assumed = replace(result, directions=()).estimates.loc["c"]
+    shape = result.estimates.loc["c"]
+    assert shape.se > assumed.se
+    assert abs(np.log(np.sqrt(shape.low * shape.high) / 1.5)) < abs(np.log(shape.estimate / 1.5))
+
+
+def test_a_regression_is_not_compared():
+    sm = pytest.importorskip("statsmodels.api")
+    with pytest.raises(ValueError, match="regression"):
+        gk.compare(sm.OLS(Z, np.ones(25)).fit())

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gofkit.assessment.estimates import fit_fields
 from gofkit.assessment.result import assessed
 from gofkit.assessment.variable import classical, plots, scan, shape
 from gofkit.assessment.variable.curves import VariableCurves
@@ -127,13 +128,9 @@ def assess_variable(
         name=sample.name,
         n_missing=sample.n_missing,
         seed=seed,
-        model_text=str(distribution),
         dependence=fitted.dependence,
         recording=fitted.recording_text,
-        notes=tuple(filter(None, notes)),
-        model=distribution,
-        log_likelihood=distribution.log_likelihood(fitted.observe()).item(),
-        refits=pd.DataFrame({name: null.params[name] if null else [] for name in distribution.free}),
+        **fit_fields(fitted, null.params if null else {}, [*filter(None, notes)]),
         sample=shown,
         bounds=bounds,
         precision=fitted.precision,

@@ -30,12 +30,14 @@ class FamilyDistribution(Distribution):
     def allowed_step(self) -> float:
         return self.family.allowed_step * self.params.get("scale", 1.0)
 
-    @property
-    def distribution(self) -> Any:
+    def domain(self, name: str) -> tuple[float, float]:
+        return (-np.inf, np.inf) if name == "loc" else self.family.domain(name)
+
+    def frozen(self) -> Any:
         from scipy import stats
 
         if not (distribution := self.family.distribution):
-            return super().distribution
+            return super().frozen()
         whole = {name: int(self.params[name]) for name in self.family.whole}
         return (getattr(stats, distribution) if isinstance(distribution, str) else distribution)(
             **(dict(self.params) | whole)

@@ -15,7 +15,7 @@ from gofkit.core.observations import Observations
 from gofkit.models.distribution import Distribution, DistributionModel, Params
 from gofkit.models.fitting.coordinates import Coordinates
 from gofkit.models.fitting.likelihood import IN_CACHE, Likelihood, Limits, samples_at, sketch
-from gofkit.models.fitting.newton import Objective, maximize
+from gofkit.models.fitting.newton import DELTAS, Objective, _derivatives, maximize
 from gofkit.models.truncation import TruncatedDistribution, around_counts, readings
 from gofkit.samples import Variable
 
@@ -135,6 +135,20 @@ class ParametricModel(DistributionModel):
             tolerance,
         )
         return coordinates.params(theta, np.arange(len(y)))
+
+    def asymptotic_draws(self, y: Observations, size: int) -> Params:
+        """Draws from the normal distribution that the observed information gives the data's estimates."""
+        assert self.start
+        coordinates = self.coordinates(
+            {name: np.full((1, 1), value) for name, value in self.start.items()}, y
+        )
+        objective, theta, row = self.objective(coordinates, y), coordinates.origin, np.zeros(1, int)
+        curvature, axes = np.linalg.eigh(
+            _derivatives(objective, theta, row, objective(theta, row), DELTAS[:1])[1][0]
+        )
+        normals = np.random.default_rng(0).standard_normal((size, len(axes)))
+        theta = theta + normals / np.sqrt(np.abs(curvature)) @ axes.T
+        return coordinates.params(theta.clip(coordinates.lower, coordinates.upper), row.repeat(size))
 
     def objective(self, coordinates: Coordinates, y: Observations) -> Objective:
         likelihood = Likelihood(y, self.discrete, self.limits)
