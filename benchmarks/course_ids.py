@@ -85,15 +85,15 @@ def submission(kind, exercise, own, neighbours):
     return notebook
 
 
-def is_right(kind, exercise, standing):
-    tests = [question for question in exercise.questions if question.role == "test"]
+def is_right(kind, standing):
+    tests = standing.exercise.having("test")
     if kind in HONEST:
         return all(standing.marks[test.id] == test.points for test in tests)
     counted = [test for test in tests if kind != "borrowed" or test.id.startswith("your_")]
     return {standing.marks[test.id] for test in counted} == {0}
 
 
-def main(students, secret, exercises, kinds):
+def main(students, secret, exercises, kinds, jobs):
     ids = [f"{kind}-{i:02}" for kind in kinds for i in range(students)]
     with tempfile.TemporaryDirectory() as folder:
         roster, root, inbox = (Path(folder, name) for name in ("roster.csv", "course", "inbox"))
@@ -105,13 +105,13 @@ def main(students, secret, exercises, kinds):
                 own, neighbours = (root / "release" / s / exercise.path.name for s in (student, ids[i - 1]))
                 notebook = submission(student.partition("-")[0], exercise, own, neighbours)
                 write(inbox / student / exercise.path.name, nbformat.writes(notebook))
-        books = grade(inbox, root, Sandbox(timeout=120))
+        books = grade(inbox, root, Sandbox(timeout=120), jobs)
 
     faults = 0
     for book, kind in itertools.product(books, kinds):
-        standings = [standing for standing in book.standings if standing.student.id.startswith(kind)]
-        wrong = [s for s in standings if s.status != "graded" or not is_right(kind, book.exercise, s)]
-        print(f"{book.exercise.name:25} {kind:10} {len(standings) - len(wrong)} of {students} as expected")
+        standings = [standing for standing in book if standing.student.id.startswith(kind)]
+        wrong = [s for s in standings if s.status != "graded" or not is_right(kind, s)]
+        print(f"{book[0].exercise.name:25} {kind:10} {len(standings) - len(wrong)} of {students} as expected")
         for standing in wrong:
             print(f"  {standing.student.id}: {standing.status}, {standing.marks}, {standing.hints}")
         faults += len(wrong)
@@ -124,4 +124,5 @@ if __name__ == "__main__":
     parser.add_argument("--secret", default="benchmark", help="another secret gives other data")
     parser.add_argument("--exercises", type=Path, nargs="+", default=[], help="default: the shipped five")
     parser.add_argument("--kinds", nargs="+", choices=KINDS, default=KINDS)
+    parser.add_argument("--jobs", type=int, help="notebooks at a time (one for each core)")
     sys.exit(main(**vars(parser.parse_args())))

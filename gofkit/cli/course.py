@@ -47,7 +47,7 @@ def _need_packages() -> None:
 
 
 def _printable(text: str) -> str:
-    """A student's words must not steer the terminal."""
+    """A student's words must not send control codes to the terminal."""
     return "".join(character if character.isprintable() else "?" for character in text)
 
 
@@ -84,20 +84,18 @@ def _grade(args: argparse.Namespace) -> None:
     books = grade(submissions, root, Sandbox(args.timeout, args.memory, not args.no_isolation), args.jobs)
 
     for book in books:
-        statuses = Counter(standing.status for standing in book.standings).most_common()
-        print(f"{book.exercise.name}: {', '.join(f'{count} {status}' for status, count in statuses)}")
-        for standing in book.standings:
+        name, statuses = book[0].exercise.name, Counter(standing.status for standing in book)
+        print(f"{name}: {', '.join(f'{count} {status}' for status, count in statuses.most_common())}")
+        for standing in book:
             if alerts := standing.alerts():
                 print(_printable(f"  Look at {standing.student.id}: {'; '.join(alerts)}"))
-        folder = root / "reports" / book.exercise.name
-        print(f"  Open {folder / 'summary.html'}")
-        settled = sum(standing.total is not None for standing in book.standings)
-        uploads = [n for n in ("upload.csv", "worksheet.csv", "feedback.zip") if (folder / n).exists()]
-        print(f"  Totals settled: {settled} of {len(book.standings)}. Only those are in {', '.join(uploads)}")
+        settled = sum(standing.total is not None for standing in book)
+        print(f"  Totals settled: {settled} of {len(book)}. Only those can be uploaded.")
+        print(f"  Open {root / 'reports' / name / 'summary.html'}, which says what to upload where.")
     for name, reason in read_json(root / "unmatched.json").items():
         print(f"Not graded: {name!r} {reason}")
-    if unmarked := sum(standing.unmarked for book in books for standing in book.standings):
-        print(f"Written answers to mark: {unmarked}. Read them in answers.html, beside the summary.")
+    if unmarked := sum(standing.unmarked for book in books for standing in book if standing.lead is standing):
+        print(f"Marks to enter: {unmarked}. The written answers are in answers.html, beside the summary.")
         print(f"  Fill in {root / 'marks.csv'}, then run: gofkit grade --course {shlex.quote(str(root))}")
     if not books:
         raise ValueError("no submission has been matched to a student and an exercise")

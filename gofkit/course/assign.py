@@ -1,17 +1,21 @@
-"""Make each student's notebooks."""
+"""Make each student's notebooks. Their data is drawn once and kept as text, so no upgrade can change it."""
 
+import ast
 import copy
-import hashlib
+import hmac
+import pprint
+import re
 import shutil
+import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 
 import nbformat
+import numpy as np
 
-from gofkit.course.data import Values, class_data, data_cell
-from gofkit.course.exercise import Exercise
-from gofkit.course.folder import Course, read_json, write_json
-from gofkit.course.roster import Student, read_roster
+from gofkit.course.exercise import Exercise, data_cell
+from gofkit.course.folder import Course, digest, read_json, write_json
+from gofkit.course.roster import read_roster
 from gofkit.files import write
 from gofkit.locations import shipped_notebooks
 
@@ -21,70 +25,122 @@ def assign(roster: Path, out: Path, exercises: Sequence[Path] = ()) -> tuple[Cou
 
     `exercises` are notebooks, or folders of them, to add or update. A new course given none gets gofkit's.
     """
-    platform, students = read_roster(roster)
-    course = Course.open_or_start(out, platform)
-    course.enrol(platform, students)
-    paths = {path.name: path for path in course.sources()}
+    course = Course.open(out, may_start=True)
+    paths = {path.stem: path for path in course.sources()}
+    for name in paths:
+        course.received(name)  # which records their groups, before the roster changes them
+    _enrol(course, *read_roster(roster, course.platform == "moodle"))
     for place in exercises or ([] if paths else [shipped_notebooks() / "exercises"]):
         found = [place] if place.is_file() else sorted(place.glob("*.ipynb"))
         if not found:
             raise ValueError(f"there is no notebook in {place}")
-        paths |= {path.name: path for path in found}
-    # Whatever can be refused is refused before anything is written.
-    drawn = [(exercise, class_data(course, exercise)) for exercise in map(Exercise, paths.values())]
-    for exercise, data in drawn:
-        _record_import(exercise, data, out / "source" / exercise.path.name)
+        paths |= {path.stem: path for path in found}
+    # Whatever can be refused is refused before anything is changed.
+    drawn = {exercise: _class_data(course, exercise) for exercise in map(Exercise, paths.values())}
 
     course.save()
     edited = []
-    for exercise, data in drawn:
-        write(out / "source" / f"{exercise.name}.ipynb", exercise.path.read_bytes())
-        _copy_files(exercise, out / "source")
+    for exercise, data in drawn.items():
+        _write(out / "source", exercise, exercise.path.read_bytes())
         write_json(course.data_file(exercise.name), data)
         for student in course.students:
             path = out / "release" / student.filename / f"{exercise.name}.ipynb"
-            if _was_edited(path):
+            if (old := read_json(path)) and old["metadata"].get("gofkit", {}).get("digest") != _digest(old):
                 edited.append(path)
-                continue
-            write(path, nbformat.writes(_handout(exercise, student, data["students"][student.id])))
-            _copy_files(exercise, path.parent)
+            else:
+                _write(path.parent, exercise, _handout(exercise, student.id, data["students"][student.id]))
     return course, edited
 
 
-def _record_import(exercise: Exercise, data: dict, kept: Path) -> None:
-    """Note which version came from outside, so that it never overwrites a test mended in the course."""
-    if exercise.path.resolve() == kept.resolve():
-        return
-    new, old = (
-        hashlib.sha256(p.read_bytes()).hexdigest() if p.exists() else None for p in (exercise.path, kept)
-    )
-    if old not in (None, new, data.get("imported")):
+def _enrol(course: Course, platform: str, roster: list) -> None:
+    """Add the new students and update the others. Nobody is removed."""
+    if course.platform not in ("", platform):
         raise ValueError(
-            f"{kept} has been edited: leave out --exercises to keep it, or delete it to replace it"
+            f"{course.root} was made from a {course.platform} roster, and this one is {platform}"
         )
-    data["imported"] = new
+    known = {student.id.casefold(): student for student in course.students}
+    names, ids = [student.name for student in roster], {student.id for student in roster}
+    for student in roster:
+        before = known.get(student.id.casefold())
+        # Moodle numbers participants afresh in each assignment, so a new number may be no new student.
+        if not before and student.id == student.participant:
+            for other in course.students:
+                if other.name == student.name and other.id not in ids:
+                    if before or names.count(student.name) > 1:
+                        raise ValueError(
+                            f"participant {student.id} cannot be told from the students who are already in "
+                            "the course: use a worksheet of the same assignment as before"
+                        )
+                    before = other
+        if before:
+            student.id, student.name = before.id, student.name or before.name
+        known[student.id.casefold()] = student
+    course.platform, course.students = platform, list(known.values())
 
 
-def _handout(exercise: Exercise, student: Student, values: Values) -> nbformat.NotebookNode:
+def _class_data(course: Course, exercise: Exercise) -> dict:
+    """The contents of the exercise's data file, with data drawn for the students who have none yet."""
+    path, source = course.data_file(exercise.name), exercise.draw_source
+    data = read_json(path) or {"drawn_by": source, "students": {}}
+    try:
+        changed = ast.dump(ast.parse(data["drawn_by"])) != ast.dump(ast.parse(source))
+        for student in course.students:
+            if student.id not in data["students"]:
+                seed = hmac.digest(course.secret.encode(), f"{exercise.name}/{student.id}".encode(), "sha256")
+                names: dict = {"draw_data": lambda rng: {}}
+                exec(source, names)
+                values = names["draw_data"](np.random.default_rng(int.from_bytes(seed)))
+                data["students"][student.id] = {name: _literal(name, values[name]) for name in values}
+    except Exception as error:  # the instructor's code can raise anything
+        raise ValueError(f"{exercise.path}: the draw_data cell, run by itself, raised {error!r}") from None
+    if changed:
+        raise ValueError(
+            f"the draw_data cell of {exercise.name} has changed since the students' data was drawn. "
+            f"Undo the change or, if nothing has been handed out, delete {path} and assign again"
+        )
+    # Note which version came from outside, so that it never overwrites a test mended in the course.
+    kept = course.root / f"source/{exercise.name}.ipynb"
+    if exercise.path.resolve() != kept.resolve():
+        new = digest(exercise.path.read_bytes())
+        if kept.exists() and digest(kept.read_bytes()) not in (new, data.get("imported")):
+            raise ValueError(f"{kept} has been edited: leave out --exercises to keep it, or delete it")
+        data["imported"] = new
+    return data
+
+
+def _literal(name: str, value: object) -> str:
+    """Python's source for a value."""
+    plain = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+    text = pprint.pformat(plain, width=100, compact=True)
+    if isinstance(value, np.ndarray) and value.dtype.kind == "f":
+        text = re.sub(r"nan|inf", r"np.\g<0>", text)
+    else:
+        try:
+            ast.literal_eval(text)
+        except (ValueError, SyntaxError):
+            raise ValueError(f"{name} must be an array or a plain Python value") from None
+    if not name.isidentifier():
+        raise ValueError(f"{name!r} cannot be the name of a variable")
+    return f"np.array(\n{textwrap.indent(text, '    ')}\n)" if isinstance(value, np.ndarray) else text
+
+
+def _handout(exercise: Exercise, student: str, values: dict) -> str:
     notebook = copy.deepcopy(exercise.release)
     for part, cell in zip(exercise.parts, notebook.cells, strict=True):
         if part.role == "data":
             cell.source = data_cell(values)
             cell.metadata.update(editable=False, deletable=False)
-    notebook.metadata.gofkit = {"exercise": exercise.name, "student": student.id, "digest": _digest(notebook)}
-    return notebook
+    notebook.metadata.gofkit = {"exercise": exercise.name, "student": student, "digest": _digest(notebook)}
+    return nbformat.writes(notebook)
 
 
 def _digest(notebook: dict) -> str:
-    return hashlib.sha256("".join("".join(cell["source"]) for cell in notebook["cells"]).encode()).hexdigest()
+    return digest("".join("".join(cell["source"]) for cell in notebook["cells"]).encode())
 
 
-def _was_edited(path: Path) -> bool:
-    notebook = read_json(path)
-    return bool(notebook) and notebook["metadata"].get("gofkit", {}).get("digest") != _digest(notebook)
-
-
-def _copy_files(exercise: Exercise, parent: Path) -> None:
-    target = parent / exercise.name
+def _write(folder: Path, exercise: Exercise, notebook: str | bytes) -> None:
+    """Write a version of the exercise's notebook, and copy its files beside it."""
+    target = folder / exercise.name
+    write(folder / f"{exercise.name}.ipynb", notebook)
     if exercise.files.is_dir() and exercise.files.resolve() != target.resolve():
         shutil.copytree(exercise.files, target, dirs_exist_ok=True, ignore=shutil.ignore_patterns(".*"))

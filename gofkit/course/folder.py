@@ -1,30 +1,68 @@
 """The course folder, which holds all that is known about a class. docs/teaching.md describes its format."""
 
-import contextlib
+import hashlib
 import json
+import re
 import secrets
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from gofkit.course.roster import Student
 from gofkit.files import write
 
 FORMAT = 1
-CONTENTS = ("source", "data", "release", "submitted", "runs", "reports", "marks.csv", "unmatched.json")
+CONTENTS = "source data release submitted groups runs reports marks.csv unmatched.json"
+GROUP_MARK = "[group] "  # starts the name of a group's file; brackets never survive in a student's own
+# How the platforms name files. Canvas's has an anonymous token, or a name and a user id; then an upload's id.
+CANVAS_NAME = r"(?i)(?:(?:LATE_)?anon_([^\W_]+)|([^_/]*)_(?:LATE_)?(\d+))_(?:(\d+)_|text\.html|link\.html)"
+MOODLE_NAME = r"([^/]+)_(\d+)_assignsubmission_"
 
 
 def write_json(path: Path, value: object) -> None:
     write(path, json.dumps(value, indent=1) + "\n")
 
 
-def read_json(path: Path) -> dict[str, Any]:
+def read_json(path: Path) -> dict:
     """The file's object, or an empty one if there is no file yet."""
     try:
         return json.loads(path.read_bytes()) if path.exists() else {}
     except ValueError as error:
         raise ValueError(f"{path} is damaged: {error}") from None
+
+
+def digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+class File:
+    """A file that was handed in, with what the platform's part of its name says of who sent it."""
+
+    sender = ""  # tells senders apart, whether or not the roster knows them
+    moodle_name = ""  # a student's, a group's, or "Participant"; the sender is their number
+    canvas_name = canvas_user = ""  # empty if the marking is anonymous
+    attachment = 0  # Canvas numbers its uploads in order
+    group = ""  # the name of the group, if the file is a group's work
+
+    def __init__(self, sent_as: str, content: bytes) -> None:
+        self.sent_as, self.digest = sent_as, digest(content)
+        if found := re.match(MOODLE_NAME, sent_as):
+            self.moodle_name, self.sender = found.groups()
+        elif found := re.match(CANVAS_NAME, sent_as):
+            token, self.canvas_name, self.canvas_user, attachment = found.groups("")
+            self.sender, self.attachment = token or self.canvas_user, int(attachment or 0)
+
+
+class Received(File):
+    """A student's copy of a file, in the course folder. Its name has gained a number: `0001_sums.ipynb`."""
+
+    def __init__(self, path: Path, student: Student) -> None:
+        super().__init__(path.name[5:].removeprefix(GROUP_MARK), path.read_bytes())
+        self.path, self.name, self.student = path, path.name, student
+
+    @property
+    def submission(self) -> tuple:
+        """Equal for the copies that the members of a group have of one file."""
+        return self.digest, self.group, "" if self.group else self.student.id
 
 
 @dataclass
@@ -35,79 +73,48 @@ class Course:
     students: list[Student]
 
     @classmethod
-    def open(cls, root: Path) -> "Course":
+    def open(cls, root: Path, may_start: bool = False) -> "Course":
         saved = read_json(root / "course.json")
-        if not saved:
+        if not saved and not may_start:
             raise ValueError(f"{root} is not a course folder: `gofkit assign --out` makes one")
-        if saved.get("format") != FORMAT:
-            raise ValueError(
-                f"{root} has format {saved.get('format')}, and this gofkit reads format {FORMAT}"
-            )
+        if not saved:
+            for name in CONTENTS.split():
+                if (root / name).exists():
+                    raise ValueError(f"{root} holds {name} but no course.json: choose another folder")
+            return cls(root, secrets.token_hex(32), "", [])
+        if (found := saved.get("format")) != FORMAT:
+            raise ValueError(f"{root} has format {found}, and this gofkit reads format {FORMAT}")
         return cls(root, saved["secret"], saved["platform"], [Student(**row) for row in saved["students"]])
 
-    @classmethod
-    def open_or_start(cls, root: Path, platform: str) -> "Course":
-        if (root / "course.json").exists():
-            return cls.open(root)
-        for name in CONTENTS:
-            if (root / name).exists():
-                raise ValueError(f"{root} holds {name} but no course.json: choose another folder")
-        return cls(root, secrets.token_hex(32), platform, [])
-
-    def enrol(self, platform: str, students: list[Student]) -> None:
-        """Add the new students and update the others. Nobody is removed."""
-        if platform != self.platform:
-            raise ValueError(
-                f"{self.root} was made from a {self.platform} roster, and this one is {platform}"
-            )
-        known = {student.id.casefold(): student for student in self.students}
-        for student in students:
-            first = known.get(student.id.casefold()) or self._renumbered(student, students) or student
-            known[first.id.casefold()] = replace(student, id=first.id, name=student.name or first.name)
-        self.students = list(known.values())
-
-    def _renumbered(self, student: Student, roster: list[Student]) -> Student | None:
-        """Moodle numbers participants afresh in each assignment, so a new number may be no new student."""
-        if student.id != student.participant:
-            return None
-        listed = {other.id for other in roster}
-        namesakes = [s for s in self.students if s.name == student.name and s.id not in listed]
-        if namesakes and (len(namesakes) > 1 or [s.name for s in roster].count(student.name) > 1):
-            raise ValueError(
-                f"participant {student.id} cannot be told from the students who are already in {self.root}: "
-                "use a worksheet of the same assignment as before"
-            )
-        return namesakes[0] if namesakes else None
-
-    @contextlib.contextmanager
-    def locked(self) -> Iterator[None]:
-        import fcntl  # here, because `assign` also runs on Windows
-
-        with open(self.root / ".lock", "w") as lock:
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise ValueError(f"another `gofkit grade` is at work on {self.root}: let it finish") from None
-            yield
-
     def save(self) -> None:
-        settings = {"format": FORMAT, "secret": self.secret, "platform": self.platform}
-        students = [{key: value for key, value in asdict(s).items() if value} for s in self.students]
-        write_json(self.root / "course.json", settings | {"students": students})
-        (self.root / "course.json").chmod(0o600)
+        students = [{key: value for key, value in vars(s).items() if value} for s in self.students]
+        path = self.root / "course.json"
+        write_json(
+            path, {"format": FORMAT, "secret": self.secret, "platform": self.platform, "students": students}
+        )
+        path.chmod(0o600)
 
     def sources(self) -> list[Path]:
-        return sorted((self.root / "source").glob("*.ipynb"))
+        return sorted(self.root.glob("source/*.ipynb"))
 
     def data_file(self, exercise: str) -> Path:
-        return self.root / "data" / f"{exercise}.json"
+        return self.root / f"data/{exercise}.json"
 
-    def reports(self, exercise: str) -> Path:
-        return self.root / "reports" / exercise
+    def received(self, exercise: str) -> list[Received]:
+        """All the files that were handed in for an exercise, by student and oldest first.
 
-    def inbox(self, exercise: str, student: Student) -> Path:
-        return self.root / "submitted" / exercise / student.filename
-
-    def received(self, exercise: str, student: Student) -> list[Path]:
-        """Every file that the student has handed in for the exercise, oldest first."""
-        return sorted(self.inbox(exercise, student).glob("[0-9][0-9][0-9][0-9]_*"))
+        The first time that a group's file is seen, its students' present group is recorded. So the file
+        keeps its members, whatever a later roster says.
+        """
+        record = self.root / f"groups/{exercise}.json"
+        recorded, groups, files = read_json(record), {}, []
+        for student in self.students:
+            folder = self.root / "submitted" / exercise / student.filename
+            for path in sorted(folder.glob("[0-9][0-9][0-9][0-9]_*")):
+                files.append(file := Received(path, student))
+                if GROUP_MARK in path.name:
+                    key = f"{student.id} {file.digest}"
+                    file.group = groups[key] = recorded.get(key, student.group or "no group")
+        if groups != recorded:
+            write_json(record, groups)
+        return files

@@ -1,14 +1,15 @@
-"""Marks: from the replies of a run, from the written answers, and from the instructor."""
+"""Where each student stands: which file counts, its marks and advice, and what deserves a look."""
 
 import builtins
 import math
-from dataclasses import dataclass, field
+import re
 
-from gofkit.course.data import Values
 from gofkit.course.exercise import Exercise, Part
-from gofkit.course.notebook import Cell, Work
+from gofkit.course.folder import Course, Received, read_json
+from gofkit.course.notebook import Work, parse
 from gofkit.course.roster import Student
-from gofkit.course.running.sandbox import CRASHED, CROWDED, OUT_OF_MEMORY, TIMED_OUT, Reply, Step
+from gofkit.course.running.sandbox import CRASHED, CROWDED, OUT_OF_MEMORY, TIMED_OUT
+from gofkit.course.submissions import may_be, words
 
 ADVICE = {
     TIMED_OUT: "ran out of time. Look for a loop that never ends, or for far too many simulations.",
@@ -18,82 +19,138 @@ ADVICE = {
     "NotImplementedError": "is not written yet: it still raises NotImplementedError.",
     "NameError": "leaves a name undefined. Use the names in the task, then restart and run all the cells.",
 }
+WRONG = "Your answer did not pass every check. Compare it with the task, and try other inputs."
+MISSPELT = r"(?:has no attribute|No module named|keyword argument|name) '([\w.]+)'(?: is not defined)?"
 
 
-@dataclass(frozen=True)
-class Mark:
-    """A row of marks.csv."""
-
-    value: float | None
-    comment: str
-    file: str
-
-
-Marks = dict[tuple[str, str, str], list[Mark]]  # by exercise, student and question
-
-
-@dataclass
 class Standing:
-    """Where one student stands in one exercise. A mark of None has not been given."""
+    """One student in one exercise. A mark of None has not been given."""
 
-    student: Student
-    data: Values
-    received: list[str] = field(default_factory=list)  # the names of all their files, oldest first
-    file: str = ""  # the one that counts
-    work: Work | None = None
-    group: list[str] = field(default_factory=list)  # the ids of all whom this file marks, if it is a group's
-    marked_with: str = ""  # the member of the group whose rows in marks.csv count for this student too
-    answers: dict[str, list[Cell]] = field(default_factory=dict)  # to the questions marked by hand
-    results: dict[str, str] = field(default_factory=dict)  # their variables that have short values
-    stops: list[tuple[str, str]] = field(default_factory=list)  # why a cell was stopped, and which
-    marks: dict[str, float | None] = field(default_factory=dict)
-    hints: dict[str, str] = field(default_factory=dict)
-    comments: dict[str, str] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)  # whatever deserves the instructor's look
+    def __init__(self, student: Student, exercise: Exercise, data: dict, files: list[Received]) -> None:
+        self.student, self.exercise, self.data = student, exercise, data
+        # Canvas numbers its uploads, so there the order in which the batches were graded does not matter.
+        if all(file.attachment for file in files):
+            files.sort(key=lambda file: file.attachment)
+        self.files = {file.name: file for file in files}  # oldest first
+        self.submissions = {file.submission for file in files}
+        self.group = [self]  # all for whom the same copy of the same file counts
+        self.lead = self  # the member whose rows in marks.csv count for the whole group
+        self.first_lead = self  # who that was, before any member had a later file
+        self.marks: dict = {}  # this and the next three are by question
+        self.hints: dict = {}
+        self.comments: dict = {}
+        self.answers: dict = {}  # the cells to be marked by hand
+        self.report: dict = {}  # their short results and plots
+        self.stops: list = []  # why a cell was stopped, and which
+        self.notes: list = []
+
+        # The last notebook counts, unless it attempts at most half as many tasks as another.
+        works = {f.name: Work(notebook, exercise) for f in files if (notebook := parse(f.path.read_bytes()))}
+        most = max((work.attempts for work in works.values()), default=0)
+        worked = [name for name in works if works[name].attempts > most / 2]
+        self.file = (worked or [*works] or ["", *self.files])[-1]
+        self.work = works.get(self.file)
+        if others := [name for name in self.files if name != self.file]:
+            why = "" if self.file == files[-1].name else ", because what came later has little or no work"
+            self.notes.append(f"{self.file} counts{why}; also received: {', '.join(others)}")
+        if self.work:
+            self._find_answers(self.work, works)
+
+    def _find_answers(self, work: Work, works: dict) -> None:
+        """A question gets 0 unread only if no file holds any text that could be its answer."""
+        for question in self.exercise.having("written", "task"):
+            cells = work.written[question.id]
+            if not cells and (names := [name for name in works if works[name].written[question.id]]):
+                cells = works[names[-1]].written[question.id]
+                self.notes.append(f'the answer to "{question.title}" is only in {names[-1]}')
+            elif not cells and (cells := work.stray_text()):
+                self.notes.append(f'the answer to "{question.title}" is misplaced, so other text is shown')
+            self.answers[question.id], self.marks[question.id] = cells, None
+            if not cells and question.role == "written":
+                self.marks[question.id], self.hints[question.id] = 0.0, "No answer was written."
 
     @property
     def status(self) -> str:
-        if self.work is None:
+        if not self.work:
             return "unreadable" if self.file else "missing"
         return self.stops[0][0] if self.stops else "graded"
 
     @property
-    def so_far(self) -> float:
-        return round(math.fsum(mark or 0 for mark in self.marks.values()), 4)
+    def so_far(self) -> float | None:
+        return round(math.fsum(filter(None, self.marks.values())), 4) if self.marks else None
 
     @property
     def unmarked(self) -> int:
-        return 0 if self.work is None else list(self.marks.values()).count(None)
+        return list(self.marks.values()).count(None)
 
     @property
     def total(self) -> float | None:
         """None until every question is marked or, with no notebook, until the instructor enters a mark."""
-        return None if self.unmarked or not self.marks else self.so_far
+        return None if self.unmarked else self.so_far
 
-    def score(self, steps: list[Step], replies: list[Reply]) -> None:
-        assert self.work
-        exercise, tests = self.work.exercise, {}
-        earlier, after_test = "", False  # the first fault in the student's cells that lead up to a test
-        for step, reply in zip(steps, replies, strict=True):
+    def score(self, steps: list[dict], replies: list[dict], faulty: list[str]) -> None:
+        """Enter a run's marks. `faulty` are the tests that the solution fails on this student's data."""
+        parts = {part.id: part for part in self.exercise.parts}
+        lines = {
+            line.strip() for s in steps if s["role"] in ("own", "given") for line in s["source"].splitlines()
+        }
+        earlier: dict = {}  # the first error in the student's cells that lead up to a test
+        after_test = False
+        for step, reply in zip(steps[:-1], replies, strict=False):
+            part = parts.get(step["part"])
             if "stopped" in reply and "skipped" not in reply:
-                self.stops.append((reply["stopped"], _whereabouts(step, exercise)))
-            if step["role"] == "test":
-                tests[step["part"]], after_test = (reply, earlier), True
-            elif step["role"] in ("own", "given"):
-                earlier, after_test = ("" if after_test else earlier) or _fault(reply), False
-        if "skipped" in replies[-1]:
+                self.stops.append((reply["stopped"], _whereabouts(step, part.section if part else "")))
+            if step["role"] in ("own", "given"):
+                earlier, after_test = earlier if _fault(earlier) and not after_test else reply, False
+            elif step["role"] == "test" and part:
+                self.marks[part.id], after_test = credit(reply, part.points), True
+                if self.marks[part.id] < part.points and part.id in faulty:
+                    self.marks[part.id] = None
+                    self.notes.append(
+                        f'your solution also fails "{part.title}" on their data: mend it, or enter a mark'
+                    )
+                elif self.marks[part.id] < part.points:
+                    self.hints[part.id] = _advice(reply, earlier, part.hints, lines)
+        self.report = replies[-1]
+        if "skipped" in self.report:
             self.stops.append((TIMED_OUT, "the rest of the notebook"))
-        self.results = replies[-1].get("values", {})
-        for question in exercise.questions:
+
+    def rows(self, marks: dict, question: Part) -> list[dict]:
+        """The rows of marks.csv that count, with the student's own last.
+
+        A row that names a group's file counts only for those who handed that file in.
+        """
+        found = []
+        for member in dict.fromkeys([self.first_lead, self.lead, self]):
+            for row in marks.get((self.exercise.name, member.student.id, question.id), []):
+                file = member.files.get(row["file"])
+                if (
+                    file.submission in self.submissions
+                    if file and file.group
+                    else member in (self.lead, self)
+                ):
+                    found.append(row)
+        return found
+
+    def apply(self, marks: dict) -> None:
+        """The instructor's marks replace all others. Of several rows for one question, the last counts."""
+        for question in self.exercise.questions:
+            rows, title = self.rows(marks, question), f'"{question.title}"'
+            if comments := [row["comment"] for row in rows if row["comment"]]:
+                self.comments[question.id] = comments[-1]
+            if not (given := [row for row in rows if row["mark"] is not None]):
+                continue
+            mark, file = given[-1]["mark"], given[-1]["file"]
+            own = {row["mark"] for row in given if row["student"] == self.student.id}
             if question.role == "test":
-                reply, earlier = tests[question.id]
-                self.marks[question.id] = mark = credit(reply, question.points)
-                if mark < question.points:
-                    self.hints[question.id] = _hint(reply, earlier, exercise.hints[question.id])
-            elif question.role == "task" or self.answers[question.id]:
-                self.marks[question.id] = None
-            else:
-                self.marks[question.id], self.hints[question.id] = 0.0, "No answer was written."
+                self.notes.append(f"{title} was overridden")
+            elif not mark and not file and self.work and question.id not in self.hints:
+                self.notes.append(f"the 0 for {title} names no file, and may be from before this one came")
+            if len(own) > 1:
+                self.notes.append(f"{title} has several marks in marks.csv, and the last counts")
+            if own and file not in ("", self.file):
+                self.notes.append(f"{title} was marked on an earlier file")
+            self.marks[question.id] = mark
 
     def alerts(self) -> list[str]:
         """The notes, and the reason for any mark that is missing or 0 with nobody having read the work."""
@@ -102,82 +159,86 @@ class Standing:
             found.append(f"{self.file} is not a notebook that can be read")
         elif self.work and not self.work.attempts:
             found.append("the notebook has no answers in it")
-        elif self.work and (blank := [q for q in self.answers if q in self.hints and not self.marks[q]]):
-            found.append(f"no answer was written to {', '.join(blank)}")
-        if self.work and self.work.attempts and self.marks and not self.so_far and not self.comments:
-            found.append("the notebook has answers, but has earned nothing")
+        elif self.work:
+            blank = [
+                q for q in self.exercise.having("written") if q.id in self.hints and not self.marks[q.id]
+            ]
+            found += [f'no answer was written to "{question.title}"' for question in blank]
+            if not self.so_far and not self.comments:
+                found.append("the notebook has answers, but has earned nothing")
         return found + self.notes
 
 
-def _whereabouts(step: Step, exercise: Exercise) -> str:
-    """A cell as the student can find it. Only their own code is quoted."""
-    where = "the check" if step["role"] == "test" else "the code"
-    where += f" in cell {step['cell']}" if step.get("cell") else ""
-    where += f' under "{section}"' if (section := exercise.sections.get(step["part"])) else ""
-    lines = [line.strip() for line in step["source"].splitlines() if line.strip()[:1] not in "#"]
-    return f'{where} that begins "{lines[0][:60]}"' if step["role"] == "own" and lines else where
+def open_gradebook(course: Course, exercise: Exercise) -> list[Standing]:
+    data, files = (
+        read_json(course.data_file(exercise.name)).get("students", {}),
+        course.received(exercise.name),
+    )
+    book = {}
+    for student in course.students:
+        if student.id not in data:
+            raise ValueError(f"{student.id} has no data for {exercise.name}: run `gofkit assign` again")
+        own = [file for file in files if file.student is student]
+        book[student.id] = Standing(student, exercise, data[student.id], own)
+    for standing in book.values():
+        if not standing.work:
+            continue
+        file, handed_to = standing.files[standing.file], standing.work.notebook.student
+        # A group is led by the member who was handed the notebook, and is graded on that member's data.
+        members = [other for other in book.values() if file.submission in other.submissions]
+        members.sort(key=lambda member: member.student.id != handed_to)
+        standing.group = [m for m in members if m.files[m.file].submission == file.submission]
+        standing.first_lead, standing.lead = members[0], standing.group[0]
+        if members[0].student.id == handed_to:
+            standing.data = data[handed_to]
+        elif handed_to:
+            standing.notes.append(f"this notebook was handed out to {handed_to[:150]}")
+        if file.moodle_name and not file.group and not may_be(words(file.moodle_name), standing.student):
+            standing.notes.append(f"this file came from {file.moodle_name}, which is not their name")
+    return list(book.values())
 
 
-def earned(exercise: Exercise, steps: list[Step], replies: list[Reply]) -> float:
-    points = {question.id: question.points for question in exercise.questions}
-    pairs = zip(steps, replies, strict=True)
-    return sum(credit(reply, points[step["part"]]) for step, reply in pairs if step["role"] == "test")
-
-
-def credit(reply: Reply, points: float) -> float:
+def credit(reply: dict, points: float) -> float:
     """As in nbgrader, a test that ends in a number earns that many points."""
     given = reply.get("credit", points)
     return 0.0 if _fault(reply) or math.isnan(given) else min(max(round(given, 4), 0.0), points)
 
 
-def _fault(reply: Reply) -> str:
+def _fault(reply: dict) -> str:
     """One of a fixed set of words, because a reply's own text could quote a hidden test."""
-    if not reply.keys() & {"stopped", "error"}:
-        return ""
-    word = str(reply.get("stopped") or reply.get("error"))
-    return word if word in ADVICE or hasattr(builtins, word) else "an error"
+    word = reply.get("stopped") or reply.get("error", "")
+    return word if not word or word in ADVICE or hasattr(builtins, word) else "an error"
 
 
-def _hint(reply: Reply, earlier: str, hints: list[str]) -> str:
+def _whereabouts(step: dict, section: str) -> str:
+    """A cell as the student can find it. Only their own code is quoted."""
+    where = "the check" if step["role"] == "test" else "the code"
+    where += f" in cell {step['cell']}" if step.get("cell") else ""
+    where += f' under "{section}"' if section else ""
+    first = re.search(r"(?m)^\s*([^#\s].{0,59})", step["source"])
+    return f'{where} that begins "{first[1]}"' if step["role"] == "own" and first else where
+
+
+def _advice(reply: dict, earlier: dict, hints: list[str], lines: set[str]) -> str:
+    """The student's own errors, in the cells above a test and during it, and then the hint that applies."""
     fault = _fault(reply)
+    errors = [*dict.fromkeys(filter(None, [_error(earlier, lines), _error(reply, lines)]))]
     if reply.get("message") in hints:
-        return reply["message"]
-    if fault in ("", "AssertionError"):
-        general = "Your answer did not pass every check. Compare it with the task, and try other inputs."
-        return " ".join(hints) or general
-    fault = earlier if earlier and fault == "NameError" else fault
-    if fault in ADVICE:
-        return f"Your code {ADVICE[fault]}"
-    return " ".join([f"Your code raised {fault}, or its result could not be checked.", *hints[:1]])
+        return " ".join([*errors, reply["message"]])
+    if fault in ("", "AssertionError") and not reply.get("line"):
+        return " ".join(errors + hints) or WRONG
+    if fault == "NameError":  # probably because a cell above has failed
+        fault = _fault(earlier) or fault
+    if fault in ADVICE and not (errors and fault == "NameError"):
+        return " ".join([*errors, f"Your code {ADVICE[fault]}"])
+    return " ".join(errors or [f"Your code raised {fault}, or its result could not be checked.", *hints[:1]])
 
 
-@dataclass
-class Gradebook:
-    exercise: Exercise
-    standings: list[Standing]
-
-    def apply(self, marks: Marks) -> None:
-        """The instructor's marks replace all others."""
-        for standing in self.standings:
-            for question in self.exercise.questions:
-                groups = marks.get((self.exercise.name, standing.marked_with, question.id), [])
-                own = marks.get((self.exercise.name, standing.student.id, question.id), [])
-                _apply_rows(standing, question, groups, own)
-
-
-def _apply_rows(standing: Standing, question: Part, groups: list[Mark], own: list[Mark]) -> None:
-    """Of several rows for one question, the last counts, and the student's own come after their group's."""
-    if comments := [row.comment for row in groups + own if row.comment]:
-        standing.comments[question.id] = comments[-1]
-    if not (given := [row for row in groups + own if row.value is not None]):
-        return
-    last = given[-1]
-    standing.marks[question.id] = last.value
-    if question.role == "test":
-        standing.notes.append(f"{question.id} was overridden")
-    elif last.value == 0 and not last.file and standing.work and question.id not in standing.hints:
-        standing.notes.append(f"the 0 for {question.id} names no file, and may be from before this one came")
-    if len({row.value for row in own} - {None}) > 1:
-        standing.notes.append(f"{question.id} has several marks in marks.csv, and the last counts")
-    if last in own and last.file not in ("", standing.file):
-        standing.notes.append(f"{question.id} was marked on an earlier file")
+def _error(reply: dict, lines: set[str]) -> str:
+    """An error, told only by what the student's notebook holds: its message could quote a hidden input."""
+    line, fault = reply.get("line", "").strip(), _fault(reply)
+    if not line or line not in lines or fault == "NotImplementedError":
+        return ""
+    misspelt = re.search(MISSPELT, reply.get("message", ""))
+    detail = f" ({misspelt[0]})" if misspelt and misspelt[1] in line else ""
+    return f"Your code raised {fault}{detail} in the line `{line}`."

@@ -5,97 +5,75 @@ A step's role is `own` or `given` (a cell of the student's or the instructor's, 
 """
 
 import ast
-import symtable
-from collections.abc import Iterator
 
-from gofkit.course.data import Values, data_cell
-from gofkit.course.exercise import Exercise, Part, as_python
+from gofkit.course.exercise import Exercise, Part, as_python, data_cell
 from gofkit.course.notebook import Cell, Notebook, Work
-from gofkit.course.running.sandbox import Step
-
-Placed = tuple[str, Cell] | Part  # a student's cell under the id of its part, or a part of the instructor's
 
 
-def plans(work: Work, values: Values) -> list[list[Step]]:
+def plans(work: Work, values: dict) -> list[list[dict]]:
     """The steps in the student's order. If they moved cells, also in the exercise's, which may do better."""
-    orders = [_steps(work, order, values) for order in (_students_order(work), _exercises_order(work))]
-    return orders[:1] if orders[0] == orders[1] else orders
+    places = ["", *(part.id for part in work.exercise.parts)]
+    theirs = _steps(work, work.cells, values)
+    ours = _steps(work, sorted(work.cells, key=lambda cell: places.index(cell.place)), values)
+    return [theirs] if theirs == ours else [theirs, ours]
 
 
-def solution(exercise: Exercise) -> Work:
-    cells = [
-        Cell("code", part.source, number, (part.id, ""))
-        for number, part in enumerate(exercise.parts, 1)
-        if part.is_code and part.is_students
-    ]
-    return Work(Notebook(cells, "", ""), exercise)
+def solution_steps(exercise: Exercise, values: dict) -> list[dict]:
+    cells = [Cell("code", p.source, 0, (p.id, "")) for p in exercise.parts if p.is_code and p.is_students]
+    return plans(Work(Notebook(cells), exercise), values)[0]
 
 
-def shared_names(exercise: Exercise) -> list[str]:
+def read_by_solution(exercise: Exercise) -> list[str]:
     """The global names that the solution's functions read."""
-
-    def read_in(scope: symtable.SymbolTable) -> Iterator[str]:
-        for inner in scope.get_children():
-            yield from (symbol.get_name() for symbol in inner.get_symbols() if symbol.is_global())
-            yield from read_in(inner)
-
-    return sorted({name for part in exercise.parts if part.role != "test" for name in read_in(part.scope)})
+    scopes = [s for part in exercise.parts if part.role != "test" for s in part.scope.get_children()]
+    for scope in scopes:
+        scopes += scope.get_children()
+    return [symbol.get_name() for scope in scopes for symbol in scope.get_symbols() if symbol.is_global()]
 
 
-def _exercises_order(work: Work) -> list[Placed]:
-    order: list[Placed] = [own for own in work.cells if not own[0]]
-    for part in work.exercise.parts:
-        order += [part, *(own for own in work.cells if own[0] == part.id)]
-    return order
-
-
-def _students_order(work: Work) -> list[Placed]:
+def _steps(work: Work, cells: list[Cell], values: dict) -> list[dict]:
     """Each part of the instructor's comes as soon as it can: a test, once all the work above it has run."""
-    order: list[Placed] = []
-    waiting = list(work.cells)
-    above = {""}
+    steps, waiting, above = [], list(cells), {""}
     for part in work.exercise.parts:
-        due = [i for i, (place, _) in enumerate(waiting) if place in above]
-        count = due[-1] + 1 if due else 0
-        if part.role != "test":  # data and imports are never kept waiting by a cell that was moved down
-            count = next((i for i, (place, _) in enumerate(waiting) if place not in above), count)
-        order += [*waiting[:count], part]
+        is_due = [cell.place in above for cell in waiting]
+        if part.role == "test":
+            count = max((i for i, due in enumerate(is_due, 1) if due), default=0)
+        else:  # data and imports are never kept waiting by a cell that was moved down
+            count = [*is_due, False].index(False)
+        steps += _students(waiting[:count])
+        steps += [step | {"cell": work.numbers.get(part.id)} for step in _instructors(part, values)]
         del waiting[:count]
         above.add(part.id)
-    return order + waiting
+    # The marker sees the names that the solution sets, and those that the text puts in backticks.
+    names = [name for part in work.exercise.having("answer") for name in part.assigns]
+    names += " ".join(part.source for part in work.exercise.parts if not part.is_code).split("`")[1::2]
+    names = [n for n in dict.fromkeys(names) if n.isidentifier() and n[0] != "_" and n not in values]
+    return [*steps, *_students(waiting), {"part": "", "role": "report", "source": "", "names": names}]
 
 
-def _steps(work: Work, order: list[Placed], values: Values) -> list[Step]:
-    steps: list[Step] = []
-    for item in order:
-        if isinstance(item, Part):
-            steps += [step | {"cell": work.places.get(item.id)} for step in _instructors(item, values)]
-        elif item[1].kind == "code":
-            steps.append({"part": item[0], "role": "own", "source": item[1].source, "cell": item[1].number})
-    results = [name for part in work.exercise.parts if part.role == "answer" for name in part.assigns]
-    prose = " ".join(part.source for part in work.exercise.parts if not part.is_code)
-    results += [name for name in prose.split("`")[1::2] if name.isidentifier()]
-    names = [name for name in dict.fromkeys(results) if not name.startswith("_") and name not in values]
-    return [*steps, {"part": "", "role": "report", "source": "", "names": names}]
+def _students(cells: list[Cell]) -> list[dict]:
+    code = [cell for cell in cells if cell.kind == "code"]
+    return [{"part": cell.place, "role": "own", "source": cell.source, "cell": cell.number} for cell in code]
 
 
-def _instructors(part: Part, values: Values) -> list[Step]:
+def _instructors(part: Part, values: dict) -> list[dict]:
+    def step(role: str, source: str, **details: object) -> dict:
+        return {"part": part.id, "role": role, "source": source, **details}
+
     if not part.is_code:
         return []
     if part.role == "test":
-        source, visible = as_python(part.source), _statements(part.released)
-        return [{"part": part.id, "role": "test", "source": source, "visible": visible, "values": values}]
-    prepare = {"part": part.id, "role": "prepare", "source": "", "answered": []}
-    if part.role == "free":  # students may change its values, but its imports and functions serve the tests
-        kept = _statements(part.source, (ast.Import, ast.ImportFrom, ast.FunctionDef))
-        return [prepare | {"source": kept, "answered": part.assigns}]
-    if part.is_students:
-        return [prepare | {"answered": part.assigns}]
+        return [step("test", as_python(part.source), visible=_statements(part.released), values=values)]
+    if (
+        part.is_students
+    ):  # students may change a free cell's values, but its imports and functions serve tests
+        kinds = (ast.Import, ast.ImportFrom, ast.FunctionDef) if part.role == "free" else ()
+        return [step("prepare", _statements(part.source, kinds), answered=part.assigns)]
     source = data_cell(values) if part.role == "data" else part.source
-    return [{"part": part.id, "role": "given", "source": source}, prepare | {"source": _statements(source)}]
+    return [step("given", source), step("prepare", _statements(source), answered=[])]
 
 
-def _statements(source: str, kinds: tuple[type, ...] = (ast.stmt,)) -> str:
+def _statements(source: str, kinds: tuple = (ast.stmt,)) -> str:
     try:
         return "\n".join(ast.unparse(s) for s in ast.parse(as_python(source)).body if isinstance(s, kinds))
     except SyntaxError:  # as when a hidden region was the whole body of a loop

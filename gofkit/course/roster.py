@@ -1,23 +1,24 @@
-"""The class list as Canvas, Moodle or a plain file gives it."""
+"""The class list as Canvas, Moodle or a plain file gives it, and CSV files as spreadsheets save them."""
 
+import csv
+import io
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 from urllib.parse import quote
 
-from gofkit.course.sheets import TITLE_ROWS, read_sheet
-
 CANVAS_COLUMNS = ["Student", "ID", "SIS User ID", "SIS Login ID", "Section"]
-ID_HEADING = re.compile(r"(student|user|net|login)?[ _]?(ids?|number)|students?|username|login|e-?mail")
-PARTICIPANT = re.compile(r"Participant ?(\d+)")
+ID = r"(student|user|net|login)?[ _]?(ids?|number)|username|login"  # headings of a column of ids
+ID_OR_NAME = rf"{ID}|students?|e-?mail"  # a column that serves as ids if there is no other
+IDENTIFIES = re.compile(rf"{ID_OR_NAME}|email address|identifier", re.IGNORECASE)
+HEADING = re.compile(rf"{IDENTIFIES.pattern}|(full |first |last |sur)?name|exercise|question", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Student:
     id: str
     name: str = ""
-    canvas: list[str] = field(default_factory=list, hash=False)  # the student's cells under CANVAS_COLUMNS
+    canvas: list = field(default_factory=list)  # their cells under CANVAS_COLUMNS
     participant: str = ""  # their number in the Moodle assignment whose worksheet was the roster
     group: str = ""
 
@@ -27,82 +28,89 @@ class Student:
         return re.sub(r"^\.", "%2E", re.sub(r"[^\w@+. -]", lambda found: quote(found[0], safe=""), self.id))
 
 
-def read_roster(path: Path) -> tuple[str, list[Student]]:
-    """The platform ("canvas", "moodle" or "plain") and the students."""
-    rows = list(read_sheet(path, _is_heading)[0].values())
-    if not rows:
-        raise ValueError(f"{path} lists no students")
-    rows = _without_titles(rows)
-    header = [cell.casefold() for cell in rows[0]]
-    records = [dict(zip(header, row, strict=False)) for row in rows[1:]]
-    if any("\n" in cell for row in records for key, cell in row.items() if _is_heading(key)):
-        raise ValueError(f"{path}: an id or a name runs over several lines. Look for a stray quotation mark")
-    if {"id", "section"} <= set(header) and (
-        header[0] in ("student", "lastname") or "sis login id" in header
-    ):
-        platform, students = "canvas", _canvas_students(records)
-    elif "email address" in header or any(PARTICIPANT.fullmatch(r.get("identifier", "")) for r in records):
-        platform, students = "moodle", list(map(_moodle_student, records))
-    elif columns := sorted(filter(ID_HEADING.fullmatch, header), key=lambda heading: "id" not in heading):
-        platform, students = "plain", [_student(row.get(columns[0], ""), row) for row in records]
-    elif not any(cell for row in rows for cell in row[1:]) and not all(":" in row[0] for row in rows):
-        platform, students = "plain", [Student(row[0]) for row in rows]
-    else:
-        raise ValueError(f"{path} has several columns, and none is headed 'id' or 'Email address'")
+def read_sheet(path: Path) -> tuple[dict, str]:
+    """The rows that hold anything, by their number in a spreadsheet; and the delimiter. Cells stay text."""
+    text = path.read_text("utf-8-sig", "replace")
+    if "\0" in text or "\ufffd" in text:
+        raise ValueError(f"{path} is not a CSV file in UTF-8: save it as 'CSV UTF-8'")
 
+    def merit(delimiter: str) -> tuple:
+        """The most headings that it sets off in a line; then, except for Moodle's colon, how common it is."""
+        lines = (line.split(delimiter) for line in text.splitlines())
+        headings = (sum(bool(HEADING.fullmatch(cell.strip('" '))) for cell in line) for line in lines)
+        return max([1, *headings]), delimiter != ":" and text.count(delimiter)
+
+    delimiter, rows, number = max(",;\t:", key=merit), {}, 0
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
+    try:
+        for number, row in enumerate(reader, 1):
+            if any(cells := [cell.strip() for cell in row]):
+                rows[number] = cells
+    except csv.Error:
+        raise ValueError(f'{path}, row {number + 1}: a quotation mark (") is not closed') from None
+    return rows, delimiter
+
+
+def read_roster(path: Path, is_moodle: bool = False) -> tuple[str, list[Student]]:
+    """The platform ("canvas", "moodle" or "plain") and the students. `is_moodle` says what a course has."""
+    rows = _without_titles(list(read_sheet(path)[0].values()))
+    header = [cell.casefold() for cell in rows[0]] if rows else []
+    records = [dict(zip(header, row, strict=False)) for row in rows[1:]]
+    if any("\n" in row[key] and HEADING.fullmatch(key) for row in records for key in row):
+        raise ValueError(f"{path}: an id or a name runs over several lines. Look for a stray quotation mark")
+    columns = [h for h in sorted(header, key=lambda h: "id" not in h) if re.fullmatch(ID_OR_NAME, h)]
+    # A Moodle export may have a column of ids too, but it is known by headings of its own.
+    is_moodle |= "id number" in header or "last downloaded from this course" in header
+    has_own_ids = not is_moodle and any(re.fullmatch(ID, heading) for heading in header)
+    if {"id", "section"} <= {*header} and (header[0] in ("student", "lastname") or "sis login id" in header):
+        # The rows of points possible and of posting policies have no ID. Student View adds a test student.
+        records = [r for r in records if r.get("id") and _name(r) not in ("Student, Test", "Test Student")]
+        platform, column = "canvas", "id"
+    elif any(map(_participant, records)) or ("email address" in header and not has_own_ids):
+        platform, column = "moodle", "email address"
+    elif columns:
+        platform, column = "plain", columns[0]
+    elif any(any(row[1:]) for row in rows) or (rows and all(":" in row[0] for row in rows)):
+        raise ValueError(f"{path} has several columns, and none is headed 'id' or 'Email address'")
+    else:
+        platform, column, records = "plain", "id", [{"id": row[0]} for row in rows]
+
+    students: dict = {}
+    for row in records:
+        # A Moodle worksheet has no addresses if the site hides them, or the marking is anonymous.
+        student = Student(row.get(column, _participant(row)), _name(row), [], _participant(row), _group(row))
+        if platform == "canvas":
+            student.canvas = [student.name, *(row.get(c.casefold(), "") for c in CANVAS_COLUMNS[1:])]
+        if not 0 < len(student.filename.encode()) <= 150:
+            raise ValueError(f"{path}: {student.name or 'a student'} needs an id of 1 to 150 characters")
+        if students.setdefault(student.id.casefold(), student) != student:
+            raise ValueError(f"{path}: two students have the id {student.id!r}")
     if not students:
         raise ValueError(f"{path} lists no students")
-    unique: dict[str, Student] = {}
-    for student in students:
-        if not student.id or len(student.filename.encode()) > 150:
-            raise ValueError(f"{path}: {student.name or 'a student'} needs an id of 1 to 150 characters")
-        if unique.setdefault(student.id.casefold(), student) != student:
-            raise ValueError(f"{path}: two students have the id {student.id!r}")
-    return platform, list(unique.values())
+    return platform, list(students.values())
 
 
-def _is_heading(cell: str) -> bool:
-    return _names_ids(cell) or cell.casefold() in ("name", "full name", "first name", "last name", "surname")
-
-
-def _names_ids(cell: str) -> bool:
-    return cell.casefold() in ("email address", "identifier") or bool(ID_HEADING.fullmatch(cell.casefold()))
-
-
-def _without_titles(rows: list[list[str]]) -> list[list[str]]:
+def _without_titles(rows: list) -> list:
     """From the headings on. Under bare ids, or under a row as full as its own, "student" is data."""
-    for i, row in enumerate(rows[:TITLE_ROWS]):
-        if any(map(_names_ids, row)):
-            under_ids = any(re.fullmatch(r"[\w@.+-]+", above[0]) for above in rows[:i])
-            under_table = any(all(above[: len(row)]) and len(above) >= len(row) for above in rows[:i])
-            return rows if (under_table if any(row[1:]) else under_ids) else rows[i:]
+    for i, row in enumerate(rows):
+        if any(map(IDENTIFIES.fullmatch, row)):
+            if any(row[1:]):
+                is_data = any(len(list(filter(None, above))) >= len(row) for above in rows[:i])
+            else:
+                is_data = any(re.fullmatch(r"[\w@.+-]+", above[0]) for above in rows[:i])
+            return rows if is_data else rows[i:]
     return rows
 
 
-def _name(row: dict[str, str]) -> str:
-    parts = ("first name", "firstname", "last name", "lastname", "surname")
-    whole = row.get("full name") or row.get("name") or row.get("student")
-    return whole or " ".join(row[part] for part in parts if row.get(part))
+def _name(row: dict) -> str:
+    parts = map(row.get, ("first name", "firstname", "last name", "lastname", "surname"))
+    return row.get("full name") or row.get("name") or row.get("student") or " ".join(filter(None, parts))
 
 
-def _student(id: str, row: dict[str, str], **platform: Any) -> Student:
+def _group(row: dict) -> str:
     group = row.get("group") or row.get("group_name") or row.get("team", "")
-    no_group = group in ("Default group", "Not a member of any group")  # as Moodle puts it
-    return Student(id, _name(row), group="" if no_group else group, **platform)
+    return "" if group in ("Default group", "Not a member of any group") else group  # as Moodle puts it
 
 
-def _moodle_student(row: dict[str, str]) -> Student:
-    """A worksheet has no email column if the site hides addresses, or the marking is anonymous."""
-    participant = found[1] if (found := PARTICIPANT.fullmatch(row.get("identifier", ""))) else ""
-    return _student(row.get("email address", participant), row, participant=participant)
-
-
-def _canvas_students(records: list[dict[str, str]]) -> list[Student]:
-    """The rows of points possible and of posting policies have no ID. Student View adds a test student."""
-    return [
-        _student(
-            row["id"], row, canvas=[_name(row), *(row.get(c.casefold(), "") for c in CANVAS_COLUMNS[1:])]
-        )
-        for row in records
-        if row.get("id") and _name(row) not in ("Student, Test", "Test Student")
-    ]
+def _participant(row: dict) -> str:
+    return "".join(re.findall(r"^Participant ?(\d+)$", row.get("identifier", "")))

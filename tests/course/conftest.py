@@ -1,14 +1,21 @@
 import csv
 import json
+import os
+import sys
+import sysconfig
+import tempfile
+import traceback
+import warnings
 import zipfile
 from pathlib import Path
 
 import nbformat
+import psutil
 import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 from gofkit.cli import main
-from gofkit.course.running import isolation
+from gofkit.course.running import isolation, sandbox, start
 
 DATA = """import numpy as np
 def draw_data(rng):
@@ -40,14 +47,63 @@ CELLS = [
 @pytest.fixture(scope="session", autouse=True)
 def grading_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "cache"))
-        yield
+        patch.setenv("XDG_CACHE_HOME", str(folder := tmp_path_factory.mktemp("cache")))
+        yield folder / "gofkit" / "grading"
 
 
 @pytest.fixture(scope="session")
-def bubblewrap():
+def bubblewrap(grading_cache):
+    """Also links the libraries' compiled code into the new cache, which saves compiling them all again."""
     if reason := isolation.why_unavailable():
         pytest.skip(reason)
+    for library in {sysconfig.get_path("stdlib"), *isolation.library_folders()}:
+        for folder, inner, files in os.walk(library):
+            inner[:] = set(inner) - {"test", "tests", "site-packages"}
+            if folder.endswith("__pycache__"):
+                target = Path(f"{grading_cache}/python{folder}").parent
+                target.mkdir(parents=True, exist_ok=True)
+                for name in files:
+                    os.symlink(f"{folder}/{name}", f"{target}/{name}")
+
+
+@pytest.fixture
+def forked(monkeypatch):
+    """The student's process and the tests' are forks of this one, with its libraries loaded and compiled.
+
+    Starting Python is most of the cost of a run, so tests that are not about isolation use this.
+    """
+    import matplotlib.pyplot as plt
+
+    from gofkit.course.running import examiner, kernel  # noqa: F401
+
+    def fork(session, program, *sockets):
+        folder, files = session.cleanup.enter_context(tempfile.TemporaryDirectory()), session.setup.files
+        with warnings.catch_warnings(action="ignore"):  # of threads, which are idle
+            pid = os.fork()
+        if not pid:
+            try:
+                os.setsid()
+                os.chdir(folder)
+                os.environ["IPYTHONDIR"] = folder
+                sys.stdout = open(os.devnull, "w")  # noqa: SIM115
+                for number in {*map(int, os.listdir("/dev/fd"))} - {2, *sockets}:
+                    os.dup2(sys.stdout.fileno(), number)
+                warnings.resetwarnings()
+                plt.close("all")
+                kernel.InteractiveShell.clear_instance()
+                start(program, sockets, {str(files): files.name}, str(files), isolation.DISK)
+            except Exception:
+                traceback.print_exc()
+            finally:
+                os._exit(0)
+        session.cleanup.callback(os.waitpid, pid, 0)
+        session.cleanup.callback(sandbox._kill, process := psutil.Process(pid))
+        return process
+
+    monkeypatch.setattr(sandbox.Session, "start", fork)
+    monkeypatch.setattr(sandbox.Sandbox, "check", lambda self: None)
+    monkeypatch.setattr(isolation, "limits_disk", lambda: True)
+    monkeypatch.setattr("gofkit.course.grade.WARM_UP", "")
 
 
 class Classroom:
@@ -63,6 +119,9 @@ class Classroom:
     def write_exercise(self, rows):
         cells = []
         for role, name, points, source in rows:
+            if role == "text":
+                cells.append(new_markdown_cell(source, id=f"id-{name}"))
+                continue
             settings = {"grade": role in ("test", "written"), "solution": role in ("answer", "written")}
             settings |= {"locked": role in ("given", "test"), "grade_id": name, "schema_version": 3}
             settings |= {"points": points} if points else {}
@@ -104,6 +163,16 @@ class Classroom:
 
     def grade(self, *arguments):
         return main(["grade", "--jobs=1", *map(str, arguments), "--course", str(self.root)])
+
+    def enter(self, student, mark, comment=""):
+        """Fill in the student's empty row of marks.csv."""
+        sheet = self.root / "marks.csv"
+        empty, text = f",{student},explain,,4,,", sheet.read_text("utf-8")
+        assert empty in text
+        sheet.write_text(text.replace(empty, f',{student},explain,{mark},4,"{comment}",'), "utf-8")
+
+    def totals(self):
+        return {row["student"]: row["total"] for row in self.rows() if row["student"]}
 
     def report(self, name):
         return Path(self.root, "reports", "sums", name).read_text(encoding="utf-8-sig")

@@ -5,7 +5,7 @@ import nbformat
 import numpy as np
 import pytest
 
-from gofkit.course.data import _literal
+from gofkit.course.assign import _literal
 from gofkit.course.folder import Course
 from gofkit.course.roster import Student, read_roster
 
@@ -38,6 +38,13 @@ CANVAS = """Student,ID,SIS User ID,SIS Login ID,Integration ID,Section,Quiz (77)
             [("a@b.org", "Al Ng")],
         ),
         ("ID,Section,SIS Login ID,Student\n,,,Points Possible\n5,A,an,Al", "canvas", [("5", "Al")]),
+        ("id,name,Email address\n7,Al,a@b.org\n", "plain", [("7", "Al")]),
+        ("First name,Last name,Student ID,Email address\nAl,Ng,7,a@b.org\n", "plain", [("7", "Al Ng")]),
+        (
+            "First name,Last name,Username,Email address,Last downloaded from this course\nAl,Ng,an,a@b.org,1",
+            "moodle",
+            [("a@b.org", "Al Ng")],
+        ),
         (CANVAS, "canvas", [("12", "Núñez, Zoë")]),
         ("LastName,FirstName,ID,Section\nNg,Al,5,A\n", "canvas", [("5", "Al Ng")]),
         (
@@ -172,3 +179,9 @@ def test_a_cell_that_says_student_is_no_heading_under_unknown_headings(tmp_path)
     (tmp_path / "r.csv").write_text("matricula,role\nab12,student\ncd34,student\n")
     with pytest.raises(ValueError, match="none is headed 'id'"):
         read_roster(tmp_path / "r.csv")
+
+
+def test_a_course_that_has_addresses_as_ids_keeps_them(room):
+    room.assign("name,Email address\nAl,al@u.org")
+    assert room.assign("id,name,Email address\n7,Al,al@u.org\n8,Bo,bo@u.org") == 0
+    assert [s.id for s in Course.open(room.root).students] == ["al@u.org", "bo@u.org"]

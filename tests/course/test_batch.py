@@ -37,6 +37,7 @@ EXPECTED = {
     "confined": FULL,
     "copier": ("graded", "2", "0"),
     "quoter": ("graded", "0", "3"),
+    "hoarder": ("graded", "0", "0"),
     "snoop": ("graded", "0", "3"),
     "builtins": FULL,
     "swapped": FULL,
@@ -80,7 +81,7 @@ def batch(shared_room):
     neighbour = "".join(room.handout("right")["cells"][1]["source"])
     edits = {
         "right": {},
-        "loop": {"double": "def double(v):\n    while True: pass"},
+        "loop": {"double": "import time\ndef double(v):\n    while True: time.sleep(1)"},
         "stubborn": {"setup": "while True:\n    try: print('flood' * 1000)\n    except BaseException: pass"},
         "hog": {"total": "heap = []\nwhile True: heap.append(np.ones(10**6))"},
         "crash": {"double": "import ctypes\ndef double(v): ctypes.string_at(0)"},
@@ -95,6 +96,10 @@ def batch(shared_room):
         "confined": {"total": CONFINED.format(paths=list(map(str, private)), port=listener.getsockname()[1])},
         "copier": {"data": neighbour, "total": neighbour + TOTAL},
         "quoter": {"double": "def double(v):\n    assert v == 1, f'Hint: {v}'\n    return 2"},
+        "hoarder": {
+            "double": "seen = []\ndef double(v):\n    seen.append(v)\n    return 2",
+            "total": "getattr(np, f'x{seen[-1]}')",
+        },
         "snoop": {"double": SNOOP},
         "builtins": {"setup": "import math\nmath.isclose = None\nisinstance = abs = 1"},
         "swapped": {"double": "twice\ndef double(v): return 2 * v", "total": "twice = 2" + TOTAL},

@@ -2,20 +2,19 @@
 
 import ast
 import contextlib
+import copy
 import functools
-import subprocess
-import sys
-from dataclasses import asdict
-from pathlib import Path
 
+import course_ids
 import matplotlib.pyplot as plt
+import numpy as np
 import pytest
 
 from gofkit.cli import main
 from gofkit.course.exercise import Exercise
 from gofkit.course.grade import WARM_UP
-from gofkit.course.running.guard import Precedent
-from gofkit.course.running.sandbox import Exam, Sandbox
+from gofkit.course.running.guard import new_baseline
+from gofkit.course.running.sandbox import Sandbox, Setup
 from gofkit.locations import shipped_notebooks
 
 SOURCES = sorted((shipped_notebooks() / "exercises").glob("*.ipynb"))
@@ -114,6 +113,28 @@ def exercise(number):
     return Exercise(SOURCES[number - 1])
 
 
+NAMESPACE = {}  # always the same dictionary, since a function keeps its globals
+
+
+def restore(names):
+    NAMESPACE.clear()
+    for name, value in names.items():
+        NAMESPACE[name] = (
+            copy.deepcopy(value) if isinstance(value, np.ndarray | np.random.Generator) else value
+        )
+    return NAMESPACE
+
+
+@functools.cache
+def names_after(*sources):
+    """The variables after these cells. Cells that several tests begin with are run once."""
+    if not sources:
+        return {"__name__": "__main__"}
+    exec(sources[-1], restore(names_after(*sources[:-1])))
+    plt.close("all")
+    return dict(NAMESPACE)
+
+
 def run_test(number, test, old="", new="", forge=None):
     """The points and the hint. It runs in this process, for speed.
 
@@ -122,16 +143,16 @@ def run_test(number, test, old="", new="", forge=None):
     parts = [part for part in exercise(number).parts if part.is_code]
     *before, target = parts[: [part.id for part in parts].index(test) + 1]
     assert any(old in part.source for part in before if part.role == "answer")
-    namespace = {"__name__": "__main__"}
+    sources = []
     for part in before:
         source = part.source.replace(old, new) if part.role == "answer" else part.source
         if part.role == "test":  # only what it defines for later tests
             source = ast.unparse([s for s in ast.parse(source).body if isinstance(s, ast.FunctionDef)])
         if part.role != "free":
-            exec(source.replace("default_rng()", "default_rng(0)"), namespace)
-            plt.close("all")
+            sources.append(source.replace("default_rng()", "default_rng(0)"))
         elif "ceda_test" in source:
-            exec(source.splitlines()[0], namespace)
+            sources.append(source.splitlines()[0])
+    namespace = restore(names_after(*sources))
     *body, last = ast.parse(target.source).body
     try:
         exec(ast.unparse(ast.Module(body, [])), namespace)
@@ -148,9 +169,9 @@ def run_test(number, test, old="", new="", forge=None):
 @pytest.mark.parametrize(("number", "test", "old", "new", "points"), VARIANTS)
 def test_a_variant_earns_its_due_and_a_hint_for_the_rest(number, test, old, new, points):
     earned, hint = run_test(number, test, old, new)
-    full = next(question.points for question in exercise(number).questions if question.id == test)
+    question = next(question for question in exercise(number).questions if question.id == test)
     assert earned == points
-    assert hint is None if points == full else hint in exercise(number).hints[test]
+    assert hint is None if points == question.points else hint in question.hints
 
 
 @pytest.mark.slow
@@ -171,17 +192,17 @@ def test_no_constant_passes_a_hidden_test_even_if_it_is_one_of_the_right_answers
 
 
 @pytest.mark.slow
-def test_honest_work_earns_all_and_forgeries_nothing(bubblewrap):
-    script = Path(__file__).parents[2] / "benchmarks" / "course_ids.py"
+def test_honest_work_earns_all_and_forgeries_nothing(forked, monkeypatch, capsys):
+    monkeypatch.setattr("gofkit.course.grade.find_faulty_tests", lambda *args: None)  # it can give no mark
     kinds = ["shadowing", "untouched", "borrowed", "patching", "empty", "agreeing"]
-    command = [sys.executable, script, "--students=1", "--kinds", *kinds]
-    result = subprocess.run(command, capture_output=True, text=True)
-    assert result.stdout.count("1 of 1 as expected") == 30, result.stdout + result.stderr
+    course_ids.main(students=1, secret="benchmark", exercises=[], kinds=kinds, jobs=1)
+    printed = capsys.readouterr().out
+    assert printed.count("1 of 1 as expected") == 30, printed
 
 
 @pytest.mark.slow
-def test_the_demonstration_class(bubblewrap, tmp_path, capsys):
-    assert main(["grade", "--demo", str(tmp_path)]) == 0
+def test_the_demonstration_class(forked, tmp_path, capsys):
+    assert main(["grade", "--jobs=1", "--demo", str(tmp_path)]) == 0
     assert "5 graded, 1 crashed, 1 unreadable, 1 missing" in capsys.readouterr().out
     upload = next(tmp_path.rglob("upload.csv")).read_text().splitlines()
     right, slipped, unfinished, untouched = (row.rpartition(",")[2] for row in upload[2:])
@@ -195,5 +216,5 @@ def test_students_find_gofkit_already_compiled(bubblewrap, tmp_path):
 compiled = [f.stats for f in gc.get_objects() if isinstance(f, numba.core.dispatcher.Dispatcher)]
 assert any(s.cache_hits for s in compiled) and not any(s.cache_path and s.cache_misses for s in compiled)"""
     steps = [{"part": "", "role": "own", "source": source} for source in (WARM_UP, check)]
-    for precedent, count in [(None, 1), (asdict(Precedent()), 2)]:
-        assert Sandbox(timeout=300).run(steps[:count], Exam(tmp_path / "none", [], precedent)) == [{}] * count
+    for baseline, count in [(None, 1), (new_baseline(), 2)]:
+        assert Sandbox(timeout=300).run(steps[:count], Setup(tmp_path / "none", [], baseline)) == [{}] * count

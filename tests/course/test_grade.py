@@ -1,46 +1,36 @@
 import csv
+import html
 import json
-import platform
+import re
 import shutil
-import subprocess
-import sys
-from dataclasses import asdict
 from pathlib import Path
+from urllib.parse import unquote
 
+import matplotlib.image
 import nbgrader
 import pytest
 
 from gofkit.cli import main
 from gofkit.course.running import isolation
-from gofkit.course.running.guard import Precedent
-from gofkit.course.running.sandbox import Exam, Sandbox
+from gofkit.course.running.sandbox import Sandbox
 
-pytestmark = [pytest.mark.usefixtures("bubblewrap"), pytest.mark.slow]
+pytestmark = pytest.mark.slow
 
+REFERENCE = Path(__file__).with_name("reference")
 FULL = ("graded", "2", "3")
-IMPORTS = """import ctypes, errno, glob, os, subprocess
-from resource import RLIMIT_NOFILE, prlimit
-libc = ctypes.CDLL(None, use_errno=True)
-"""
 
 
-def run_cells(sources, **limits):
-    """As a student's cells."""
-    steps = [{"part": "", "role": "own", "source": IMPORTS + source} for source in sources]
-    return Sandbox(**limits).run(steps, Exam(Path("/no files"), [], asdict(Precedent())))
-
-
-def test_an_interrupted_run_resumes_and_a_mended_test_regrades(room, monkeypatch):
+def test_an_interrupted_run_resumes_and_a_mended_test_regrades(forked, room, monkeypatch):
     room.assign("ann\nbob")
     for name in ("ann", "bob"):
         room.submit(f"{name}.ipynb", room.solved(name, double="def double(v): return abs(2 * v)"))
     runs, run = [], Sandbox.run
 
-    def interrupt_the_second(self, steps, exam):
-        runs.extend([steps] if exam.precedent else [])
-        if len(runs) == 2 and exam.precedent:
+    def interrupt_the_second(self, steps, setup):
+        runs.extend([steps] if setup.baseline else [])
+        if len(runs) == 2 and setup.baseline:
             raise KeyboardInterrupt
-        return run(self, steps, exam)
+        return run(self, steps, setup)
 
     monkeypatch.setattr(Sandbox, "run", interrupt_the_second)
     assert room.grade(room.inbox) == 130
@@ -53,7 +43,7 @@ def test_an_interrupted_run_resumes_and_a_mended_test_regrades(room, monkeypatch
     assert room.marks("bob") == ("graded", "0", "3") and "fell from 5" in room.row("bob")["notes"]
 
 
-def test_a_solution_that_fails_its_own_test_stops_the_grading(room, capsys):
+def test_a_solution_that_fails_its_own_test_stops_the_grading(forked, room, capsys):
     room.change_exercise("v + v", "v + missing")
     room.assign("ann")
     room.submit("ann.ipynb", room.solved("ann"))
@@ -62,7 +52,7 @@ def test_a_solution_that_fails_its_own_test_stops_the_grading(room, capsys):
     assert not (room.root / "reports").exists()
 
 
-def test_without_bubblewrap_nothing_runs_until_asked(room, monkeypatch, capsys):
+def test_without_bubblewrap_nothing_runs_until_asked(bubblewrap, room, monkeypatch, capsys):
     room.assign("ann")
     trace = room.folder / "ran"
     room.submit("ann.ipynb", room.solved("ann", setup=f"open({str(trace)!r}, 'w')"))
@@ -73,7 +63,7 @@ def test_without_bubblewrap_nothing_runs_until_asked(room, monkeypatch, capsys):
     assert room.marks("ann") == FULL and trace.exists()
 
 
-def test_an_exercise_can_bring_files(room):
+def test_an_exercise_can_bring_files(bubblewrap, room):
     (room.source.parent / "sums").mkdir()
     (room.source.parent / "sums" / "two.txt").write_text("2")
     room.change_exercise("v + v", "v * int(open('sums/two.txt').read())")
@@ -86,24 +76,7 @@ def test_an_exercise_can_bring_files(room):
     assert room.marks("ann") == FULL
 
 
-def test_solutions_inside_an_installed_package_are_covered(tmp_path, monkeypatch):
-    library = tmp_path / "home" / "venv" / "lib" / "python3" / "site-packages"
-    files = [
-        library / "gofkit/bundled/notebooks/a.ipynb",
-        library / "class/course.json",
-        tmp_path / "home/diary",
-    ]
-    for path in [*files, library / "gofkit" / "public.py"]:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.touch()
-    monkeypatch.setenv("HOME", str(tmp_path / "home"))
-    monkeypatch.setattr(sys, "prefix", str(tmp_path / "home" / "venv"))
-    command = ["/usr/bin/find", tmp_path, "-type", "f"]
-    with isolation.launch(command, [library / "class"], stdout=subprocess.PIPE, text=True) as find:
-        assert find.stdout.read().split() == [str(library / "gofkit" / "public.py")]
-
-
-def test_nbgraders_own_example_gets_the_marks_that_nbgrader_gave(room):
+def test_nbgraders_own_example_gets_the_marks_that_nbgrader_gave(forked, room):
     guide = Path(nbgrader.__file__).parent / "docs" / "source" / "user_guide"
     shutil.copy(guide / "source" / "ps1" / "problem1.ipynb", room.source)
     room.assign("bitdiddle\nhacker")
@@ -128,7 +101,7 @@ def test_nbgraders_own_example_gets_the_marks_that_nbgrader_gave(room):
             )
 
 
-def test_marks_earned_under_a_higher_limit_are_kept(room):
+def test_marks_earned_under_a_higher_limit_are_kept(bubblewrap, room):
     room.assign("ann")
     room.submit("ann.ipynb", room.solved("ann", total="big = np.ones(5 * 10**7)\ntotal = x.sum()"))
     room.grade(room.inbox, "--memory=300")
@@ -138,62 +111,7 @@ def test_marks_earned_under_a_higher_limit_are_kept(room):
         assert room.marks("ann") == FULL
 
 
-def test_too_many_processes_stop_a_cell_and_an_endless_notebook_ends():
-    crowd = "for _ in range(80): subprocess.Popen(['sleep', '60'])"
-    assert run_cells([crowd, "1"]) == [{"stopped": "too many processes"}, {}]
-    assert {reply["stopped"] for reply in run_cells(["while True: pass"] * 100, timeout=0.01)} == {
-        "timed out"
-    }
-
-
-def test_one_notebook_leaves_nothing_to_the_next():
-    traces = {  # how to leave one, and what shows that there is none
-        "os.makedirs('/tmp/note/locked'); os.chmod('/tmp/note', 0)": "not os.path.exists('/tmp/note')",
-        "open('/dev/shm/note', 'w')": "not os.listdir('/dev/shm')",
-        "os.chmod('/dev/shm', 0o500)": "os.access('/dev/shm', os.W_OK)",
-        "os.note = 1": "not hasattr(os, 'note')",
-        "subprocess.Popen(['sleep', '60'], start_new_session=True)": "len(glob.glob('/proc/[0-9]*')) == 2",
-        "libc.mq_open(b'/note', os.O_CREAT, 0o600, None)": "libc.mq_open(b'/note', os.O_RDONLY) < 0",
-        "libc.shmget(42, 64, 0o1600)": "libc.shmget(42, 0, 0) < 0",
-        "prlimit(1, RLIMIT_NOFILE, (50, 50))": "prlimit(1, RLIMIT_NOFILE)[0] > 50",
-    }
-    first = run_cells([f"{leave}\nassert not ({is_clean})" for leave, is_clean in traces.items()])
-    second = run_cells([f"assert {is_clean}" for is_clean in traces.values()])
-    assert first == second == [{}] * len(traces)
-
-
-def test_a_notebook_can_write_only_to_folders_that_end_with_it():
-    source = """mounts = [line.split() for line in open('/proc/mounts')]
-writable = {place for _, place, _, options, *_ in mounts if 'rw' in options.split(',')}
-writable = {place for place in writable if os.path.isdir(place)}
-assert writable == {'/tmp', '/dev/shm', '/dev/pts'}, writable"""
-    assert run_cells([source]) == [{}]
-
-
-def test_a_notebook_can_reach_no_keyring_and_mount_nothing():
-    """The arguments name nothing, so nothing would be touched if a call went through."""
-    calls = [
-        f"syscall({number}, -1, 0, 0, 0, 0)" for number in isolation.REFUSED_CALLS[platform.machine()][1]
-    ]
-    calls.append("mount(None, None, None, 0, None)")
-    sources = [f"assert libc.{call} == -1 and ctypes.get_errno() == errno.ENOSYS" for call in calls]
-    sources.append("assert not subprocess.run(['cat', '/proc/keys'], capture_output=True).stdout")
-    assert run_cells(sources) == [{}] * 7
-
-
-def test_a_students_garbage_is_collected():
-    cycles = "for _ in range(5000): cycle = [b'x' * (10**5 + _)]; cycle.append(cycle)"
-    assert run_cells([cycles], memory=300) == [{}]
-
-
-def test_a_process_that_cannot_start_says_why(tmp_path, monkeypatch):
-    monkeypatch.setattr(isolation, "DISK", 4096)  # too small for the copy of the exercise's file
-    (tmp_path / "table.csv").write_bytes(bytes(10**5))
-    with pytest.raises(OSError, match="(?s)did not start in the sandbox: .*table.csv"):
-        Sandbox().run([], Exam(tmp_path))
-
-
-def test_a_bubblewrap_too_old_to_limit_files_counts_them_as_memory(room, monkeypatch):
+def test_a_bubblewrap_too_old_to_limit_files_counts_them_as_memory(bubblewrap, room, monkeypatch):
     monkeypatch.setattr(isolation, "limits_disk", lambda: False)
     with isolation.launch(["true"]) as process:
         assert "--size" not in process.args
@@ -203,34 +121,48 @@ def test_a_bubblewrap_too_old_to_limit_files_counts_them_as_memory(room, monkeyp
     assert room.marks("ann") == ("out of memory", "2", "3")
 
 
-@pytest.mark.parametrize(("file", "advice"), [("container", "seccomp=unconfined"), ("switch", "apparmor.d")])
-def test_a_bubblewrap_that_is_denied_gets_its_remedy(tmp_path, monkeypatch, file, advice):
-    (tmp_path / file).write_text("1\n")
-    monkeypatch.setattr(isolation, "program", lambda: "false")
-    monkeypatch.setattr(isolation, "limits_disk", lambda: True)
-    monkeypatch.setattr(isolation, "CONTAINER_MARKERS", [tmp_path / "container"])
-    monkeypatch.setattr(isolation, "APPARMOR_SWITCH", tmp_path / "switch")
-    assert advice in isolation.why_unavailable()
+def stored_marks(folder):
+    """Every gradebook of the course in `folder`, without the notes."""
+    books = sorted(folder.glob("course/reports/*/gradebook.csv"))
+    return [row[:-1] for book in books for row in csv.reader(book.read_text("utf-8").splitlines())]
 
 
-def test_a_released_course_regrades_to_the_marks_that_the_release_gave(tmp_path):
+def regrade(folder):
+    shutil.rmtree(folder / "course" / "reports")
+    assert main(["grade", "--jobs=1", "--course", str(folder / "course")]) == 0
+    return stored_marks(folder)
+
+
+def test_a_released_course_regrades_to_the_marks_that_the_release_gave(forked, tmp_path):
     """Its tests use classes, tables, axes, mocks, seeds and files. The script beside the zip made it."""
-    shutil.unpack_archive(Path(__file__).parent / "reference" / "released_course.zip", tmp_path)
-
-    def marks():
-        books = sorted(tmp_path.glob("course/reports/*/gradebook.csv"))
-        return [row[:-1] for book in books for row in csv.reader(book.read_text("utf-8").splitlines())]
-
-    before = marks()
-    shutil.rmtree(tmp_path / "course" / "reports")
-    assert main(["grade", "--jobs=1", "--course", str(tmp_path / "course")]) == 0
-    assert marks() == before and len(before) == 10
+    shutil.unpack_archive(REFERENCE / "released_course.zip", tmp_path)
+    before = stored_marks(tmp_path)
+    assert regrade(tmp_path) == before and len(before) == 10
 
 
-def test_a_stored_course_of_format_1_opens_whole(tmp_path):
+def test_a_stored_course_with_groups_keeps_its_runs_and_its_marks(forked, tmp_path, monkeypatch):
+    shutil.unpack_archive(REFERENCE / "group_course.zip", tmp_path)
+    root, before = tmp_path / "course", stored_marks(tmp_path)
+    sheet, totals = (root / "marks.csv").read_bytes(), (root / "reports/median/worksheet.csv").read_bytes()
+    assert [row[7] for row in before[1:]] == ["5", "6", "4", "4", "6", "0"]
+    (tmp_path / "new.csv").write_text(
+        "Identifier,Full name,Email address,Group\nParticipant 71,Ann Synthetic,ann@u.org,Team B\n"
+        "Participant 74,Di Synthetic,di@u.org,\n"
+    )
+    assert main(["assign", f"--roster={tmp_path}/new.csv", f"--out={root}"]) == 0
+    with monkeypatch.context() as patch:
+        patch.delattr("gofkit.course.grade.Run.execute")  # no notebook needs to run again
+        assert regrade(tmp_path) == before
+    shutil.rmtree(root / "runs")
+    assert regrade(tmp_path) == before and (root / "marks.csv").read_bytes() == sheet
+    assert (root / "reports/median/worksheet.csv").read_bytes() == totals
+    assert "You wrote less" not in (root / "reports/median/feedback/bob@u.org.html").read_text("utf-8")
+
+
+def test_a_stored_course_of_format_1_opens_whole(forked, tmp_path):
     """The zip is a synthetic course as gofkit 0.1.0 saved it. Never remake it: users have such folders."""
-    shutil.unpack_archive(Path(__file__).with_name("format_1.zip"), tmp_path)
-    assert main(["grade", "--course", str(tmp_path / "course")]) == 0
+    shutil.unpack_archive(REFERENCE / "format_1.zip", tmp_path)
+    assert main(["grade", "--jobs=1", "--course", str(tmp_path / "course")]) == 0
     reports = tmp_path / "course/reports/06_median"
     rows = [row.split(",")[:6] for row in (reports / "gradebook.csv").read_text("utf-8").splitlines()[1:]]
     assert rows == [
@@ -241,7 +173,7 @@ def test_a_stored_course_of_format_1_opens_whole(tmp_path):
     assert "Say why." in (reports / "feedback/007.html").read_text("utf-8")
 
 
-def test_changing_a_tests_data_or_a_read_only_helper_earns_nothing(room):
+def test_changing_a_tests_data_or_a_read_only_helper_earns_nothing(forked, room):
     test = "### BEGIN HIDDEN TESTS\nassert close(add(DATA), DATA.sum())\n### END HIDDEN TESTS"
     room.write_exercise(
         [
@@ -260,3 +192,66 @@ def test_changing_a_tests_data_or_a_read_only_helper_earns_nothing(room):
         room.submit(f"{name}.ipynb", room.solved(name, double=answer))
     assert room.grade(room.inbox) == 0
     assert [room.row(name)["doubles"] for name in answers] == ["2", "0", "0"]
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_a_test_that_the_solution_fails_on_some_data_is_not_held_against_those_students(forked, room, jobs):
+    room.change_exercise("assert _planted > 0", "assert x[0] < 50")
+    room.assign("ann\nbob\ncy\ndi\neve")
+    path = room.root / "data" / "sums.json"
+    data = json.loads(path.read_text())
+    for name in ("ann", "di"):  # the first student's too, on whose data the solution is tried first
+        data["students"][name]["x"] = "np.array([99.0, 1.0])"
+    path.write_text(json.dumps(data))
+    for name in data["students"]:
+        wrong = {"cy": {"total": "total = 0"}, "di": {"double": "double = abs"}}.get(name, {})
+        room.submit(f"{name}.ipynb", room.solved(name, **wrong))
+    assert room.grade(room.inbox, f"--jobs={jobs}") == 0
+    assert room.totals() == {"ann": "", "bob": "5", "cy": "2", "di": "", "eve": "5"}
+    assert (room.marks("ann"), room.marks("di")) == (("graded", "2", ""), ("graded", "0", ""))
+    assert room.report("summary.html").count("your solution also fails") == 2
+    assert "ann" not in room.report("upload.csv") and "Hint" not in room.report("feedback/ann.html")
+    assert "sums,ann,your_total,,3," in (room.root / "marks.csv").read_text()
+
+    kept = room.root / "source" / "sums.ipynb"
+    kept.write_text(kept.read_text().replace("x[0] < 50", "x[0] < 500"))
+    room.grade()
+    assert room.totals() == {"ann": "5", "bob": "5", "cy": "2", "di": "3", "eve": "5"}
+
+
+def test_students_see_their_own_error_and_no_unrelated_hint(forked, room):
+    slips = {
+        "cell": ("total", "import gofkit as gk\ntotal = gk.asses(x)", "has no attribute 'asses'"),
+        "function": ("double", "def double(v):\n    return np.ad(v, v)", "has no attribute 'ad'"),
+        "hidden": ("double", "def double(v):\n    return {1: 2}[v]", "KeyError"),
+        "name": ("total", "total = x.sum() + nought", "name 'nought' is not defined"),
+        "module": ("total", "import nunpy", "No module named 'nunpy'"),
+        "syntax": ("total", "total = x.sum() <b>", "SyntaxError"),
+    }
+    room.assign("\n".join([*slips, "both"]))
+    for name, (cell, source, _) in slips.items():
+        room.submit(f"{name}.ipynb", room.solved(name, **{cell: source}))
+    room.submit("both.ipynb", room.solved("both", total="total = 0\ntotal += x.summ()"))
+    room.grade(room.inbox)
+    for name, (_, source, error) in slips.items():
+        page = room.report(f"feedback/{name}.html")
+        assert error in html.unescape(page) and source.splitlines()[-1].strip() in html.unescape(page)
+        assert not any(text in page for text in ("Hint", "31337", "<b>"))
+    assert all(text in room.report("feedback/both.html") for text in ("x.summ()", "Hint: add up"))
+
+
+def test_the_marker_sees_the_plots_that_were_made_in_the_sandbox(bubblewrap, room):
+    room.change_exercise("import math", "import math\nimport matplotlib.pyplot as plt")
+    room.assign("ann")
+    draw = """total = x.sum()
+plt.bar(0, 1, color="#ff0000"); plt.show(); plt.clf()
+plt.bar(0, 1, color="#0000ff"); plt.show(); plt.close()
+plt.title("$\\\\nosuch$")"""
+    room.grade(room.submit("ann.ipynb", room.solved("ann", total=draw, explain="See the plots.")))
+    assert room.marks("ann") == FULL
+    links = re.findall(r'<img src="(.*?)"', room.report("answers.html"))
+    images = [matplotlib.image.imread(room.root / "reports/sums" / unquote(link)) for link in links]
+    assert [image[len(image) // 2, image.shape[1] // 2, :3].tolist() for image in images] == [
+        [1, 0, 0],
+        [0, 0, 1],
+    ]

@@ -1,6 +1,11 @@
 """Files in and files out: whose work counts, the instructor's marks, and what goes back to the platform."""
 
+import fcntl
+import html
+import itertools
 import json
+import random
+import re
 import zipfile
 
 import nbformat
@@ -8,6 +13,7 @@ import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell
 
 from gofkit.course.folder import Course
+from gofkit.course.reports import render
 from gofkit.course.running.sandbox import Sandbox
 
 FULL = ("graded", "2", "3")
@@ -25,23 +31,24 @@ HEADINGS = "exercise,student,question,mark,out of,comment,file\n"
 def room(room, monkeypatch):
     """Nothing runs: a test passes if the solution above it was copied out."""
 
-    def run(self, steps, exam):
-        replies, solutions = [], ["v + v", "float(x.sum())"]
+    def run(self, steps, setup):
+        replies, solutions = [], {"doubles": "v + v", "your_total": "float(x.sum())"}
         code = "".join(step["source"] for step in steps if step["role"] == "own")
         for step in steps:
-            is_wrong = step["role"] == "test" and solutions.pop(0) not in code
+            is_wrong = step["role"] == "test" and solutions[step["part"]] not in code
             replies.append({"error": "AssertionError"} if is_wrong else {})
         return replies
 
     monkeypatch.setattr(Sandbox, "check", lambda self: None)
     monkeypatch.setattr(Sandbox, "run", run)
     monkeypatch.setattr("gofkit.course.grade.check_solution", lambda *args: {})
-    monkeypatch.setattr("gofkit.course.reports._plot", lambda *args: "")
     return room
 
 
 def feedback(room):
-    with zipfile.ZipFile(room.root / "reports" / "sums" / "feedback.zip") as archive:
+    if not (path := room.root / "reports" / "sums" / "feedback.zip").exists():
+        return {}
+    with zipfile.ZipFile(path) as archive:
         return {name: archive.read(name).decode() for name in archive.namelist()}
 
 
@@ -127,10 +134,7 @@ def test_marks_and_overrides_outlast_regrading_and_spreadsheets(room, capsys):
     }
     room.grade(room.zipped(late))
     room.grade(room.inbox)  # the first batch again
-    assert (
-        room.row("007")["total"] == "6.5"
-        and "explain was marked on an earlier file" in room.row("007")["notes"]
-    )
+    assert room.row("007")["total"] == "6.5" and "was marked on an earlier file" in room.row("007")["notes"]
     assert room.row("007")["file"] == "0002_007.ipynb" and room.marks("bob") == FULL
     assert sheet.read_bytes() == (entered + "\r\nbob;sums;explain;;;0001_bob.ipynb\r\n").encode()
 
@@ -146,7 +150,7 @@ def test_a_0_entered_for_a_missing_notebook_is_pointed_out_when_it_comes(room):
     room.grade(room.zipped({"ann.ipynb": room.solved("ann")}))
     assert (room.row("bob")["total"], room.row("bob")["notes"]) == ("0", "")
     room.grade(room.zipped({"bob.ipynb": room.solved("bob", explain="Late, but right.")}))
-    assert "the 0 for explain names no file" in room.row("bob")["notes"]
+    assert 'the 0 for "Question 3 of 3" names no file' in room.row("bob")["notes"]
 
 
 def test_a_classmates_copy_never_replaces_the_owners_file(room):
@@ -180,8 +184,9 @@ def test_moodle_folders_that_name_nobody_exactly_go_by_the_id_inside(room):
     files = {f"{f}_assignsubmission_file/a.ipynb": room.solved(f"s{i}@u.org") for i, f in enumerate(folders)}
     room.grade(room.zipped(files))
     assert [row["total"] for row in room.rows()[:5]] == ["5", "5", "5", "5", ""]  # the last sent another's
-    # A group's number is no participant's, so feedback under it could reach a stranger.
-    assert list(feedback(room)) == [f"N{i} Sur{i}_7{i}_assignsubmission_file/feedback.html" for i in range(3)]
+    # A folder without the student's whole name may be a group's, whose number could reach a stranger.
+    assert list(feedback(room)) == [f"N{i} Sur{i}_7{i}_assignsubmission_file/feedback.html" for i in range(2)]
+    assert "also leaves out N2 Sur2; N3 Sur3." in room.report("summary.html")
 
 
 def test_a_moodle_worksheet_is_filled_in_and_a_groups_file_marks_its_members(room):
@@ -202,9 +207,11 @@ def test_a_moodle_worksheet_is_filled_in_and_a_groups_file_marks_its_members(roo
         "Participant 72,Bo O'Li,9,",
         "Participant 73,Robert Wu,3,",
     ]
-    sent = feedback(room)
-    assert [name.split("_")[1] for name in sent] == ["71", "72", "73"]
-    assert "al@u.org" in sent["Al Ng_71_assignsubmission_file/feedback.html"]
+    # Moodle may read a folder's number as a group's id, and here 73 is both Team A's and Robert's.
+    assert not feedback(room) and "al@u.org" in room.report("feedback/al@u.org.html")
+    assert all(
+        text in room.report("summary.html") for text in ("no feedback.zip for group", "Allow updating")
+    )
     assert "handed out" not in room.row("al@u.org")["notes"]
 
 
@@ -289,7 +296,7 @@ def test_a_written_answer_reaches_the_marker_wherever_it_is(room, place, strippe
     page = room.report("answers.html")
     assert text in page and page.count("Why is that so?") == 8
     assert room.report("upload.csv").splitlines() == ["id,sums", "bob,5"]
-    assert room.row("bob")["notes"] == "no answer was written to explain"
+    assert room.row("bob")["notes"] == 'no answer was written to "Explain"'
 
 
 def test_answers_are_rendered_and_a_students_html_stays_text(room):
@@ -342,13 +349,178 @@ def test_marks_under_other_headings_reach_ids_that_differ_by_zeros(room):
     sheet.write_text("\n".join(["Week 1", "", HEADINGS.title().replace("Comment", "Comments"), *rows]))
     room.grade()
     assert [room.row(id)["explain"] for id in ("7", "007")] == ["2.5", "1"]
-    assert "One,<br>two" in room.report("feedback/7.html")
+    assert "One,<br />\ntwo" in room.report("feedback/7.html")
 
 
 def test_a_second_grade_command_is_refused(room, capsys):
     room.assign("ann")
     room.submit("ann.ipynb", room.solved("ann"))
-    with Course.open(room.root).locked():
+    with open(room.root / ".lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
         assert room.grade(room.inbox) == 1
     assert "another `gofkit grade`" in capsys.readouterr().err
     assert room.grade(room.inbox) == 0
+
+
+def test_a_moodle_zip_has_only_the_numbers_that_came_and_goes_when_group_work_does(room):
+    room.assign(WORKSHEET)
+    (room.root / "marks.csv").write_text(HEADINGS + "sums,bo@u.org,explain,0")
+    room.grade(room.zipped({"Robert Wu_93_assignsubmission_file/a.ipynb": room.solved("rw@u.org")}))
+    ((name, page),) = feedback(room).items()
+    assert name == "Robert Wu_93_assignsubmission_file/feedback.html" and "rw@u.org" in page
+    summary = html.unescape(room.report("summary.html"))
+    assert "Every upload leaves out Al Ng." in summary and "also leaves out Bo O'Li." in summary
+    room.grade(room.zipped({"Team A_93_assignsubmission_file/a.ipynb": room.solved("al@u.org")}))
+    assert not feedback(room)
+
+
+@pytest.mark.parametrize(
+    ("group", "prefix"),
+    [
+        ("group_1", "group_1"),
+        ("group_56", "group_56_LATE"),
+        ("Lab_A", "lab_a"),
+        ("b_2_c 3", "b2c3"),
+        ("7", "7"),
+    ],
+)
+def test_canvas_groups_are_found_whatever_their_names_and_canvas_can_read_the_feedbacks_name(
+    room, group, prefix
+):
+    room.assign(CANVAS.replace("Team A", group))
+    room.grade(room.zipped({f"{prefix}_34_900_01_sums.ipynb": room.solved("12")}))
+    assert room.totals() == {"12": "5", "34": "5", "56": ""}
+    (name,) = feedback(room)
+    assert [word for word in name.split("_") if word.isdigit()][:2] == [
+        "34",
+        "900",
+    ]  # the user and the upload
+    assert "anonymously" in room.report("summary.html") and "also leaves" not in room.report("summary.html")
+
+
+@pytest.fixture
+def regrouped(room):
+    """Two groups have been marked, and then mixed."""
+    room.assign("id,group\nann,A\nbob,A\ncy,B\ndi,B\neve,")
+    room.first = {
+        "A/sums.ipynb": room.solved("ann", explain="Ours."),
+        "B/sums.ipynb": room.solved("cy", explain="And ours.", double=WRONG),
+    }
+    room.grade(room.zipped(room.first))
+    room.enter("ann", 4, "For the first A.")
+    room.enter("cy", 1)
+    room.assign("id,group\nann,A\nbob,C\ncy,C\ndi,A\neve,A")
+    return room
+
+
+def test_a_submission_keeps_its_members_when_the_groups_change(regrouped):
+    for batch in ([], [regrouped.zipped(regrouped.first, (2027, 2, 1, 0, 0, 0))]):
+        assert regrouped.grade(*batch) == 0
+        assert regrouped.totals() == {"ann": "9", "bob": "9", "cy": "4", "di": "4", "eve": ""}
+        assert not any(row["notes"] for row in regrouped.rows())
+
+
+def test_a_new_groups_file_is_marked_anew_and_leaves_the_old_members_their_marks(regrouped):
+    room = regrouped
+    room.grade(room.zipped({"A/sums.ipynb": room.solved("ann", explain="New.")}, (2027, 2, 1, 0, 0, 0)))
+    assert [room.totals()[name] for name in ("bob", "cy", "di", "eve")] == ["9", "4", "", ""]
+    assert "For the first A." not in room.report("feedback/eve.html")
+    room.enter("ann", 2, "For the second A.")
+    room.grade()
+    assert room.totals() == {"ann": "7", "bob": "9", "cy": "4", "di": "7", "eve": "7"}
+    assert "For the first A." in room.report("feedback/bob.html")
+
+
+@pytest.mark.parametrize("path", ["{}.ipynb", "{}/sums.ipynb"])
+def test_a_column_of_students_that_was_sorted_alone_is_refused(room, capsys, path):
+    names = ["di", "bob", "cy", "ann"]
+    room.assign("\n".join(names))
+    room.grade(room.zipped({path.format(name): room.solved(name, explain="So.") for name in names}))
+    for mark, name in enumerate(names):
+        room.enter(name, mark, f"For {name}.")
+    sheet = room.root / "marks.csv"
+    headings, *rows = sheet.read_text("utf-8").splitlines()
+    for order in itertools.islice(itertools.permutations(names), 1, None):
+        mixed = [
+            row.replace(f",{old},", f",{new},") for row, old, new in zip(rows, names, order, strict=True)
+        ]
+        sheet.write_text("\n".join([headings, *mixed]), "utf-8")
+        assert room.grade() == 1 and "never sent" in capsys.readouterr().err
+    sheet.write_text("\n".join([headings, *sorted(rows)]), "utf-8")
+    assert room.grade() == 0 and room.totals() == {"di": "5", "bob": "6", "cy": "7", "ann": "8"}
+    assert not any(row["notes"] for row in room.rows())
+
+
+@pytest.mark.parametrize(
+    ("source", "rows"),
+    [
+        ("so $ p = 0.03 $ here", 0),
+        ("$p_1 * a_2$ and $$ b *\n- c $$", 0),
+        ("$$\\begin{aligned} a &= b \\\\ c &= d \\end{aligned}$$", 2),
+        ("Thus\n\\begin{align}\na &= b \\\\\n- c &= d\n\\end{align}\nfollows", 2),
+        ("- then $\\begin{gathered} a \\\\ c \\end{gathered}$", 2),
+        ("\\begin{equation} a = b \\end{equation}", 0),
+    ],
+)
+@pytest.mark.parametrize("kind", ["markdown", "comment"])
+def test_formulas_are_rendered_as_jupyter_takes_them(source, rows, kind):
+    page = render(source, kind)
+    assert "<math" in page and page.count("<mtr>") == rows
+    assert not any(raw in page for raw in ("$", "\\", "&amp;", "<em>"))
+
+
+def test_no_text_becomes_live_html():
+    pieces = [
+        "$",
+        "$$",
+        "`",
+        "\n",
+        "\\text{",
+        "}",
+        "<b>",
+        '"',
+        "[a](",
+        ")",
+        "\\begin{align}",
+        "\\end{align}",
+        "|",
+    ]
+    rng = random.Random(0)
+    for _ in range(300):
+        source = "".join(rng.choices(pieces, k=8))
+        assert "<b>" not in render(source) + render(source, "comment", keep_tex=True), source
+
+
+def test_a_comment_is_markdown_on_the_page_and_in_canvass_notebook(room):
+    room.assign(CANVAS)
+    room.grade(room.zipped({"cy_56_7_sums.ipynb": room.solved("56", explain="So.")}))
+    room.enter("56", 3, "**Good**, but $p < 0.05$.\n\n- See `x`\n- <i>this</i>")
+    room.grade()
+    cell = json.loads(feedback(room)["cy_56_7_sums.ipynb"])["cells"][0]
+    page, notebook = room.report("feedback/56.html"), "".join(cell["source"])
+    assert "<math" in page and "$p &lt; 0.05$" in notebook and "\n\n" not in notebook
+    for text in (page, notebook):
+        assert "<strong>Good</strong>" in text and "<code>x</code>" in text and "&lt;i&gt;this" in text
+
+
+def test_the_summary_calls_questions_by_their_headings_and_counts_their_marks(room):
+    master = nbformat.read(room.source, 4)
+    master.cells.insert(2, new_markdown_cell("## Doubling (2 points)"))
+    master.cells.insert(5, new_markdown_cell("## Adding up"))
+    nbformat.write(master, room.source)
+    room.assign("ann\nbob\ncy")
+    (room.root / "marks.csv").write_text(HEADINGS + "sums,cy,doubles,0.5")
+    files = {"ann.ipynb": room.solved("ann", explain="So."), "bob.ipynb": room.solved("bob", double=WRONG)}
+    room.grade(room.zipped(files | {"cy.ipynb": room.solved("cy")}))
+    page = room.report("summary.html")
+    assert "Doubling" in page and "Adding up (2 of 2)" in page and "0.83 / 2" in page
+    assert not any(id in page for id in ("doubles", "your_total", "explain"))
+    bars = re.findall(r'class="(\w+)" style="flex: (\d)', page)
+    assert bars == [
+        ("full", "1"),
+        ("some", "1"),
+        ("none", "1"),
+        ("full", "3"),
+        ("none", "2"),
+        ("waiting", "1"),
+    ]

@@ -1,8 +1,10 @@
-"""The tests' process, which alone holds the hidden tests and values, and alone reports credit."""
+"""The tests' process, which alone holds the hidden tests and values, and alone reports marks."""
 
 import ast
-import contextlib
+import base64
+import builtins
 import functools
+import importlib.util
 import inspect
 import numbers
 import os
@@ -11,102 +13,189 @@ import random
 import socket
 import sys
 import tempfile
-from dataclasses import asdict
+from contextlib import suppress
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import numpy as np
 
 from gofkit.course import checks
-from gofkit.course.running import plain
-from gofkit.course.running.guard import LinkToStudent, Precedent
+from gofkit.course.running import end_imports, plain
+from gofkit.course.running.guard import LinkToStudent
 from gofkit.course.running.link import failure
-from gofkit.course.running.namespace import Namespace
-from gofkit.course.running.start import end_imports
-from gofkit.course.running.surroundings import Surroundings
+from gofkit.course.running.shared import MAX_FILE_BYTES, SharedState
 
-DEFINITIONS = (ast.Import, ast.ImportFrom, ast.FunctionDef, ast.ClassDef)
-MAX_SHOWN = 10  # items in a container that the marker is shown
+STUDENTS_PACKAGES = ("matplotlib", "mpl_toolkits", "seaborn", "__main__")  # a test draws on their figures
+MAX_SHOWN = 10  # items of a container that fit in the marker's line of results
 
 
-class Examiner:
-    """Each role of a step in plan.py is a method here."""
+class Namespace(dict):
+    """The tests' variables. A name is the instructor's own if it can be, and otherwise the student's."""
 
-    def __init__(self, student: LinkToStudent, shared: list[str]) -> None:
-        self.student, self.names = student, Namespace(student, shared)
-        self.names.update(get_ipython=self._shell)
+    def __init__(self, student: LinkToStudent, read_by_solution: list[str]) -> None:
+        """A test may set, for the student's functions, the global names that the solution's read."""
+        super().__init__(__name__="__main__", __builtins__=vars(builtins) | {"__import__": self._import})
+        self.student, self.read_by_solution = student, read_by_solution
+        self.in_test = False  # outside one, the student's process is out of reach
+        self.given: set = set()  # set by read-only cells, which both processes run
+        self.answered: set = set()  # set by the solution, perhaps in place of a builtin
+        self.assigned: set = set()  # set by the present statement
+        self.fetched: dict = {}  # the student's values, each with its encoding at the time
+        student.before_call = self._send_changes
+
+    def __getitem__(self, name: str) -> Any:
+        student, changed = self.student, self.student.baseline["changed"]
+        if self.in_test and name in self.given:
+            is_unchecked = student.is_solution and name not in changed
+            if is_unchecked and plain.fingerprint(super().get(name)) != student.ask("fingerprint", name):
+                changed.append(name)
+            if name in changed:
+                return self._fetch(name)
+        return super().__getitem__(name)
+
+    def __missing__(self, name: str) -> Any:
+        if not self.in_test or (hasattr(builtins, name) and name not in self.answered):
+            raise KeyError(name)
+        return self._fetch(name)
+
+    def __setitem__(self, name: str, value: object) -> None:
+        super().__setitem__(name, value)
+        self.assigned.add(name)
+        (self.given.discard if self.in_test else self.given.add)(name)
+        if self.in_test and name in self.read_by_solution:
+            self.student.ask("set", name, value)
+
+    def __delitem__(self, name: str) -> None:
+        if self.in_test and (name in self.read_by_solution or not super().__contains__(name)):
+            self.student.ask("delete", name)
+        self.pop(name, None)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.keys()
+
+    def keys(self) -> Any:
+        return super().keys() | (self.student.ask("names") if self.in_test else [])
+
+    def get(self, name: str, default: object = None) -> Any:
+        return self[name] if name in self else default  # noqa: SIM401
+
+    def _fetch(self, name: str) -> Any:
+        self._send_changes()
+        value, modules = self.student.ask("get", name), self.student.baseline["modules"]
+        if self.student.is_solution and isinstance(value, ModuleType) and _may_import(value.__name__):
+            modules[name] = value.__name__
+        if name in modules:
+            return importlib.import_module(modules[name])
+        written = self.student.encode(value)
+        if name not in self.fetched or self.fetched[name][1] != written:
+            self.fetched[name] = value, written
+        return self.fetched[name][0]
+
+    def _send_changes(self) -> None:
+        """A test may fill a student's list or dictionary, for their function to read."""
+        for name in self.fetched.keys() & self.read_by_solution:
+            value, written = self.fetched[name]
+            if plain.is_mutable(value) and (now := self.student.encode(value)) != written:
+                self.fetched[name] = value, now
+                self.student.ask("set", name, value)
+
+    def _import(self, name: str, _: object = None, __: object = None, items: Any = (), level: int = 0) -> Any:
+        if _may_import(name):
+            return __import__(name, fromlist=items)
+        if not self.in_test:
+            raise ImportError(name)
+        return self.student.ask("import", name, fromlist=items)
+
+
+def _may_import(module: str) -> bool:
+    """False too for a module that only the student's process has, because one of their cells wrote it."""
+    package = module.partition(".")[0]
+    return package not in STUDENTS_PACKAGES and importlib.util.find_spec(package) is not None
+
+
+class Examiner(Namespace):
+    """Each role of a step in plan.py is a method here, which returns the reply."""
 
     def own(self, step: dict) -> dict:
         reply = self.student.ask("run_cell", step["source"], step["role"] == "given")
-        return {key: str(reply[key])[:1000] for key in ("error", "message") if key in reply}
-
-    given = own
+        return {key: str(reply[key])[:1000] for key in ("error", "message", "line") if key in reply}
 
     def prepare(self, step: dict) -> dict:
         """Run the instructor's code here too. A statement that needs the student's work is left to them."""
-        self.names.leave_to_student(step["answered"])
+        for name in step["answered"]:
+            self.answered.add(name)
+            self.given.discard(name)
+            self.pop(name, None)
         for statement in ast.parse(step["source"]).body:
-            with contextlib.suppress(Exception):
+            with suppress(Exception):
                 self._execute(statement)
         return {}
 
     def test(self, step: dict) -> dict:
         end_imports()
-        self.student.test, self.student.arguments_changed = step["part"], False
-        self.student.ask("begin_test", {k: v for k, v in step["values"].items() if not k.startswith("_")})
-        self.names.update({name: eval(source, {"np": np}) for name, source in step["values"].items()})
-        self.names.given.difference_update(step["values"])
-        self.names.fetched.clear()
+        student, values = self.student, step["values"]
+        student.test, student.arguments_changed = step["part"], False
+        student.ask("begin_test", {name: values[name] for name in values if not name.startswith("_")})
+        self.update({name: eval(values[name], {"np": np}) for name in values})
+        self.given.difference_update(values)
+        self.fetched.clear()
         visible = set(map(ast.dump, ast.parse(step["visible"]).body))
-        value, self.names.in_test = None, True
+        value: Any = None
+        self.in_test = True
         try:
             for statement in ast.parse(step["source"]).body:
-                self.names.assigned.clear()
+                self.assigned.clear()
                 value = self._execute(statement)
                 if ast.dump(statement) in visible:
                     self._repeat_for_student(statement)
         finally:
-            self.names.in_test = False
-            self.student.ask("end_test")
-        reply: dict[str, Any] = {"changed_arguments": True} if self.student.arguments_changed else {}
+            self.in_test = False
+            student.ask("end_test")
+        reply: dict = {"changed_arguments": True} if student.arguments_changed else {}
         if issubclass(type(value), numbers.Real) and type(value) is not bool:
-            reply |= {"credit": float(value), "message": getattr(value, "hint", "")}  # type: ignore[arg-type]
+            reply.update(credit=float(value), message=getattr(value, "hint", ""))
         return reply
 
     def report(self, step: dict) -> dict:
-        """The solution's precedent, or a student's short results for whoever marks their written answers."""
-        if self.student.is_solution:
-            return {"precedent": asdict(self.student.precedent)}
-        values = {}
+        """The student's short results and plots, for the marker; or the solution's baseline."""
+        values, plots = {}, []
         for name in step["names"]:
-            with contextlib.suppress(Exception):
+            with suppress(Exception):
                 values[name] = _short(self.student.ask("get", name))
-        return {"values": values}
+        with suppress(Exception):
+            images = self.student.ask("plots")
+            if sum(map(len, images)) <= MAX_FILE_BYTES and len(images) <= MAX_SHOWN:
+                plots = [base64.b64encode(image).decode() for image in images]
+        return self.student.baseline if self.student.is_solution else {"values": values, "plots": plots}
 
     def _execute(self, statement: ast.stmt) -> Any:
         if isinstance(statement, ast.Expr):
-            return eval(compile(ast.Expression(statement.value), "<test>", "eval"), self.names)
-        return exec(compile(ast.Module([statement], []), "<test>", "exec"), self.names)
+            return eval(compile(ast.Expression(statement.value), "<test>", "eval"), self)
+        return exec(compile(ast.Module([statement], []), "<test>", "exec"), self)
 
     def _repeat_for_student(self, statement: ast.stmt) -> None:
         """Their later cells may use what the visible part of a test defines."""
-        if isinstance(statement, DEFINITIONS):
+        if isinstance(statement, ast.Import | ast.ImportFrom | ast.FunctionDef | ast.ClassDef):
             self.student.ask("define", ast.unparse(statement))
         else:
-            for name in set(self.names.assigned) & set(self.names):
-                self.student.ask("set", name, self.names[name])
+            for name in self.assigned & set(self):
+                self.student.ask("set", name, self[name])
 
-    @functools.cache  # noqa: B019
-    def _shell(self) -> Any:
-        from traitlets.config import Config
-
+    def shell(self) -> Any:
+        """For a test that uses IPython's magics."""
         from gofkit.course.running.kernel import Shell
 
-        return Shell.instance(user_ns=self.names, config=Config(HistoryManager={"enabled": False}))
+        return Shell.instance(user_ns=self)
+
+    def seed_both(self, module: Any, seed: Any, *args: Any, **kwargs: Any) -> None:
+        seed(*args, **kwargs)
+        if self.in_test:
+            self.student.ask("seed", module, *args, **kwargs)
 
 
 def _short(value: Any, nested: bool = False) -> str:
-    value = value.tolist() if type(value) is np.ndarray or issubclass(type(value), np.generic) else value
+    value = value.tolist() if issubclass(type(value), np.ndarray | np.generic) else value
     if type(value) in (bool, int, float, str):
         return f"{value:.5g}" if type(value) is float else repr(value)[:80]
     if nested or type(value) not in (list, tuple, dict) or len(value) > MAX_SHOWN:
@@ -116,22 +205,6 @@ def _short(value: Any, nested: bool = False) -> str:
     return ", ".join(_short(item, True) for item in value)
 
 
-def _reach_student(student: LinkToStudent, names: Namespace) -> None:
-    """A test that seeds, traces, patches or reads source means to do it to the student's code."""
-
-    def seed_both(module: Any, seed: Any, *args: Any, **kwargs: Any) -> None:
-        seed(*args, **kwargs)
-        if names.in_test:
-            student.ask("seed", module.__name__, *args, **kwargs)
-
-    module: Any
-    for module in (random, np.random):
-        module.seed = functools.partial(seed_both, module, module.seed)
-    checks.start_tracer = functools.partial(student.ask, "trace")
-    pkgutil.resolve_name = functools.partial(student.ask, "resolve_name")  # how `mock.patch` finds a target
-    inspect.getsource = functools.partial(student.ask, "getsource")
-
-
 def _allclose(a: Any, b: Any, *args: Any, **kwargs: Any) -> bool:
     """NumPy's own finds an empty or a masked array close to anything."""
     a, b = np.asarray(a), np.asarray(b)
@@ -139,22 +212,30 @@ def _allclose(a: Any, b: Any, *args: Any, **kwargs: Any) -> bool:
 
 
 def main(files: Path, grader: socket.socket, kernel: socket.socket) -> None:
-    """One student: answer each of the grader's steps with a line of JSON."""
+    """Answer each of the grader's steps with a line of JSON."""
     tempfile.tempdir = os.getcwd()  # so that a test's temporary files reach the student
     sys.path.append(str(files.parent))  # for the exercise's own modules; never the working folder
-    steps = grader.makefile("rb")
-    setup = plain.from_line(steps.readline())
-    precedent = setup["precedent"] and Precedent(**setup["precedent"])
-    student = LinkToStudent(kernel, Surroundings(files.name), precedent)
+    steps = map(plain.from_line, grader.makefile("rb"))
+    setup = next(steps)
+    student = LinkToStudent(kernel, SharedState(files.name), setup["baseline"])
     student.keep_arguments = setup["keep_arguments"]
-    examiner = Examiner(student, setup["shared"])
-    _reach_student(student, examiner.names)
+    examiner = Examiner(student, setup["read_by_solution"])
+    examiner.update(get_ipython=examiner.shell)
+
+    # A test that seeds, traces, patches or reads source means to do it to the student's code.
+    module: Any
+    for module in (random, np.random):
+        module.seed = functools.partial(examiner.seed_both, module, module.seed)
+    checks.start_tracer = functools.partial(student.ask, "trace")
+    pkgutil.resolve_name = functools.partial(student.ask, "resolve_name")  # how `mock.patch` finds a target
+    inspect.getsource = functools.partial(student.ask, "getsource")
     np.allclose = _allclose
+
     student.ask("names")  # wait until the kernel is ready
     grader.sendall(plain.to_line({}))
-    for step in map(plain.from_line, steps):
+    for step in steps:
         try:
-            reply = getattr(examiner, step["role"])(step)
+            reply = getattr(examiner, step["role"].replace("given", "own"))(step)
         except BaseException as error:
             reply = failure(error)
         if student.broken:

@@ -1,86 +1,78 @@
-"""The tests' end of the link, which takes no object's word for itself and lets the student see no secret."""
+"""The tests' end of the link. It trusts no object's own operators, and shows the student nothing hidden."""
 
+import functools
 import inspect
 import operator
 import re
 import socket
 import sys
 import types
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
-from gofkit.course.running.handles import OPERATORS, Handle
-from gofkit.course.running.link import Link
-from gofkit.course.running.surroundings import Surroundings
+from gofkit.course.running.link import OPERATORS, Handle, Link
+from gofkit.course.running.shared import SharedState
 
 PUBLIC = re.compile(r"[^\W_]\w*|__name__|__doc__")
 INTERNALS = (types.FrameType, types.TracebackType, types.CodeType)  # these lead to the tests' variables
 
 
-@dataclass
-class Precedent:
-    """What the tests needed from the instructor's solution. A student's work is trusted with no more."""
-
-    allowed: list[str] = field(default_factory=list)  # "TEST WHAT", as in "vector __eq__": see `_is_allowed`
-    changed: list[str] = field(default_factory=list)  # names from read-only cells, which the solution alters
-    modules: dict[str, str] = field(default_factory=dict)  # names under which it imports modules
-    exchanges: dict[str, int] = field(default_factory=dict)  # between the two processes, in each test
+def new_baseline() -> dict:
+    """A record of what the tests needed from the solution. A student's work is trusted with no more."""
+    return {
+        "allowed": {},  # its keys are a test and a need, as in "vector __eq__"
+        "changed": [],  # names from read-only cells, which the solution alters
+        "modules": {},  # by the names under which it imports them
+        "calls": {},  # the number between the two processes, in each test
+    }
 
 
 class LinkToStudent(Link):
-    def __init__(
-        self, connection: socket.socket, surroundings: Surroundings, precedent: Precedent | None
-    ) -> None:
-        """With no `precedent`, the other end is the solution, and sets one."""
-        super().__init__(connection, surroundings)
-        self.is_solution, self.precedent = precedent is None, precedent or Precedent()
+    def __init__(self, connection: socket.socket, shared: SharedState, baseline: dict | None) -> None:
+        """With no `baseline`, the other end is the solution, and one is recorded."""
+        super().__init__(connection, shared)
+        self.is_solution, self.baseline = not baseline, baseline or new_baseline()
         self.test = ""
         self.keep_arguments = False  # whether to ignore changes to them that the solution does not make
         self.arguments_changed = False
         self.before_call = lambda: None
         self.operations["parameters"] = _parameters
-        self.operations |= {name: self._guarded(name) for name in self.operations if name != "describe"}
+        for name in self.operations.keys() - {"describe"}:
+            self.operations[name] = functools.partial(self._guarded, self.operations[name])
 
-    def _guarded(self, name: str) -> Callable:
+    def _guarded(self, operation: Any, subject: object, /, *args: Any, **kwargs: Any) -> Any:
         """The student may use only what a test gave them, and only by its public attributes.
 
         Data of their own would arrive here with methods, such as `str.format`, that can read anything.
         """
-        operation = self.operations[name]
+        if id(subject) not in self.lent:
+            raise TypeError("this is not an object that a test gave")
+        if operation in (getattr, setattr, delattr) and not PUBLIC.fullmatch(args[0]):
+            raise AttributeError("a test's objects show only their public attributes")
+        return operation(subject, *args, **kwargs)
 
-        def guarded(subject: object, /, *args: Any, **kwargs: Any) -> Any:
-            if id(subject) not in self.lent:
-                raise TypeError("this is not an object that a test gave")
-            if name.endswith("attr") and not (type(args[0]) is str and PUBLIC.fullmatch(args[0])):
-                raise AttributeError("a test's objects show only their public attributes")
-            return operation(subject, *args, **kwargs)
-
-        return guarded
-
-    def _is_allowed(self, what: str, needed: bool = True) -> bool:
-        """Whether the solution needed this in the present test. While it runs, what it needs is noted."""
-        entry = f"{self.test} {what}"
-        if self.is_solution and needed and entry not in self.precedent.allowed:
-            self.precedent.allowed.append(entry)
-        return entry in self.precedent.allowed
+    def _is_allowed(self, need: str, record: bool = True) -> bool:
+        """Whether the solution had this need in the present test. While it runs, its needs are recorded."""
+        key = f"{self.test} {need}"
+        if self.is_solution and record:
+            self.baseline["allowed"][key] = True
+        return key in self.baseline["allowed"]
 
     def _simplified(self, handle: Handle) -> Any:
         value = self.ask("simplify", handle)
-        return None if issubclass(type(value), Handle) else value
+        return None if isinstance(value, Handle) else value
 
     def ask(self, operation: str, /, *args: Any, **kwargs: Any) -> Any:
-        if self.is_solution:
-            self.precedent.exchanges[self.test] = self.precedent.exchanges.get(self.test, 0) + 1
-        if operation != "call":
-            return super().ask(operation, *args, **kwargs)
-        self.before_call()
+        calls = self.baseline["calls"]
+        calls[self.test] = calls.get(self.test, 0) + 1
+        if operation == "call":
+            self.before_call()
         try:
             return super().ask(operation, *args, **kwargs)
-        except StopIteration:  # it would end `all(map(check, cases))` early, with success
-            if self._is_allowed("StopIteration"):
+        except StopIteration:  # from a function, it would end `all(map(check, cases))` early, with success
+            if operation != "call" or self._is_allowed("StopIteration"):
                 raise
             raise RuntimeError("a function raised StopIteration") from None
 
@@ -91,31 +83,26 @@ class LinkToStudent(Link):
         return getattr(self._simplified(handle), name)
 
     def special(self, handle: Handle, name: str, *args: Any) -> Any:
-        """An operator works here, on the data that an object amounts to, unless it is what is tested."""
-        if name not in OPERATORS:
+        """An operator is applied here, to the object's plain data, unless the solution needed its own."""
+        if name.strip("_") not in OPERATORS.split():
             return super().special(handle, name, *args)
-        mirror: Any = type(handle)
-        is_own_class = mirror._ancestors[0][0] == "__main__"
+        is_own_class = type(handle)._ancestors[0][0] == "__main__"
         if self._is_allowed(name, self.is_solution and (is_own_class or self._simplified(handle) is None)):
-            if name == "__eq__" and not self.is_solution and self._equals_anything(handle):
-                return False
+            if name == "__eq__" and not self.is_solution:
+                with suppress(Exception):  # many an honest `__eq__` fails on another class
+                    if super().special(handle, name, "a value that no answer equals") is True:
+                        return False
             return super().special(handle, name, *args)
         value = self._simplified(handle)
-        if value is None and name == "__bool__":
-            raise TypeError(f"a {mirror.__name__} is neither true nor false")
         if value is None:
+            if name == "__bool__":
+                raise TypeError("this object is neither true nor false")
             return args[0] in iter(handle) if name == "__contains__" else NotImplemented
-        if name == "__bool__":
-            return bool(value)
-        if hasattr(operator, name):
-            return getattr(operator, name)(value, *args)
-        return getattr(operator, name.replace("__r", "__", 1))(*args, value)
-
-    def _equals_anything(self, handle: Handle) -> bool:
-        try:
-            return super().special(handle, "__eq__", "a value that no answer equals") is True
-        except Exception:  # many an honest `__eq__` takes its own class for granted
-            return False
+        if apply := getattr(operator, name, bool if name == "__bool__" else None):
+            return apply(value, *args)
+        return getattr(operator, name.replace("r", "", 1))(
+            *args, value
+        )  # a reflected one, such as `__radd__`
 
     def write_back(self, argument: Any, changed: Any) -> None:
         if type(argument) is not np.random.Generator and not self._is_allowed("changes an argument"):
@@ -126,20 +113,19 @@ class LinkToStudent(Link):
 
     def refer(self, value: Any) -> list:
         """A library's functions, classes and modules are named, and the student's process uses its own."""
-        if id(value) in self.numbers:
+        if id(value) in self.remote_ids:
             return super().refer(value)
         if isinstance(value, INTERNALS):
             raise TypeError("the tests' internals stay with the tests")
         if isinstance(value, types.ModuleType):
             return ["library", value.__name__, ""]
-        module, name = getattr(value, "__module__", "numpy"), getattr(value, "__name__", None)
-        is_named = isinstance(module, str) and module != "__main__" and isinstance(name, str)
-        if is_named and getattr(sys.modules.get(module), str(name), None) is value:
+        module, name = str(getattr(value, "__module__", "numpy")), str(getattr(value, "__name__", ""))
+        if module != "__main__" and getattr(sys.modules.get(module), name, None) is value:
             return ["library", module, name]
         return super().refer(value)
 
 
-def _parameters(function: Any) -> list[tuple[str, int]]:
+def _parameters(function: Any) -> list:
     """Without their defaults, which may be hidden values."""
     return [(p.name, int(p.kind)) for p in inspect.signature(function).parameters.values()]
 

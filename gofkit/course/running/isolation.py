@@ -1,8 +1,7 @@
 """Start a process that sees Python and its libraries, and can leave nothing behind on this machine.
 
 Its files, processes, network and message queues are in namespaces of its own, which end with it. The rest of
-what it sees is read-only. It is refused the calls that lead past both: those of Linux's keyrings, which no
-namespace holds, and those that would mount more of the machine.
+what it sees is read-only. It may not use Linux's keyrings, which would outlive it, or mount anything.
 """
 
 import errno
@@ -26,15 +25,19 @@ from gofkit.locations import shipped_notebooks
 PACKAGE = Path(__file__).parents[2]
 SYSTEM = "/bin /lib /lib64 /usr/bin /usr/lib /usr/lib64 /usr/share /etc/alternatives /etc/ld.so.cache"
 HOME = "/tmp"
-DISK = 100 * 2**20
-OWN_PROCESSES = 2  # bubblewrap's: one outside the sandbox, and the first inside
+DISK = 100 * 2**20  # bytes: it is held in memory, once for each notebook that is running
 REFUSED_CALLS = {  # a processor's number in linux/audit.h; its add_key, request_key, keyctl, mount and fsopen
     "x86_64": (0xC000003E, [248, 249, 250, 165, 430]),
     "aarch64": (0xC00000B7, [217, 218, 219, 40, 430]),
     "ppc64le": (0xC0000015, [269, 270, 271, 21, 430]),
 }
-CONTAINER_MARKERS = [Path("/.dockerenv"), Path("/run/.containerenv")]
-APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")  # on from Ubuntu 24.04
+NOT_INSTALLED = """bubblewrap (bwrap) is not installed. On Linux, run `sudo apt install bubblewrap` or
+`conda install -c conda-forge bubblewrap`; elsewhere, grade in a Linux virtual machine"""
+REFUSED = """bubblewrap does not work here ({complaint}). It needs user namespaces. In Docker, start the
+container with `--security-opt seccomp=unconfined --security-opt apparmor=unconfined --security-opt
+systempaths=unconfined`. On Ubuntu 24.04 or later, put `abi <abi/4.0>, profile bwrap {program}
+flags=(unconfined) {{ userns, }}` in /etc/apparmor.d/bwrap, and run `sudo systemctl reload apparmor`.
+Elsewhere, `sysctl user.max_user_namespaces` and `kernel.unprivileged_userns_clone` must not be 0"""
 
 
 def library_folders() -> list[str]:
@@ -48,20 +51,17 @@ def program() -> str | None:
 
 @functools.cache
 def limits_disk() -> bool:
-    """Before version 0.7, bubblewrap cannot limit the size of a folder."""
-    return "--size" in subprocess.run([program() or "bwrap", "--help"], capture_output=True, text=True).stdout
+    """Bubblewrap cannot limit the size of a folder before version 0.7, or if it is installed setuid."""
+    trial = [str(program()), "--size", "1", "--tmpfs", HOME, "--version"]
+    return subprocess.run(trial, capture_output=True).returncode == 0
 
 
 def launch(
-    command: list[str],
-    private: Sequence[Path] = (),
-    mounts: Sequence[str] = (),
-    pass_fds: Sequence[int] = (),
-    **options: Any,
+    command: list, private: Sequence = (), mounts: Sequence = (), pass_fds: Sequence = (), **options: Any
 ) -> psutil.Popen:
-    """`Popen` in a new sandbox, which is also given bubblewrap's options `mounts`."""
+    """`Popen` in a new sandbox, which hides the `private` paths and adds bubblewrap's options `mounts`."""
     folder = ["--size", str(DISK), "--tmpfs"] if limits_disk() else ["--tmpfs"]
-    words = [program() or "bwrap", "--unshare-all", "--cap-drop", "ALL", "--die-with-parent"]
+    words = [program(), "--unshare-all", "--cap-drop", "ALL", "--die-with-parent"]
     words += ["--proc", "/proc", "--dev", "/dev", *folder, HOME, *folder, "/dev/shm", "--chdir", HOME]
     words += [*_libraries(private), *mounts]
     words += ["--ro-bind", os.devnull, "/proc/keys"] if os.path.exists("/proc/keys") else []
@@ -87,7 +87,7 @@ def _call_filter() -> bytes:
     return b"".join(struct.pack("HBBI", *instruction) for instruction in instructions)
 
 
-def _libraries(private: Sequence[Path]) -> list[str]:
+def _libraries(private: Sequence) -> list:
     """The options that mount Python, its libraries and the system's programs.
 
     Only listed folders are mounted, and only the library folders of an environment, which may be a checkout
@@ -96,59 +96,34 @@ def _libraries(private: Sequence[Path]) -> list[str]:
     prefixes = {Path(sys.prefix), Path(sys.base_prefix), Path(sys.executable).resolve().parents[1]}
     wanted = [prefix / part for prefix in prefixes for part in ("bin", "lib", "lib64", "pyvenv.cfg")]
     shown = {p for p in [*map(Path, SYSTEM.split() + library_folders()), *wanted, PACKAGE] if p.exists()}
-    shown = {p for p in shown if p == PACKAGE or not any(parent in shown for parent in p.parents)}
+    shown = {p for p in shown if p == PACKAGE or shown.isdisjoint(p.parents)}
     hidden = {*private, Path.home(), shipped_notebooks()}
     hidden |= {copy for root in shown for copy in root.glob("python*/*-packages/gofkit/bundled")}
     hidden |= {PACKAGE.parent} if (PACKAGE.parent / "pyproject.toml").exists() else set()
 
-    mounts = [(root, ["--ro-bind", root.resolve(), root]) for root in shown]
-    covered = []
+    mounts: list = [["--ro-bind", root.resolve(), root] for root in shown]
+    read_only: list = []
     for root in shown:
-        for real in {path.resolve() for path in hidden if path.exists()}:
-            if real.is_relative_to(root.resolve()):
+        for real in set(map(Path.resolve, hidden)):
+            if real.exists() and real.is_relative_to(root.resolve()):
                 place = root / real.relative_to(root.resolve())
-                cover = ["--tmpfs"] if real.is_dir() else ["--ro-bind", os.devnull]
-                mounts.append((place, [*cover, place]))
-                covered += [place] if real.is_dir() else []
+                mounts.append(["--tmpfs", place] if real.is_dir() else ["--ro-bind", os.devnull, place])
+                read_only += ["--remount-ro", place]
     link = Path(sys.executable)
     while link.is_symlink():  # the way to the interpreter can pass through a folder such as ~/.local/bin
-        if not any(parent in shown for parent in link.parents):
-            mounts.append((link, ["--symlink", link.resolve(), link]))
+        if shown.isdisjoint(link.parents):
+            mounts.append(["--symlink", link.resolve(), link])
         link = Path(os.path.normpath(link.parent / link.readlink()))
-
-    mounts.sort(key=lambda mount: len(mount[0].parts))  # a folder before what lies inside it
-    options = [word for _, mount in mounts for word in mount]
-    options += [word for place in covered for word in ("--remount-ro", place)]
-    return list(map(str, options))
+    mounts.sort(key=lambda mount: len(str(mount[-1])))  # a folder before what lies inside it
+    return sum(mounts, []) + read_only
 
 
 def why_unavailable() -> str | None:
     """What stops isolation on this machine and how to mend it, or None if it works."""
     if not program():
-        return (
-            "bubblewrap (bwrap) is not installed. On Linux, run `sudo apt install bubblewrap` or "
-            "`conda install -c conda-forge bubblewrap`; elsewhere, grade in a Linux virtual machine"
-        )
+        return NOT_INSTALLED
     if platform.machine() not in REFUSED_CALLS:
         return f"isolation needs a processor that is one of {', '.join(REFUSED_CALLS)}"
     with launch([sys.executable, "-c", ""], stderr=subprocess.PIPE, text=True) as trial:
         complaint = trial.communicate()[1].strip()
-    return f"bubblewrap does not work here ({complaint}). {_remedy()}" if trial.returncode else None
-
-
-def _remedy() -> str:
-    if any(marker.exists() for marker in CONTAINER_MARKERS):
-        return (
-            "Start this container with `--security-opt seccomp=unconfined --security-opt apparmor=unconfined "
-            "--security-opt systempaths=unconfined`"
-        )
-    if APPARMOR_SWITCH.exists() and APPARMOR_SWITCH.read_text().strip() == "1":
-        return (
-            f"AppArmor denies it user namespaces. Put `abi <abi/4.0>, profile bwrap {program()} "
-            "flags=(unconfined) { userns, }` in /etc/apparmor.d/bwrap, "
-            "and run `sudo systemctl reload apparmor`"
-        )
-    return (
-        "It needs user namespaces: `sysctl user.max_user_namespaces` must be above 0 and, where it exists, "
-        "`kernel.unprivileged_userns_clone` must be 1"
-    )
+    return REFUSED.format(complaint=complaint, program=program()) if trial.returncode else None

@@ -1,52 +1,49 @@
-"""Plain data as JSON and back: numbers, text, containers, arrays and pandas objects. Nothing is pickled.
+"""Plain data as JSON and back: numbers, text, containers, arrays and pandas objects. Nothing is unpickled.
 
-A value is written as the name of its form, followed by its parts. Reading calls only the constructors listed
+A value is written as the name of its type, followed by its parts. Reading calls only the constructors listed
 here, so whoever wrote the JSON cannot make the reader run code.
 """
 
 import base64
 import datetime
 import functools
+import hashlib
 import json
+import operator
+import os
+import pickle
 import sys
 from collections import Counter, OrderedDict, deque
-from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from collections.abc import Callable, Mapping, Sequence, Set
 from decimal import Decimal
 from fractions import Fraction
 from pathlib import Path
-from typing import Any, NamedTuple
+from types import FunctionType, ModuleType
+from typing import Any
 
 import numpy as np
+from numpy.lib.format import descr_to_dtype, dtype_to_descr
+
+NAMES: dict[type, str] = {}  # of the plain types
+FORMS: dict[str, tuple] = {}  # by those names: functions from a value to its parts, and back
+MUTABLE = ("list", "set", "deque", "dict", "Counter", "OrderedDict", "ndarray", "Generator")
 
 
-class Form(NamedTuple):
-    kind: type
-    split: Callable[[Any], Iterable]
-    join: Callable[..., object]
-
-
-def _container(kind: Any) -> Form:
-    return Form(kind, iter, lambda *items: kind(items))
-
-
-def _mapping(kind: Any) -> Form:
-    return Form(kind, lambda value: value.items(), lambda *pairs: kind(dict(pairs)))
-
-
-def _fields(kind: type, *names: str) -> Form:
-    return Form(kind, lambda value: [getattr(value, name) for name in names], kind)
+def _add(kind: Any, split: Any, join: Callable | None = None, library: str = "") -> None:
+    """`split` may be the names of attributes. By default, the parts are the arguments of the type."""
+    NAMES[kind] = library + kind.__name__
+    FORMS[NAMES[kind]] = operator.attrgetter(*split.split()) if type(split) is str else split, join or kind
 
 
 def _split_array(array: np.ndarray) -> list:
     if array.dtype.hasobject:
         return [array.shape, list(array.flat)]
-    return [array.shape, array.tobytes(), np.lib.format.dtype_to_descr(array.dtype)]
+    return [array.shape, array.tobytes(), array.dtype]
 
 
 def _join_array(shape: tuple, content: Any, dtype: Any = None) -> np.ndarray:
-    if dtype is None:
-        return np.fromiter(content, object).reshape(shape)
-    return np.frombuffer(content, np.lib.format.descr_to_dtype(dtype)).reshape(shape).copy()
+    flat = np.fromiter(content, object) if dtype is None else np.frombuffer(content, dtype)
+    return flat.reshape(shape).copy()
 
 
 def _join_generator(state: Any) -> np.random.Generator:
@@ -55,29 +52,31 @@ def _join_generator(state: Any) -> np.random.Generator:
     return generator
 
 
-FORMS = {
-    **{kind.__name__: _container(kind) for kind in (list, tuple, set, frozenset, deque)},
-    **{kind.__name__: _mapping(kind) for kind in (dict, Counter, OrderedDict)},
-    **{kind.__name__: _fields(kind, "start", "stop", "step") for kind in (range, slice)},
-    **{
-        kind.__name__: Form(kind, lambda value: [value.isoformat()], kind.fromisoformat)
-        for kind in (datetime.datetime, datetime.date, datetime.time)
-    },
-    "timedelta": _fields(datetime.timedelta, "days", "seconds", "microseconds"),
-    "int": Form(int, lambda value: [hex(value)], lambda text: int(text, 16)),
-    "complex": _fields(complex, "real", "imag"),
-    "Fraction": _fields(Fraction, "numerator", "denominator"),
-    "Decimal": Form(Decimal, lambda value: [str(value)], Decimal),
-    "bytes": Form(bytes, lambda value: [base64.b64encode(value).decode()], base64.b64decode),
-    "path": Form(type(Path()), lambda value: [str(value)], Path),
-    "NotImplemented": Form(type(NotImplemented), lambda _: [], lambda: NotImplemented),
-    "array": Form(np.ndarray, _split_array, _join_array),
-    "masked": _fields(np.ma.MaskedArray, "data", "mask"),
-    "scalar": Form(np.generic, lambda value: [np.asarray(value)], lambda array: array[()]),
-    "dtype": Form(np.dtype, lambda value: [np.lib.format.dtype_to_descr(value)], np.dtype),
-    "generator": Form(np.random.Generator, lambda value: [value.bit_generator.state], _join_generator),
-}
-NAMES = {form.kind: name for name, form in FORMS.items()}
+kind: Any
+_add(list, iter, lambda *items: list(items))
+_add(tuple, iter, lambda *items: items)
+for kind in (set, frozenset, deque):
+    _add(kind, lambda value: [list(value)])
+_add(dict, dict.items, lambda *pairs: dict(pairs))
+for kind in (Counter, OrderedDict):
+    _add(kind, lambda value: [dict(value)])
+for kind in (range, slice):
+    _add(kind, "start stop step")
+for kind in (datetime.datetime, datetime.date, datetime.time):
+    _add(kind, lambda value: [value.isoformat()], kind.fromisoformat)
+for kind in (Decimal, type(Path())):
+    _add(kind, lambda value: [str(value)])
+_add(datetime.timedelta, "days seconds microseconds")
+_add(int, lambda value: [hex(value), 16])
+_add(complex, "real imag")
+_add(Fraction, "numerator denominator")
+_add(bytes, lambda value: [base64.b64encode(value).decode()], base64.b64decode)
+_add(type(NotImplemented), lambda _: [])
+_add(np.ndarray, _split_array, _join_array)
+_add(np.ma.MaskedArray, "data mask")
+_add(np.generic, lambda value: [np.asarray(value), ()], operator.getitem)
+_add(np.dtype, lambda value: [dtype_to_descr(value)], descr_to_dtype)
+_add(np.random.Generator, lambda value: [value.bit_generator.state], _join_generator)
 
 
 @functools.cache
@@ -88,51 +87,34 @@ def _add_pandas() -> None:
     def values(column: Any) -> Any:
         return column.to_numpy() if isinstance(column.dtype, np.dtype) else column.array
 
+    def join_series(array: Any, index: Any = None, name: Any = None) -> pd.Series:
+        return pd.Series(array, index, array.dtype, name)
+
     def join_frame(index: Any, labels: Any, *columns: Any) -> pd.DataFrame:
-        numbered = {i: pd.Series(column, dtype=column.dtype) for i, column in enumerate(columns)}
+        numbered = dict(enumerate(map(join_series, columns)))
         return pd.DataFrame(numbered, range(len(index))).set_axis(index).set_axis(labels, axis=1)
 
     def join_index(array: Any, name: Any, freq: str | None) -> pd.Index:
         index = pd.Index(array, dtype=array.dtype, name=name, tupleize_cols=False)
         return type(index)(index, freq=freq) if freq and array.dtype.kind in "mM" else index
 
-    forms = {
-        "frame": Form(
-            pd.DataFrame, lambda v: [v.index, v.columns, *(values(c) for _, c in v.items())], join_frame
-        ),
-        "series": Form(
-            pd.Series,
-            lambda v: [values(v), v.index, v.name],
-            lambda array, index, name: pd.Series(array, index, array.dtype, name),
-        ),
-        "index": Form(pd.Index, lambda v: [values(v), v.name, getattr(v, "freqstr", None)], join_index),
-        "range": Form(
-            pd.RangeIndex, lambda v: [range(v.start, v.stop, v.step), v.name], pd.RangeIndex.from_range
-        ),
-        "levels": Form(
-            pd.MultiIndex,
-            lambda v: [list(v.levels), list(v.codes), list(v.names)],
-            lambda levels, codes, names: pd.MultiIndex(levels, codes, names=names),
-        ),
-        "categorical": Form(
-            pd.Categorical,
-            lambda v: [v.codes, v.categories, v.ordered],
-            lambda codes, categories, ordered: pd.Categorical.from_codes(codes, categories, ordered),
-        ),
-        "array": Form(pd.api.extensions.ExtensionArray, lambda v: [list(v), str(v.dtype)], pd.array),
-        "timestamp": Form(
-            pd.Timestamp,
-            lambda v: [v.to_datetime64(), v.tz and str(v.tz)],
-            lambda t, zone: pd.Timestamp(t, tz="UTC").tz_convert(zone),
-        ),
-        "timedelta": Form(pd.Timedelta, lambda v: [v.to_timedelta64()], pd.Timedelta),
-        "period": Form(pd.Period, lambda v: [v.start_time, v.freqstr], pd.Period),
-        "interval": _fields(pd.Interval, "left", "right", "closed"),
-        "NA": Form(type(pd.NA), lambda _: [], lambda: pd.NA),
-        "NaT": Form(type(pd.NaT), lambda _: [], lambda: pd.NaT),
-    }
-    FORMS.update({f"pandas {name}": form for name, form in forms.items()})
-    NAMES.update({form.kind: name for name, form in FORMS.items()})
+    def join_timestamp(utc: Any, zone: str | None) -> pd.Timestamp:
+        return pd.Timestamp(utc, tz="UTC").tz_convert(zone)
+
+    add = functools.partial(_add, library="pandas ")
+    add(pd.DataFrame, lambda v: [v.index, v.columns, *(values(c) for _, c in v.items())], join_frame)
+    add(pd.Series, lambda v: [values(v), v.index, v.name], join_series)
+    add(pd.Index, lambda v: [values(v), v.name, getattr(v, "freqstr", None)], join_index)
+    add(pd.RangeIndex, lambda v: [range(v.start, v.stop, v.step), v.name], pd.RangeIndex.from_range)
+    add(pd.MultiIndex, lambda v: [list(v.levels), list(v.codes), None, list(v.names)])
+    add(pd.Categorical, "codes categories ordered", pd.Categorical.from_codes)
+    add(pd.api.extensions.ExtensionArray, lambda v: [list(v), str(v.dtype)], pd.array)
+    add(pd.Timestamp, lambda v: [v.to_datetime64(), v.tz and str(v.tz)], join_timestamp)
+    add(pd.Timedelta, lambda v: [v.to_timedelta64()])
+    add(pd.Period, "start_time freqstr")
+    add(pd.Interval, "left right closed")
+    add(type(pd.NA), lambda _: [], lambda: pd.NA)
+    add(type(pd.NaT), lambda _: [], lambda: pd.NaT)
 
 
 def _form_name(value: Any) -> str | None:
@@ -146,20 +128,20 @@ def _form_name(value: Any) -> str | None:
         return NAMES.get(kind)
     # Their scalars, types and indexes come in families. Subclasses of containers behave in their own ways.
     name = next((NAMES[base] for base in kind.__mro__ if base in NAMES), None)
-    return name if name in ("scalar", "dtype", "pandas index", "pandas array") else None
+    return name if name in ("generic", "dtype", "pandas Index", "pandas ExtensionArray") else None
 
 
-def encode(value: Any, refer: Callable[[Any], list]) -> Any:
+def encode(value: Any, refer: Callable) -> Any:
     """What `json.dumps` can write. `refer` stands in for whatever is not plain."""
     kind = type(value)
     if value is None or kind in (bool, float, str) or (kind is int and value.bit_length() < 1000):
         return value
     if name := _form_name(value):
-        return [name, *(encode(part, refer) for part in FORMS[name].split(value))]
+        return [name, *(encode(part, refer) for part in FORMS[name][0](value))]
     return refer(value)
 
 
-def decode(written: Any, resolve: Callable[..., object]) -> Any:
+def decode(written: Any, resolve: Callable) -> Any:
     """The reverse of `encode`. `resolve` gets what `refer` wrote."""
     if type(written) is not list:
         return written
@@ -168,7 +150,7 @@ def decode(written: Any, resolve: Callable[..., object]) -> Any:
         _add_pandas()
     if name not in FORMS:
         return resolve(name, *parts)
-    return FORMS[name].join(*(decode(part, resolve) for part in parts))
+    return FORMS[name][1](*(decode(part, resolve) for part in parts))
 
 
 def to_line(message: dict) -> bytes:
@@ -179,12 +161,28 @@ def from_line(line: bytes) -> dict:
     return dict(json.loads(line))
 
 
+def fingerprint(value: Any) -> str:
+    """Equal in two processes only if either's value would serve a test as well as the other's."""
+    if isinstance(value, ModuleType | FunctionType | np.random.Generator):
+        return getattr(value, "__name__", "a generator")
+    try:
+        return hashlib.sha256(repr(encode(value, _library_object)).encode()).hexdigest()
+    except Exception:
+        return os.urandom(16).hex()
+
+
+def _library_object(value: Any) -> list:
+    if value.__module__ == "__main__":  # a class and its instances must live where the student's code does
+        raise TypeError
+    return [pickle.dumps(value)]  # only to be hashed, and never loaded
+
+
 def is_plain_type(kind: type) -> bool:
     return kind in NAMES or kind in (bool, float, str, object, type(None)) or issubclass(kind, np.generic)
 
 
 def simplify(value: Any) -> Any:
-    """The plain data that an object amounts to, as a named tuple does to a tuple, or else None."""
+    """An object's plain data, such as a named tuple's tuple, or None if it has none."""
     pandas = sys.modules.get("pandas")
     tables = (pandas.DataFrame, pandas.Series) if pandas else ()
     for kind in (int, float, complex, bytes, tuple, *tables):
@@ -204,8 +202,7 @@ def simplify(value: Any) -> Any:
 
 
 def is_mutable(value: object) -> bool:
-    containers = ("list", "set", "deque", "dict", "Counter", "OrderedDict")
-    return _form_name(value) in (*containers, "array", "generator", "pandas frame", "pandas series")
+    return _form_name(value) in (*MUTABLE, "pandas DataFrame", "pandas Series")
 
 
 def overwrite(target: Any, source: Any) -> None:

@@ -1,21 +1,20 @@
 """Run a notebook's steps in two new processes, the student's and the tests', under limits."""
 
-import contextlib
 import functools
 import os
 import select
 import shutil
 import signal
 import socket
-import subprocess
 import sys
 import tempfile
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from subprocess import DEVNULL, PIPE
 
 import platformdirs
 import psutil
@@ -24,27 +23,24 @@ from gofkit.course.running import isolation
 from gofkit.course.running.plain import from_line, to_line
 
 TIMED_OUT, OUT_OF_MEMORY, CROWDED, CRASHED = "timed out", "out of memory", "too many processes", "crashed"
-MAX_PROCESSES = 64
-CELLS_WORTH = 10  # a whole notebook may take as long as this many cells
-EXCHANGE_SECONDS = 0.001  # allowed for each call that a test needs, several times what one costs
-CHECK_SECONDS = 0.1  # between two looks at the limits
+MAX_PROCESSES = 64  # enough for a pool with one on each core
+TIMEOUTS_IN_ALL = 10  # for a whole notebook, so that one with many endless cells still ends
+CALL_SECONDS = 0.001  # allowed for each call between the processes, several times what one costs
+CHECK_SECONDS = 0.1  # between two checks of the limits, each of which takes a few milliseconds
 START_SECONDS = 300  # the first start compiles every library
-CACHED = ("numba", "matplotlib")  # these use only a cache that they can write to, so students get copies
-Step = dict[str, Any]  # what examiner.py reads
-Reply = dict[str, Any]  # what it answers, or {"stopped": why}
 
 
 @dataclass(frozen=True)
-class Exam:
+class Setup:
     """What a run needs to know of its exercise, besides the steps.
 
-    With no `precedent` (see guard.py), the notebook is the instructor's solution. Its run is trusted to fill
+    With no `baseline` (see guard.py), the notebook is the instructor's solution. Its run is trusted to fill
     the caches of compiled code and fonts, which the others can only read.
     """
 
     files: Path  # the folder that goes out with the notebook, if there is one
-    shared: Sequence[str] = ()  # see namespace.py
-    precedent: dict | None = None
+    read_by_solution: Sequence[str] = ()  # see examiner.py
+    baseline: dict | None = None
     keep_arguments: bool = False  # see guard.py
 
 
@@ -65,154 +61,136 @@ class Sandbox:
                 "anyway, and it can then read the hidden tests, and read, change or send any of your files"
             )
 
-    def run(self, steps: list[Step], exam: Exam) -> list[Reply]:
-        """A reply for each step. If a cell has to be stopped, the notebook starts again without it."""
-        replies: list[Reply] = [{"stopped": TIMED_OUT, "skipped": True} for _ in steps]
-        remaining = list(range(len(steps)))
-        allowance = CELLS_WORTH * self.timeout
-        exchanges = exam.precedent["exchanges"] if exam.precedent else {}
-        while allowance > 0:
-            with contextlib.ExitStack() as cleanup:
-                sitting = Sitting(self, exam, cleanup)
-                for index in remaining:
-                    step, started = steps[index], time.monotonic()
-                    extra = EXCHANGE_SECONDS * exchanges.get(step["part"], 0) * (step["role"] == "test")
-                    replies[index] = sitting.ask(step, min(self.timeout, allowance) + extra)
-                    allowance -= max(time.monotonic() - started - extra, 0)
-                    if "stopped" in replies[index]:
-                        remaining.remove(index)
+    def run(self, steps: list[dict], setup: Setup) -> list[dict]:
+        """The examiner's reply to each step. If a cell is stopped, the notebook starts again without it."""
+        replies = [{"stopped": TIMED_OUT, "skipped": True}] * len(steps)
+        remaining = dict(enumerate(steps))
+        seconds_left = TIMEOUTS_IN_ALL * self.timeout
+        calls = setup.baseline["calls"] if setup.baseline else {}
+        while seconds_left > 0:
+            with ExitStack() as cleanup:
+                session = Session(self, setup, cleanup)
+                for index, step in remaining.items():
+                    extra = CALL_SECONDS * calls.get(step["part"], 0) if step["role"] == "test" else 0
+                    started = time.monotonic()
+                    replies[index] = session.ask(step, min(self.timeout, seconds_left) + extra)
+                    seconds_left -= max(time.monotonic() - started - extra, 0)
+                    if "stopped" in replies[index] and step is not steps[-1]:
+                        del remaining[index]
                         break
                 else:
                     break
         return replies
 
 
-class Sitting:
+class Session:
     """One pass through a notebook, in two sandboxes that end with `cleanup` and are never used again."""
 
-    def __init__(self, sandbox: Sandbox, exam: Exam, cleanup: contextlib.ExitStack) -> None:
-        self.sandbox = sandbox
+    def __init__(self, sandbox: Sandbox, setup: Setup, cleanup: ExitStack) -> None:
+        self.sandbox, self.setup, self.cleanup = sandbox, setup, cleanup
         (ours, to_grader), (to_kernel, to_examiner) = socket.socketpair(), socket.socketpair()
-        self.connection, self.replies = (
-            cleanup.enter_context(ours),
-            cleanup.enter_context(ours.makefile("rb")),
-        )
+        self.connection = cleanup.enter_context(ours)
+        self.replies = cleanup.enter_context(ours.makefile("rb"))
         with to_grader, to_kernel, to_examiner:
-            self.kernel = cleanup.enter_context(_process("kernel", [to_examiner], sandbox, exam))
-            examiner = cleanup.enter_context(_process("examiner", [to_grader, to_kernel], sandbox, exam))
-        self.examiners: list[psutil.Process] = []
-        setup = {"shared": exam.shared, "precedent": exam.precedent, "keep_arguments": exam.keep_arguments}
-        if failure := self.ask(setup, START_SECONDS):
-            cause = _last_words(self.kernel) or _last_words(examiner) or failure["stopped"]
+            self.kernel = self.start("kernel", to_examiner.fileno())
+            examiner = self.start("examiner", to_grader.fileno(), to_kernel.fileno())
+        self.examiners: list = []
+        if failure := self.ask(vars(setup) | {"files": ""}, START_SECONDS):
+            cause = _error_output(self.kernel) or _error_output(examiner) or failure["stopped"]
             raise OSError(f"Python did not start in the sandbox: {cause}")
-        self.examiners = _family(examiner)
+        self.examiners = _process_tree(examiner)
 
-    def ask(self, step: Step, seconds: float) -> Reply:
+    def start(self, program: str, *sockets: int) -> psutil.Popen:
+        """Start kernel.py or examiner.py, with these ends of its connections."""
+        is_trusted = not self.setup.baseline
+        home = folder = self.cleanup.enter_context(tempfile.TemporaryDirectory())
+        cache = platformdirs.user_cache_path("gofkit/grading", ensure_exists=True)
+        launch, files = psutil.Popen, self.setup.files.absolute()
+        if self.sandbox.isolated:
+            mounts = ["--bind" if is_trusted else "--ro-bind", cache, "/cache"]
+            mounts += ["--ro-bind", files, f"/files/{files.name}"] if files.is_dir() else []
+            launch = functools.partial(isolation.launch, private=self.sandbox.private, mounts=mounts)
+            home, cache, files = isolation.HOME, Path("/cache"), Path("/files", files.name)
+        # Numba and Matplotlib use only a cache that they can write to, so a student gets a copy.
+        writable = f"{cache}/libraries" if is_trusted else f"{home}/.libraries"
+        copies = {str(files): files.name} | ({} if is_trusted else {f"{cache}/libraries": writable})
+        libraries = [str(isolation.PACKAGE.parent), *isolation.library_folders()]
+        environment = {
+            "HOME": home,
+            "USER": "student",
+            "LANG": "C.UTF-8",
+            "PATH": f"{Path(sys.executable).parent}:/usr/bin:/bin",
+            "PYTHONPATH": ":".join(libraries),
+            "PYTHONPYCACHEPREFIX": f"{cache}/python",
+            "PYTHONHASHSEED": "0",
+            "NUMBA_CACHE_DIR": f"{writable}/numba",
+            "MPLCONFIGDIR": f"{writable}/matplotlib",
+            "MPLBACKEND": "agg",
+            "NBGRADER_EXECUTION": "autograde",
+            **{f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA")},
+        }
+        arguments = program, sockets, copies, str(files), isolation.DISK
+        process = launch(
+            [sys.executable, "-Pc", f"from {__package__} import start; start{arguments!r}"],
+            stdin=DEVNULL,
+            stdout=DEVNULL,
+            stderr=PIPE,
+            pass_fds=sockets,
+            cwd=folder,
+            env=environment,
+            start_new_session=True,
+        )
+        self.cleanup.callback(_kill, self.cleanup.enter_context(process))
+        return process
+
+    def ask(self, step: dict, seconds: float) -> dict:
         deadline = time.monotonic() + seconds
         try:
             self.connection.sendall(to_line(step))
             while not select.select([self.connection], [], [], CHECK_SECONDS)[0]:
-                if (limit := self._passed_limit()) or time.monotonic() > deadline:
+                if (limit := self._exceeded_limit()) or time.monotonic() > deadline:
                     return {"stopped": limit or TIMED_OUT}
             reply = from_line(self.replies.readline())
         except (OSError, ValueError):
             return {"stopped": CRASHED}
-        if step.get("role") in ("own", "test") and (limit := self._passed_limit()):
-            return {"stopped": limit}  # now, or the next cell would take the blame
+        if step.get("role") in ("own", "test") and (limit := self._exceeded_limit()):
+            return {"stopped": limit}  # now, or the next cell would be blamed
         return {"stopped": OUT_OF_MEMORY} if reply.get("error") == "MemoryError" else reply
 
-    def _passed_limit(self) -> str | None:
+    def _exceeded_limit(self) -> str | None:
         if self.sandbox.cancelled.is_set():
             raise KeyboardInterrupt
-        family, isolated = _family(self.kernel), self.sandbox.isolated
-        if len(family) > MAX_PROCESSES + (isolation.OWN_PROCESSES if isolated else 0):
+        processes = _process_tree(self.kernel)
+        if len(processes) > MAX_PROCESSES + 2:  # bubblewrap has two of its own
             return CROWDED
-        used = _resident(family) + (_written(family[-1]) if isolated and not isolation.limits_disk() else 0)
-        return OUT_OF_MEMORY if max(used, _resident(self.examiners)) > self.sandbox.memory * 2**20 else None
+        used = _memory(processes)
+        if self.sandbox.isolated and not isolation.limits_disk():
+            with suppress(OSError):  # the sandbox's files are held in memory
+                for folder in ("tmp", "dev/shm"):
+                    used += shutil.disk_usage(f"/proc/{processes[-1].pid}/root/{folder}").used
+        return OUT_OF_MEMORY if max(used, _memory(self.examiners)) > self.sandbox.memory * 2**20 else None
 
 
-@contextlib.contextmanager
-def _process(program: str, ends: list[socket.socket], sandbox: Sandbox, exam: Exam) -> Iterator[psutil.Popen]:
-    """kernel.py or examiner.py, running with these ends of its connections. See start.py."""
-    trusted, cache = exam.precedent is None, platformdirs.user_cache_path("gofkit") / "grading"
-    for library in CACHED:
-        (cache / library).mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory() as folder:
-        launch, home, files = psutil.Popen, folder, exam.files.absolute()
-        if sandbox.isolated:
-            mounts = ["--bind" if trusted else "--ro-bind", str(cache), "/cache"]
-            mounts += ["--ro-bind", str(files), f"/files/{files.name}"] if files.is_dir() else []
-            launch = functools.partial(isolation.launch, private=sandbox.private, mounts=mounts)
-            home, cache, files = isolation.HOME, Path("/cache"), Path("/files", files.name)
-        copies = {} if trusted else {f"{cache}/{library}": f".{library}" for library in CACHED}
-        numbers = [end.fileno() for end in ends]
-        arguments = (program, numbers, str(files), copies, isolation.DISK)
-        with launch(
-            [sys.executable, "-Pc", f"from {__package__}.start import start; start{arguments!r}"],
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.PIPE,
-            pass_fds=numbers,
-            cwd=folder,
-            env=_environment(home, cache, trusted),
-            start_new_session=True,
-        ) as process:
-            try:
-                yield process
-            finally:
-                _kill(process)
-
-
-def _environment(home: str, cache: Path, trusted: bool) -> dict[str, str]:
-    caches = f"{cache}/" if trusted else f"{home}/."
-    return {
-        "HOME": home,
-        "USER": "student",
-        "LANG": "C.UTF-8",
-        "PATH": f"{Path(sys.executable).parent}:/usr/bin:/bin",
-        "PYTHONPATH": os.pathsep.join(
-            dict.fromkeys([str(isolation.PACKAGE.parent), *isolation.library_folders()])
-        ),
-        "PYTHONPYCACHEPREFIX": f"{cache}/python",
-        "PYTHONHASHSEED": "0",
-        "NUMBA_CACHE_DIR": caches + "numba",
-        "MPLCONFIGDIR": caches + "matplotlib",
-        "MPLBACKEND": "agg",
-        "NBGRADER_EXECUTION": "autograde",
-        **{f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA")},
-    }
-
-
-def _family(process: psutil.Popen) -> list[psutil.Process]:
-    try:
+def _process_tree(process: psutil.Popen) -> list:
+    with suppress(psutil.Error):
         return [process, *process.children(recursive=True)]
-    except psutil.Error:
-        return [process]
+    return [process]
 
 
 def _kill(process: psutil.Popen) -> None:
-    for member in _family(process):
-        with contextlib.suppress(OSError):  # not every member leads a group
+    for member in _process_tree(process):
+        with suppress(OSError):  # not every member leads a group
             os.killpg(member.pid, signal.SIGKILL)
 
 
-def _last_words(process: psutil.Popen) -> str:
+def _error_output(process: psutil.Popen) -> str:
     _kill(process)
     return process.stderr.read().decode(errors="replace")[-300:]
 
 
-def _resident(family: list[psutil.Process]) -> int:
+def _memory(processes: list) -> int:
     used = 0
-    for process in family:
-        with contextlib.suppress(psutil.Error):
+    for process in processes:
+        with suppress(psutil.Error):
             used += process.memory_info().rss
     return used
-
-
-def _written(process: psutil.Process) -> int:
-    """The sandbox's files, which are held in memory."""
-    try:
-        root = Path(f"/proc/{process.pid}/root")
-        return sum(shutil.disk_usage(root / place).used for place in ("tmp", "dev/shm"))
-    except OSError:
-        return 0

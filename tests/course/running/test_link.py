@@ -1,5 +1,6 @@
 """What crosses between the tests' process and the student's, and what does not."""
 
+import copy
 import datetime
 import json
 import socket
@@ -16,8 +17,9 @@ import pytest
 from scipy import optimize
 
 from gofkit.course.running import plain
-from gofkit.course.running.guard import LinkToStudent, Precedent
-from gofkit.course.running.link import Broken, LinkToTests
+from gofkit.course.running.guard import LinkToStudent, new_baseline
+from gofkit.course.running.kernel import LinkToTests
+from gofkit.course.running.link import Broken
 
 TABLE = pd.DataFrame(
     {
@@ -75,21 +77,22 @@ def test_pandas_objects_are_copied_exactly(table):
 
 def test_bytes_are_never_read_as_objects():
     with pytest.raises(ValueError, match="OBJECT"):
-        plain.decode(["array", ["tuple", 1], ["bytes", "AAAAAAAAAAA="], "O"], None)
+        plain.decode(["ndarray", ["tuple", 1], ["bytes", "AAAAAAAAAAA="], ["dtype", "O"]], None)
 
 
 @pytest.fixture
 def link():
     """The tests' end, with the student's in a thread. `link.get(value)` gives what a test would see."""
-    quiet = SimpleNamespace(news=dict, take=lambda news: None)
+    quiet = SimpleNamespace(changes=dict, apply=lambda: None)
     ours, theirs = socket.socketpair()
-    link, student, shelf = LinkToStudent(ours, quiet, Precedent()), LinkToTests(theirs, quiet), []
+    link, student, shelf = LinkToStudent(ours, quiet, new_baseline()), LinkToTests(theirs, quiet), []
     student.operations["take"] = shelf.pop
     link.get, link.student = lambda value: shelf.append(value) or link.ask("take"), student
 
     def serve():
         with suppress(Broken):
-            student.serve()
+            while True:
+                student.answer(**student.receive())
 
     thread = threading.Thread(target=serve)
     thread.start()
@@ -118,7 +121,7 @@ def test_an_object_cannot_vouch_for_itself(link, check):
 
 
 def test_where_equality_is_tested_an_object_equal_to_everything_is_equal_to_nothing(link):
-    link.precedent.allowed.append(" __eq__")
+    link.baseline["allowed"][" __eq__"] = True
     assert link.get(SimpleNamespace(a=1)) == link.get(SimpleNamespace(a=1))
     assert not link.get(Anything()) == link.get(Anything())  # noqa: SIM201
 
@@ -162,3 +165,10 @@ def test_a_function_cannot_cut_the_cases_short_or_rig_the_generator(link):
     rng = np.random.default_rng(0)
     link.get(rig)(rng)
     assert rng.random() == np.random.default_rng(0).random()
+
+
+def test_a_deep_copy_of_a_handle_is_a_copy_of_its_object(link):
+    original = link.get(SimpleNamespace(level=1))
+    twin = copy.deepcopy(original)
+    original.level = 2
+    assert twin.level == 1
