@@ -1,26 +1,31 @@
 """Several families on one sample."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from gofkit.assessment.variable import VariableAssessment, assess_variable
+from gofkit.assessment.variable import VariableAssessment, assess_variable, plots
 from gofkit.core.batches import check_simulations
-from gofkit.core.observations import Intervals, Observations
+from gofkit.core.observations import Observations
+from gofkit.core.ranks import Ranks
 from gofkit.core.seeds import Seed, resolve_seed
 from gofkit.models.lookup import as_model
-from gofkit.names import by_label
+from gofkit.names import by_label, listed
+from gofkit.plots import style
+from gofkit.plots.page import Layout
 from gofkit.results import Result
 from gofkit.samples import Variable, as_variable, is_regression
+from gofkit.sampling.censoring import censor
+from gofkit.sampling.grids import Grid
 from gofkit.sampling.recording import Resolution
 
 USUAL = ("norm", "lognorm", "gamma", "weibull_min", "logistic", "laplace", "t")
 LIFETIMES = ("weibull_min", "lognorm", "loglogistic", "gamma", "expon", "norm")
-SMALL_COUNT = 10  # Whole numbers with a median up to this are counts. Larger ones may be measurements.
-LARGEST_COUNT = 100_000
+# Whole numbers with a median up to the first are counts, and those that pass the second are measurements.
+SMALL_COUNT, LARGEST_COUNT = 10, 100_000
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -30,12 +35,64 @@ class Comparison(Result):
     table: pd.DataFrame  #: By model, lowest AIC first, its pvalue, aic, delta_aic, bic, distance, finding.
     assessments: dict[str, VariableAssessment]  #: Those that could be fitted, in the table's order.
 
+    def to_sentence(self) -> str:
+        best, (_, *others) = self._best, self.assessments
+        text = f"We fitted {listed([*self.assessments])} to {best._data()} in {self._software_text()}, "
+        text += "and ranked the fits by AIC" + f", testing each by {best._bootstrap_text()}" * bool(
+            best.simulations
+        )
+        text += f"; {best.model_text} ranked first"
+        text += "".join(f", {self.table.delta_aic[label]:,.1f} ahead of {label}" for label in others[:1])
+        return f"{text}, and {best._decision_text()}." if best.simulations else f"{text}."
+
+    @property
+    def _best(self) -> VariableAssessment:
+        return next(iter(self.assessments.values()))
+
     def _summary(self) -> list[str]:
         numbers = self.table.drop(columns="finding").round(
-            {"pvalue": 4, "aic": 1, "delta_aic": 1, "bic": 1, "distance": 3}
+            {"aic": 1, "delta_aic": 1, "bic": 1, "distance": 3}
         )
         findings = [f"- {name}: {text}" for name, text in self.table.finding.items() if text]
-        return [self._sample_line(), numbers.rename_axis(None).to_string(na_rep=""), *findings]
+        table = numbers.round(4).rename_axis(None).to_string(na_rep="")
+        return [self._sample_line(), table, *findings, *self._doubts()]
+
+    def _table(self) -> pd.DataFrame:
+        return self.table
+
+    def _caption(self) -> str:
+        return " ".join([f"Models for {self._best._data()}, by AIC.", *self._doubts()])
+
+    def _doubts(self) -> list[str]:
+        return [f"For {name}, {one.verdict_text}." for name, one in self.assessments.items() if one.unsettled]
+
+    def _layout(self) -> Layout:
+        panels = [Comparison._histogram, Comparison._qq, Comparison._differences]
+        return Layout(panels, 3, (4.1, 4.2), self._doubts(), self._best.row_order, shared_legend=True)
+
+    def _histogram(self, *, ax: style.Axes, label: str | None, bins: Any) -> None:
+        plots.seen(self._best, style.axes(ax), label, bins)
+        for one, look in self._lines():
+            plots.expected(self._best, one, ax, bins, **look)
+
+    def _qq(self, *, ax: style.Axes, label: str | None) -> None:
+        plots.quantile_axes(self._best, style.axes(ax), label)
+        ax.plot(ax.get_ylim(), ax.get_ylim(), color=style.GREY, linewidth=0.8)
+        for one, look in self._lines():
+            ax.plot("quantile", "value", data=plots.within_data(one), **look)
+
+    def _differences(self, *, ax: style.Axes, label: str | None) -> None:
+        plots.difference_axes(self._best, style.axes(ax), label).axhline(0, color=style.GREY, linewidth=0.8)
+        for one, look in self._lines():
+            ax.plot(one.difference.value, 100 * one.difference.difference, **look)
+
+    def _lines(self) -> Iterator[tuple[VariableAssessment, dict[str, Any]]]:
+        """Each model with its line, which is the same in every panel. The best is the thickest."""
+        for i, (name, one) in enumerate(self.assessments.items()):
+            text = f"{style.literal(name)}: ΔAIC = {self.table.delta_aic[name]:,.0f}"
+            text += f", p = {one.pvalue:.2g}" if one.simulations else ""
+            look = {"color": style.PALETTE[(i + 1) % 8], "linestyle": style.LINE_STYLES[i % 4], "label": text}
+            yield one, look | {"linewidth": 1.2 if i else 1.8, "zorder": 2 if i else 3}
 
 
 def compare(
@@ -58,7 +115,7 @@ def compare(
         One variable.
     dists : list or dict, optional
         The models: each is what `assess` takes as `dist`, or a pair of that and `known`. A dict gives them
-        labels. By default they suit the data, as the Notes say.
+        labels. By default they are the usual ones for measurements, counts or censored lifetimes.
     counts, truncated, dependence, groups, simulations, resolution, rng
         As in `assess`.
 
@@ -72,11 +129,6 @@ def compare(
     Notes
     -----
     The AIC and the BIC rank the models even if all are wrong; the p-value says whether each could be right.
-
-    Measurements get the normal, lognormal, gamma, Weibull, logistic, Laplace and t laws. Positive censored
-    values get the usual laws of lifetimes. Small whole numbers get the Poisson, negative binomial and
-    geometric laws, with zero inflation if there are zeros. Larger whole numbers that vary as much as counts
-    do get both the laws of measurements and of counts.
 
     A rounded value counts by the mean density over its cell. Beside a model of counts, every model is judged
     by the probability that it gives to each whole number.
@@ -144,19 +196,18 @@ def _suited(sample: Variable, resolution: Resolution) -> list[Any]:
     if not countable or (x % 1).any() or np.gcd.reduce(x.astype(int)) > 1:
         return [*USUAL]
     for_counts: list[Any] = ["poisson", "nbinom", "geom"]
-    if x[0] == 0:  # SciPy's geometric law starts at 1.
+    if x[0] == 0:  # SciPy's geometric distribution starts at 1.
         for_counts[2:] = [("geom", {"loc": -1}), "zero_inflated_poisson", "zero_inflated_nbinom"]
     if sample.at((sample.n + 1) // 2) <= SMALL_COUNT:
         return for_counts
-    # None of these laws of counts has a variance far below its mean.
+    # None of these models of counts has a variance far below its mean.
     varied = np.cov(x, fweights=sample.counts) > np.average(x, weights=sample.counts) / 2
     return [*USUAL, *for_counts * bool(varied)]
 
 
 def _of_whole_numbers(result: VariableAssessment, sample: Variable) -> float:
     """The log-likelihood in which each exact value stands for the unit interval around it."""
-    low, high = sample.bounds or (sample.values, sample.values)
-    half = np.where(low == high, 0.5, 0)
-    counts = np.ones(len(low)) if sample.counts is None else sample.counts.astype(float)
-    cells = Intervals((low - half)[None], (high + half)[None], counts[None])
-    return result.model.log_likelihood(Observations(sample.values[None], intervals=cells)).item()
+    if sample.bounds:
+        return result.model.log_likelihood(censor(*sample.bounds, Grid(1.0), discrete=True)[0]).item()
+    ranks = Ranks.every(sample.n) if sample.counts is None else Ranks.tallied(sample.counts)
+    return result.model.log_likelihood(Grid(1.0).record(Observations(sample.values[None], ranks))).item()

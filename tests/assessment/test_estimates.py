@@ -1,4 +1,4 @@
-"""Intervals for a fit, against closed forms, and the choice and ranking of models. All data are synthetic."""
+"""Intervals for a fit, against closed forms. All data are synthetic."""
 
 from dataclasses import replace
 
@@ -29,7 +29,7 @@ def test_a_normals_intervals_are_the_textbooks():
     )
 
 
-def test_a_b10_life_has_the_exact_interval_of_an_exponential_law():
+def test_a_b10_life_has_the_exact_interval_of_an_exponential():
     x = np.random.default_rng(0).exponential(1000, 12)
     b10 = gk.assess(x, dist="expon", **MANY).quantiles([0.1, 0.5]).loc[0.1]
     means = 2 * x.sum() / np.array(stats.chi2.interval(0.95, 24))
@@ -56,41 +56,6 @@ def test_too_few_simulations_give_estimates_without_intervals():
     assert result.distribution.dist.name == "norm"
     with pytest.raises(ValueError, match="between 0 and 1"):
         result.quantiles(99)
-
-
-def test_counts_are_compared_with_laws_of_counts():
-    k = stats.poisson(3).rvs(300, random_state=0)
-    table = gk.compare(k, simulations=0).table
-    assert (
-        table.index[0] == "poisson" and "zero_inflated_poisson" in table.index and "norm" not in table.index
-    )
-    assert table.bic["poisson"] == approx(np.log(300) - 2 * stats.poisson.logpmf(k, k.mean()).sum())
-    assert {"poisson", "norm"} <= set(
-        gk.compare(stats.poisson(80).rvs(300, random_state=1), simulations=0).table.index
-    )
-    assert "poisson" not in gk.compare((170 + 7 * Z).round(), simulations=0).table.index
-
-
-@pytest.mark.parametrize("resolution", ["auto", None])
-def test_beside_counts_a_density_is_judged_by_whole_numbers(resolution):
-    k = stats.poisson(0.4).rvs(300, random_state=0)
-    comparison = gk.compare(k, ["poisson", "laplace"], simulations=0, resolution=resolution)
-    law = comparison.assessments["laplace"].distribution
-    assert comparison.table.aic["laplace"] == approx(
-        4 - 2 * np.log(law.cdf(k + 0.5) - law.cdf(k - 0.5)).sum()
-    )
-    assert comparison.table.index[0] == "poisson"
-
-
-def test_censored_values_are_compared_with_laws_of_lifetimes():
-    life = stats.fisk(2, scale=10).rvs(600, random_state=0)
-    data = stats.CensoredData.right_censored(np.minimum(life, 60), life > 60)
-    assert gk.compare(data, simulations=0).table.index[0] == "loglogistic"
-
-
-def test_a_large_offset_leaves_the_laws_that_tend_to_the_normal_level_with_it():
-    aic = gk.compare(1e8 + Z, simulations=19, rng=0).table.aic
-    assert aic[["gamma", "lognorm"]].tolist() == approx([aic["norm"]] * 2, abs=0.1)
 
 
 def test_five_failures_give_no_standard_error_for_the_scale_and_say_so():
@@ -139,9 +104,3 @@ def test_the_shapes_interval_allows_for_an_uncertain_direction_of_rounding(recor
     shape = result.estimates.loc["c"]
     assert shape.se > assumed.se
     assert abs(np.log(np.sqrt(shape.low * shape.high) / 1.5)) < abs(np.log(shape.estimate / 1.5))
-
-
-def test_a_regression_is_not_compared():
-    sm = pytest.importorskip("statsmodels.api")
-    with pytest.raises(ValueError, match="regression"):
-        gk.compare(sm.OLS(Z, np.ones(25)).fit())

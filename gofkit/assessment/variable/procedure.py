@@ -120,7 +120,7 @@ def assess_variable(
     null, at, values = outcome.null, _plotted(scored.ranks), shown.values if bounds else y.values[0]
     notes = [
         f"Values are shown less {sample.offset}, to keep their last digits." * bool(sample.offset),
-        inspection_note(*bounds) if bounds and not fitted.precision.grid else "",
+        inspection_note(*bounds) if bounds and (fitted.precision.uneven or not fitted.precision.grid) else "",
     ]
     return VariableAssessment(
         **fields,
