@@ -1,9 +1,10 @@
-"""The relative belief ratio for the distribution of the squared radii."""
+"""The relative belief ratio for the distribution of the squared radii, and its result."""
 
-from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from numbers import Real
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -11,17 +12,26 @@ from scipy import special
 
 from gofkit.bayes.dirichlet import Distance, distance_draws
 from gofkit.core.batches import MAX_SIMULATIONS
+from gofkit.core.bootstrap import Allowance
 from gofkit.core.seeds import Seed, resolve_seed, stream
 from gofkit.models.multinormal import radii_distribution, whiten
 from gofkit.names import label_of, unknown
-from gofkit.options import option
-from gofkit.plots.quantiles import radii_band
+from gofkit.plots import style
+from gofkit.plots.page import Layout
+from gofkit.plots.quantiles import draw_qq, radii_band
 from gofkit.results import Result
 from gofkit.samples import as_table, whole_number
-from gofkit.sampling.dependence import RowDependence, find_dependence
-from gofkit.sampling.table import column_precisions, describe_columns, unrounded
+from gofkit.sampling.dependence import RowDependence, dependence_allowance, find_dependence
+from gofkit.sampling.recording import uneven_allowance
+from gofkit.sampling.table import column_precisions, describe_columns, literal_resolution, unrounded
 
 CELLS = 20  # of equal prior mass, so that the first holds the smallest 5% of the prior's distances
+REFERENCES = {"beta": "the Beta distribution", "chi2": "the chi-squared distribution"}
+TITLES = {
+    "anderson_darling": "Anderson-Darling",
+    "cramer_von_mises": "Cramér-von Mises",
+    "kolmogorov_smirnov": "Kolmogorov-Smirnov",
+}
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -30,17 +40,23 @@ class RelativeBeliefResult(Result):
 
     ratio: float  #: Above 1 is evidence that the radii follow the reference, below 1 that they don't.
     strength: float  #: The posterior mass of the distances with no more support than the smallest.
-    ratio_independent: float | None  #: If `ratio` allows for dependence, the one that doesn't.
     concentration: float
-    distance: str  #: The name of the distance.
-    reference: str  #: "beta" or "chi2".
+    distance_text: str  #: The name of the distance.
+    reference_text: str  #: The distribution that the radii are compared with.
     prior: np.ndarray  #: Draws of the distance.
     posterior: np.ndarray  #: Draws of the distance.
     radii: np.ndarray  #: Each complete row's squared radius.
     dimension: int
-    recording: str  #: How the values seem to have been recorded; empty if they are exact.
+    recording: str  #: What the values' digits and ties show; empty if they are exact.
     dependence: RowDependence | None  #: What the order or the groups of the rows showed, if anything.
     weight: float  #: What each row counts for in the posterior; below 1 if the rows are dependent.
+    ratio_independent: float | None = None  #: If `ratio` allows for dependence, the one that doesn't.
+    unsettled_text: str = ""  #: If the result is `unsettled`, both ratios and the option that settles it.
+
+    @property
+    def unsettled(self) -> bool:
+        """Whether the evidence changes sides without an allowance for dependence or uneven recording."""
+        return bool(self.unsettled_text)
 
     @property
     def resolvable_distance(self) -> float:
@@ -48,55 +64,72 @@ class RelativeBeliefResult(Result):
         return float(np.quantile(self.prior, 1 / CELLS))
 
     @property
-    def histograms(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Logarithmic bins of the distance, and the shares of the prior and posterior draws in them."""
-        both = np.r_[self.prior, self.posterior]
-        edges = np.geomspace(both.min(), both.max(), 60)
-        prior, posterior = (np.histogram(x, edges)[0] / len(x) for x in (self.prior, self.posterior))
-        return edges, prior, posterior
-
-    @cached_property
-    def radii_band(self) -> pd.DataFrame:
-        """The radii's Q-Q curve against their Beta distribution, with a pointwise 95% band."""
-        return radii_band(np.asarray(self.radii), self.dimension)
-
-    @property
-    def unsettled(self) -> bool:
-        """Whether the evidence changes sides if the rows are taken as independent."""
-        return self.ratio_independent is not None and (self.ratio < 1) != (self.ratio_independent < 1)
-
-    @property
-    def reference_text(self) -> str:
-        return "the Beta distribution" if self.reference == "beta" else "the chi-squared distribution"
-
-    @property
     def verdict_text(self) -> str:
-        """The ratio in one line, with the other reading's if it is `unsettled`."""
+        """The ratio in one line, together with whatever leaves it `unsettled`."""
         side = "for" if self.ratio > 1 else "against" if self.ratio < 1 else "neither for nor against"
-        if not (self.unsettled and self.dependence):
-            return f"ratio = {self.ratio:.3g} (evidence {side}), strength = {self.strength:.3g}"
-        grouped = self.dependence.kind == "groups"
-        setting = f"leave out {option('groups')}" if grouped else f"pass {option('dependence', None)}"
         return (
-            f"unsettled: ratio = {self.ratio:.3g} allowing for dependence, "
-            f"but {self.ratio_independent:.3g} if the rows are independent ({setting})"
+            self.unsettled_text
+            or f"ratio = {self.ratio:.3g} (evidence {side}), strength = {self.strength:.3g}"
         )
 
+    def to_sentence(self) -> str:
+        weight = f", counting each dependent row as {self.weight:.2g}" * (self.weight != 1)
+        return (
+            f"We weighed whether the squared radii of {self._data_text(None, self.recording, 'rows')} follow "
+            f"{self.reference_text} that normality implies, by the {self.distance_text} distance and a "
+            f"Dirichlet process of concentration {self.concentration:g} in {self._software_text()}{weight}; "
+            f"the relative belief ratio was {self.ratio:.3g}, with strength {self.strength:.3g}, and "
+            f"concerns the radii alone. {self.unsettled_text}"
+        ).strip()
+
     def _summary(self) -> list[str]:
-        found = self.dependence
+        weight = f" Each row counts as {self.weight:.2g}." * (self.weight != 1)
         return [
             f"Relative belief that the squared radii follow {self.reference_text}",
             f"{self.dimension} column{'s' * (self.dimension > 1)}, {self._sample_line(self.recording)}",
             self.verdict_text,
-            f"a = {self.concentration:g} resolves {self.distance_text} distances above "
+            f"a = {self.concentration:.4g} resolves {self.distance_text} distances above "
             f"{self.resolvable_distance:.2g}; the posterior's median is {np.median(self.posterior):.2g}",
-            *([f"Dependence: {found.text}. Each row counts as {self.weight:.2g}."] if found else []),
+            *([f"Rows: {self.dependence.text}.{weight}"] if self.dependence else []),
             "The radii are a necessary condition only: gofkit.assess tests the whole model.",
         ]
 
-    @property
-    def distance_text(self) -> str:
-        return self.distance.replace("_", "-")
+    def _table(self) -> pd.DataFrame:
+        return pd.DataFrame(
+            [{"concentration": self.concentration, "ratio": self.ratio, "strength": self.strength}]
+        )
+
+    def _caption(self) -> str:
+        rows = self._data_text(None, self.recording, "rows")
+        return f"Relative belief that the radii of {rows} follow {self.reference_text}. {self.unsettled_text}"
+
+    def _layout(self) -> Layout:
+        return Layout([_draw_radii, _draw_distances], 2, heading=[self.unsettled_text] * self.unsettled)
+
+    def _figures(self) -> dict[str, Callable[..., Any]]:
+        return {"radii": _draw_radii, "distances": _draw_distances}
+
+
+def _draw_radii(result: RelativeBeliefResult, *, ax: style.Axes | None = None) -> style.Axes:
+    ax, model = style.axes(ax), "Beta({:g}, {:g})".format(*radii_distribution(result.n, result.dimension))
+    draw_qq(ax, radii_band(result.radii, result.dimension), kind="pointwise", model=model, data="rows")
+    ax.set(xlabel="squared radius, Beta quantile", ylabel="squared radius, observed")
+    return ax
+
+
+def _draw_distances(result: RelativeBeliefResult, *, ax: style.Axes | None = None) -> style.Axes:
+    """The prior and posterior draws of the distance, and the first cell, whose masses give the ratio."""
+    ax, both = style.axes(ax), np.r_[result.prior, result.posterior]
+    edges = np.geomspace(both[both > 0].min(), both.max(), 60)
+    prior, posterior = (np.histogram(x, edges)[0] / len(x) for x in (result.prior, result.posterior))
+    ax.stairs(prior, edges, fill=True, color=style.PALE, label=f"prior, a = {result.concentration:.4g}")
+    ax.stairs(posterior, edges, color=style.BLUE, linewidth=1.5, label="posterior")
+    text = f"end of the first cell: ratio = {result.ratio:.3g}"
+    ax.axvline(result.resolvable_distance, ymax=0.74, color=style.VERMILION, linestyle="--", label=text)
+    name = style.literal(f"{result.distance_text} distance to {result.reference_text}")
+    ax.set(xscale="log", xlabel=name, ylabel="share of draws")
+    style.legend(ax, headroom=0.33)
+    return ax
 
 
 def squared_radii(X: Any) -> np.ndarray:
@@ -200,52 +233,70 @@ def relative_belief_test(
     True
     """
     draws = whole_number("draws", draws, CELLS, MAX_SIMULATIONS)
-    if reference not in ("beta", "chi2"):
-        raise unknown("reference", reference, ["beta", "chi2"])
+    if reference not in list(REFERENCES):
+        raise unknown("reference", reference, REFERENCES)
     if concentration is not None and not (isinstance(concentration, Real) and 1e-3 <= concentration <= 1e12):
         raise ValueError(f"concentration must be a number from 0.001 to 1e12, got {concentration!r}")
     table, seed = as_table(X, groups), resolve_seed(rng)
     n, dimension = table.values.shape
-    found = find_dependence(table.values, dependence, table.groups, table.rows)
-    # The radii of rounded rows take few values, which no continuous distribution could give.
-    precisions = column_precisions(table, resolution, found)
-    radii = _radii(unrounded(table, precisions, stream(seed, "digits")).values)
-    if reference == "beta":
-        observed = special.betainc(*radii_distribution(n, dimension), radii)
-    else:
-        observed = special.chdtr(dimension, radii * (n - 1) ** 2 / n)
 
-    def update(weight: float) -> tuple[float, np.ndarray, np.ndarray]:
-        """The concentration and the draws of the distance, if each row counts as `weight` rows."""
+    def weigh(found: RowDependence | None, resolution: Any) -> RelativeBeliefResult:
+        """The evidence under one reading of the rows' dependence and recording."""
+        precisions = column_precisions(table, resolution, found)
+        # The radii of rounded rows take few values, which no continuous distribution could give.
+        radii = _radii(unrounded(table, precisions, stream(seed, "digits")).values)
+        if reference == "beta":
+            observed = special.betainc(*radii_distribution(n, dimension), radii)
+        else:
+            observed = special.chdtr(dimension, radii * (n - 1) ** 2 / n)
+        # Dependent rows carry less information. A squared radius has degree 2.
+        weight = 1 / found.inflation(2) if found and not found.independent else 1.0
         a = float(concentration or weight * n / 2)
         if shared_prior and weight == 1 and isinstance(distance, str):
             prior = _shared_prior(a, draws, distance)
         else:
             prior = distance_draws(a, draws, stream(seed, "prior"), distance=distance)
-        return a, prior, distance_draws(a, draws, stream(seed, "posterior"), observed, weight, distance)
+        posterior = distance_draws(a, draws, stream(seed, "posterior"), observed, weight, distance)
+        ratio, strength = relative_belief(prior, posterior)
+        result = RelativeBeliefResult(
+            n=n,
+            n_missing=table.n_missing,
+            seed=seed,
+            ratio=ratio,
+            strength=strength,
+            concentration=a,
+            distance_text=TITLES.get(label_of(distance), label_of(distance)),
+            reference_text=REFERENCES[reference],
+            prior=prior,
+            posterior=posterior,
+            radii=_radii(table.values),
+            dependence=found,
+            weight=weight,
+            recording=describe_columns(table, precisions),
+            dimension=dimension,
+        )
+        allowances = dependence_allowance(found, lambda: cast(Any, weigh(None, resolution)))
+        if ratio >= 1 and any(precision.uneven for precision in precisions):
+            literal = literal_resolution(precisions, resolution)
+            allowances.append(uneven_allowance(literal, lambda: cast(Any, weigh(found, literal))))
+        return _with_other_readings(result, allowances)
 
-    # Dependent rows carry less information. A squared radius has degree 2.
-    weight = 1 / found.inflation(2) if found else 1.0
-    a, prior, posterior = update(weight)
-    ratio, strength = relative_belief(prior, posterior)
-    return RelativeBeliefResult(
-        n=n,
-        n_missing=table.n_missing,
-        seed=seed,
-        ratio=ratio,
-        strength=strength,
-        ratio_independent=relative_belief(*update(1.0)[1:])[0] if found else None,
-        concentration=a,
-        distance=label_of(distance),
-        reference=reference,
-        prior=prior,
-        posterior=posterior,
-        radii=_radii(table.values),
-        dependence=found,
-        weight=weight,
-        recording=describe_columns(table, precisions),
-        dimension=dimension,
-    )
+    return weigh(find_dependence(table.values, dependence, table.groups, table.rows), resolution)
+
+
+def _with_other_readings(result: RelativeBeliefResult, allowances: list[Allowance]) -> RelativeBeliefResult:
+    """Weigh the evidence again without each allowance, until it changes sides or is unsettled there."""
+    for allowance in allowances:
+        other = cast(RelativeBeliefResult, allowance.without())
+        if allowance.for_dependence:
+            result = replace(result, ratio_independent=other.ratio)
+        if (other.ratio < 1) != (result.ratio < 1) or other.unsettled:
+            own = f"ratio = {result.ratio:.3g} allowing for {allowance.subject}"
+            theirs = f"{other.ratio:.3g}{' (also unsettled)' * other.unsettled} if {allowance.otherwise}"
+            return replace(
+                result, unsettled_text=f"Unsettled: {own}, but {theirs}. In that case, {allowance.advice}."
+            )
+    return result
 
 
 @lru_cache(maxsize=64)

@@ -11,11 +11,12 @@ import numpy as np
 
 from gofkit.core.counts import likelihood_ratio, pearson_cells
 from gofkit.core.observations import Observations
+from gofkit.core.protocols import Statistic
 from gofkit.core.ranks import Ranks
 from gofkit.core.residuals import Residuals
 from gofkit.models.distribution import ONE_AT_A_TIME
 from gofkit.names import unknown
-from gofkit.samples import MAX_COLUMNS, Variable
+from gofkit.samples import MAX_COLUMNS, Variable, whole_number
 from gofkit.sampling.grids import Grid
 from gofkit.sampling.variable import MOST_WHOLE
 
@@ -73,7 +74,7 @@ def as_rule(bins: Any, k: int | None) -> Rule:
     if isinstance(bins, str):
         if bins not in RULES:
             raise unknown("rule for bins", bins, RULES)
-        return partial(RULES[bins], k=k)
+        return partial(RULES[bins], k=None if k is None else whole_number("k", k, 2, MAX_COLUMNS))
     if k is not None:
         raise ValueError("k= applies only to a named rule for bins: edges or a function set their own number")
     if callable(bins):
@@ -109,6 +110,11 @@ def discrepancy(r: Residuals, rule: Rule = ward) -> np.ndarray:
     g = likelihood_ratio(counts, r.n * r.fit.mass(ends[:, :-1], ends[:, 1:]))
     freedom = (np.count_nonzero(counts, axis=1) - 1).clip(1)
     return (np.cbrt(g / freedom) - 1) * np.sqrt(4.5 * freedom) + 1 / np.sqrt(4.5 * freedom)
+
+
+def statistic(bins: Any = "ward", k: int | None = None) -> Statistic:
+    """A user's function for bins sees whole samples, and the other rules can take thinned ones."""
+    return Statistic("ceda", partial(discrepancy, rule=as_rule(bins, k)), thinnable=not callable(bins))
 
 
 def _shares(y: Observations, k: int | None) -> np.ndarray:

@@ -1,6 +1,6 @@
-"""CEDA's figures: the histogram, the data's cut dendrogram, and the two clustered heat maps."""
+"""CEDA's figures: the histogram, the Q-Q plot, the data's dendrogram and the two clustered heat maps."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -10,18 +10,16 @@ from matplotlib.colors import ListedColormap
 from matplotlib.patches import Patch, Rectangle
 from scipy.cluster import hierarchy
 
-from gofkit.models.distribution import Distribution
+from gofkit.ceda.histograms import Histograms
 from gofkit.plots import style
+from gofkit.plots.quantiles import draw_qq
 from gofkit.plots.style import axis_label
 from gofkit.samples import MAX_COLUMNS, whole_number
-
-if TYPE_CHECKING:
-    from gofkit.ceda import CedaResult
 
 SIGNS = {"fewer than observed": style.ORANGE, "the same": "#F7F7F7", "more than observed": "#5E3C99"}
 
 
-def histogram(result: "CedaResult", *, ax: Axes | None = None, label: str | None = None) -> Axes:
+def histogram(result: Histograms, *, ax: Axes | None = None, label: str | None = None) -> Axes:
     """The data's density on CEDA's bins, with the fitted one."""
     (sample, model), edges, counts = result._numeric(), result.edges, result.counts[0]
     # The outer bins are open, and are drawn to just past the data.
@@ -31,7 +29,12 @@ def histogram(result: "CedaResult", *, ax: Axes | None = None, label: str | None
     low, high = min(ends[0], edges[0]) - margins[0], max(ends[1], edges[-1]) + margins[1]
     bounds, ax = np.r_[low, edges, high], style.axes(ax)
     heights = counts / result.n / np.where(counts, np.diff(bounds), 1)
-    x, density = _density(model, low - (high - low) / 20, high + (high - low) / 20)
+    # The model's mean density over short steps stays finite at a pole. For counts, a step is one unit wide.
+    x = np.linspace(low - (high - low) / 20, high + (high - low) / 20, 400)
+    x, half = (
+        (np.unique(result.grid.snap(x)), 0.5) if result.grid and model.discrete else (x, (x[1] - x[0]) / 2)
+    )
+    density = model.mass(x - half, x + half) / (2 * half)
     ax.bar(bounds[:-1], heights, np.diff(bounds), align="edge", label="data, on CEDA's bins", **style.BARS)
     ax.set(xlim=ax.get_xlim(), ylim=ax.get_ylim(), xlabel=axis_label(result, label), ylabel="density")
     marks: dict = {"marker": "o", "markersize": 3} if model.discrete and len(x) < 60 else {}
@@ -41,7 +44,15 @@ def histogram(result: "CedaResult", *, ax: Axes | None = None, label: str | None
     return ax
 
 
-def dendrogram(result: "CedaResult", *, ax: Axes | None = None, label: str | None = None) -> Axes:
+def qq(result: Histograms, *, ax: Axes | None = None, label: str | None = None) -> Axes:
+    """With the paper's pointwise band."""
+    band, ax, name = result.band, style.axes(ax), axis_label(result, label)
+    draw_qq(ax, band, kind="pointwise", model=style.model_label(result), data="data")
+    ax.set(xlabel=f"{name}, model quantile", ylabel=f"{name}, observed")
+    return ax
+
+
+def dendrogram(result: Histograms, *, ax: Axes | None = None, label: str | None = None) -> Axes:
     """The top of the data's Ward tree over the values themselves, with its cut if that gave the bins."""
     merges, ax = result.merges, style.axes(ax)
     heights, k = np.r_[0, merges.height], result.k if result.binning == "ward" else len(merges) + 1
@@ -67,7 +78,7 @@ def dendrogram(result: "CedaResult", *, ax: Axes | None = None, label: str | Non
 
 
 def proportion_heatmap(
-    result: "CedaResult", *, ax: Axes | None = None, label: str | None = None, clusters: int = 8
+    result: Histograms, *, ax: Axes | None = None, label: str | None = None, clusters: int = 8
 ) -> Axes:
     """Algorithm 1: each row's share of values by bin, ordered by the tree that gives the tree p-value.
 
@@ -80,7 +91,7 @@ def proportion_heatmap(
 
 
 def sign_heatmap(
-    result: "CedaResult", *, ax: Axes | None = None, label: str | None = None, clusters: int = 8
+    result: Histograms, *, ax: Axes | None = None, label: str | None = None, clusters: int = 8
 ) -> Axes:
     """Algorithm 2: whether each mimicry has fewer or more values than the data, by bin."""
     colours = {"cmap": ListedColormap(list(SIGNS.values())), "vmin": -1.5, "vmax": 1.5}
@@ -94,7 +105,7 @@ def sign_heatmap(
 
 
 def _heatmap(
-    result: "CedaResult",
+    result: Histograms,
     rows: np.ndarray,
     linkage: np.ndarray,
     ax: Axes | None,
@@ -147,14 +158,3 @@ def _row_tree(ax: Axes, linkage: np.ndarray, bottoms: list, y: list, bins: int, 
         ax.axvline(cut, color=style.INK, linestyle="--", linewidth=0.8)
         borders = np.take(bottoms, linkage[1 - clusters :, 1].astype(int))
         ax.hlines(borders, cut, bins, color="black", linewidth=0.9)
-
-
-def _density(distribution: Distribution, low: float, high: float) -> tuple[np.ndarray, np.ndarray]:
-    """The mean density over short steps, which stays finite at a pole; for counts, over each whole number."""
-    body = distribution.ppf(np.linspace(0.001, 0.999, 200))
-    edges = np.unique(np.r_[np.linspace(low, high, 300), body[(low < body) & (body < high)]])
-    if distribution.discrete:
-        phase = body[0] % 1
-        x = np.unique((np.rint(edges - phase) + phase).clip(*distribution.support()))
-        return x, distribution.mass(x - 0.5, x + 0.5)
-    return (edges[1:] + edges[:-1]) / 2, distribution.mass(edges[:-1], edges[1:]) / np.diff(edges)

@@ -1,15 +1,14 @@
 """The paper's Algorithm 1, and a calibrated p-value on the same bins."""
 
-from collections.abc import Mapping
-from functools import partial
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from gofkit.ceda.bins import Rule, as_edges, as_rule, discrepancy, histogram
-from gofkit.ceda.result import CedaResult
-from gofkit.ceda.tree import LINKAGES
+from gofkit.ceda.bins import as_edges, as_rule, histogram, statistic
+from gofkit.ceda.histograms import Histograms
 from gofkit.core.batches import check_simulations
 from gofkit.core.bootstrap import Problem
 from gofkit.core.counts import likelihood_ratio
@@ -20,20 +19,83 @@ from gofkit.core.seeds import Seed, resolve_seed, stream
 from gofkit.models.categories import Categories, count_categories
 from gofkit.models.lookup import as_model
 from gofkit.names import label_of, unknown
+from gofkit.plots.order import RowOrder
+from gofkit.plots.page import Layout
 from gofkit.results import calibrated
-from gofkit.samples import MAX_COLUMNS, as_counts, as_variable, whole_number
-from gofkit.sampling.categories import (
-    category_dependence,
-    counts_problem,
-    refuse_numeric_options,
-)
+from gofkit.samples import as_counts, as_variable, whole_number
+from gofkit.sampling.categories import category_dependence, counts_problem, refuse_numeric_options
 from gofkit.sampling.dependence import checked_dependence
 from gofkit.sampling.recording import Resolution
 from gofkit.sampling.variable import FittedVariable, fit_variable
 
 MAX_MIMICRIES = 10_000  # Their tree needs the distance between every two.
+LINKAGES = ("ward", "single", "complete", "average", "weighted", "centroid", "median")
+BINNINGS = {
+    "ward": "bins from Ward's clustering",
+    "equal_width": "bins of equal width",
+    "equal_count": "bins between quantiles",
+    "edges": "given bins",
+    "function": "bins from the given function",
+    "categories": "categories",
+}
 
-Binned = tuple[np.ndarray, np.ndarray, Outcome, dict[str, Any]]  # counts, probabilities, null, fields
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class CedaResult(Histograms):
+    """The bins, the mimicries' counts in them, and both p-values."""
+
+    @property
+    def bins_text(self) -> str:
+        return f"K = {self.k} {BINNINGS[self.binning]}"
+
+    @property
+    def row_order(self) -> RowOrder | None:
+        if self.sample is None or self.sample.in_order is None:
+            return None
+        return RowOrder.of(self.sample.in_order, self.name, self.sample.groups, self.dependence)
+
+    def to_sentence(self) -> str:
+        text = (
+            f"We compared {self._data_text(self.name, self.recording)} with {self.model_text} on "
+            f"{self.bins_text} by categorical exploratory data analysis (Enriquez and Hsieh, "
+            f"arXiv:2011.09682) in {self._software_text()}, which gave a tree p-value of {self._tree_text()}"
+        )
+        return text + (
+            f"; in {self._bootstrap_text()}, {self._decision_text()}." if self.simulations else "."
+        )
+
+    def _tree_text(self) -> str:
+        linkage = f", {self.method} linkage" * (self.method != "ward")
+        return f"{self.tree_pvalue:.2f} ({len(self.counts) - 1:,} mimicries{linkage})"
+
+    def _summary(self) -> list[str]:
+        gaps = len(self.expected) - self.k
+        return [
+            f"CEDA against {self.model_text}",
+            self._sample_line(self.recording),
+            self.bins_text + f", and {gaps} gap{'s' * (gaps > 1)}" * bool(gaps),
+            f"calibrated {self.pvalue_text}" if self.simulations else "no calibrated p-value",
+            *self.dependence_notes,
+            f"the paper's tree p-value = {self._tree_text()}",
+            self._table().round(1).rename_axis(None).to_string(max_rows=32),
+        ]
+
+    def _table(self) -> pd.DataFrame:
+        return self.table[["observed", "expected"]]
+
+    def _caption(self) -> str:
+        verdict = self.verdict_text if self.simulations else f"tree p-value = {self._tree_text()}"
+        return f"CEDA of {self._data_text(self.name, self.recording)} against {self.model_text}: {verdict}."
+
+    def _layout(self) -> Layout:
+        names = ["histogram", "dendrogram"] * bool(self.sample) + ["proportion_heatmap", "sign_heatmap"]
+        return Layout([self._figures()[name] for name in names], 2, (5.8, 4.8), row_order=self.row_order)
+
+    def _figures(self) -> dict[str, Callable[..., Any]]:
+        from gofkit.ceda import plots  # Late: it loads Matplotlib.
+
+        figures = plots.histogram, plots.qq, plots.dendrogram, plots.proportion_heatmap, plots.sign_heatmap
+        return {draw.__name__: draw for draw in figures} | super()._figures()
 
 
 def ceda_test(
@@ -105,24 +167,35 @@ def ceda_test(
     seed, dependence = resolve_seed(rng), checked_dependence(dependence, simulations)
     binning = bins if isinstance(bins, str) else "function" if callable(bins) else "edges"
     if isinstance(dist, Mapping):
-        refuse_numeric_options(
-            resolution, known=known, k=k, truncated=truncated, bins=None if binning == "ward" else bins
-        )
-        observed, probabilities, null, fields = _bin_categories(
-            count_categories(x, dist, counts, groups), dependence, simulations, seed
-        )
-    else:
-        k = None if k is None else whole_number("k", k, 2, MAX_COLUMNS)
-        rule, sample = as_rule(bins, k), as_variable(x, counts, groups)
-        if sample.bounds:
-            raise ValueError("CEDA bins the values themselves, so it takes no censored data: use assess")
-        if k and k > (distinct := 1 + np.count_nonzero(np.diff(sample.values))):
-            raise ValueError(
-                f"k={k} needs as many distinct values: {sample.subject} allows at most k={distinct}"
-            )
-        fitted = fit_variable(sample, as_model(dist, known, truncated), resolution, dependence)
-        observed, probabilities, null, fields = _bin_values(fitted, rule, k, binning, simulations, seed)
-    return _mimic(observed, probabilities, mimicries, linkage, seed, **calibrated(null), **fields)
+        given_bins = None if binning == "ward" else bins
+        refuse_numeric_options(resolution, known=known, bins=given_bins, k=k, truncated=truncated)
+        problem, fields = _bin_categories(count_categories(x, dist, counts, groups), dependence)
+        return _mimic(mimicries, linkage, seed, run(problem, simulations, seed), **fields)
+    rule, sample = as_rule(bins, k), as_variable(x, counts, groups)
+    if sample.bounds:
+        raise ValueError("CEDA bins the values themselves, so it takes no censored data: use assess")
+    if k and k > (distinct := 1 + np.count_nonzero(np.diff(sample.values))):
+        raise ValueError(f"k={k} needs as many distinct values: {sample.subject} allows at most k={distinct}")
+    fitted = fit_variable(sample, as_model(dist, known, truncated), resolution, dependence)
+    edges, observed = histogram(fitted.sample, fitted.precision.grid, rule)
+    return _mimic(
+        mimicries,
+        linkage,
+        seed,
+        run(_problem(fitted, bins, k), simulations, seed) if simulations else Outcome(),
+        observed,
+        fitted.distribution.mass(np.r_[-np.inf, edges], np.r_[edges, np.inf]).clip(0),
+        edges=edges,
+        binning=binning,
+        name=sample.name,
+        n_missing=sample.n_missing,
+        dependence=fitted.dependence,
+        model=fitted.distribution,
+        model_text=str(fitted.distribution),
+        sample=fitted.sample,
+        grid=fitted.precision.grid,
+        recording=fitted.recording_text,
+    )
 
 
 def ceda_from_counts(
@@ -151,14 +224,10 @@ def ceda_from_counts(
     edges, mimicries = as_edges(edges), _check_tree(mimicries, linkage)
     observed = as_counts(counts, pd.Series(0, range(len(edges) + 1))).astype(np.int64)
     if callable(dist) or not hasattr(dist, "cdf") or not observed.any():
-        raise ValueError(
-            "give counts that are not all 0, and a frozen distribution such as stats.norm(95, 1.4)"
-        )
+        raise ValueError("give counts that are not all 0, and a frozen distribution such as stats.norm(9, 2)")
     probabilities = np.diff(dist.cdf(edges), prepend=0, append=1)
     fields = {"edges": edges, "binning": "edges", "name": name, "model_text": label_of(dist), "n_missing": 0}
-    return _mimic(
-        observed, probabilities, mimicries, linkage, resolve_seed(rng), **calibrated(Outcome()), **fields
-    )
+    return _mimic(mimicries, linkage, resolve_seed(rng), Outcome(), observed, probabilities, **fields)
 
 
 def _check_tree(mimicries: int, linkage: str) -> int:
@@ -167,55 +236,41 @@ def _check_tree(mimicries: int, linkage: str) -> int:
     return whole_number("mimicries", mimicries, 1, MAX_MIMICRIES)
 
 
-def _mimic(
-    observed: np.ndarray, probabilities: np.ndarray, mimicries: int, linkage: str, seed: int, **fields: Any
-) -> CedaResult:
-    """Step 5. The counts of a sample from the model are multinomial, so they are drawn directly."""
-    n = int(observed.sum())
-    # Generator.multinomial differs between NumPy 2.4 and 2.5, and would redraw the paper's figures.
-    stable = np.random.RandomState(stream(seed, "mimicries").bit_generator)
-    rows = np.vstack([observed, stable.multinomial(n, probabilities / probabilities.sum(), mimicries)])
-    return CedaResult(n=n, seed=seed, counts=rows, expected=n * probabilities, method=linkage, **fields)
+def _problem(fitted: FittedVariable, bins: Any, k: int | None) -> Problem:
+    """A large sample is thinned only if that leaves many values to each bin."""
+    statistics = [statistic(bins, k)]
+    ranks = fitted.ranks(statistics, max(THIN_ABOVE, (k or 0) ** 2))
+    return fitted.problem(statistics, ranks, allowances=fitted.allowances(lambda f: _problem(f, bins, k)))
 
 
-def _bin_values(
-    fitted: FittedVariable, rule: Rule, k: int | None, binning: str, simulations: int, seed: int
-) -> Binned:
-    sample, distribution = fitted.sample, fitted.distribution
-    edges, counts = histogram(sample, fitted.precision.grid, rule)
-    statistics = [Statistic("ceda", partial(discrepancy, rule=rule), thinnable=binning != "function")]
-
-    def problem(fitted: FittedVariable) -> Problem:
-        ranks = fitted.ranks(statistics, max(THIN_ABOVE, (k or 0) ** 2))
-        return fitted.problem(statistics, ranks, allowances=fitted.allowances(problem))
-
-    null = run(problem(fitted), simulations, seed) if simulations else Outcome()
-    fields = {
-        "edges": edges,
-        "binning": binning,
-        "name": sample.name,
-        "n_missing": sample.n_missing,
-        "dependence": fitted.dependence,
-        "model": distribution,
-        "model_text": str(distribution),
-        "sample": sample,
-        "grid": fitted.precision.grid,
-        "recording": fitted.recording_text,
-    }
-    return counts, distribution.mass(np.r_[-np.inf, edges], np.r_[edges, np.inf]).clip(0), null, fields
-
-
-def _bin_categories(data: Categories, dependence: str | None, simulations: int, seed: int) -> Binned:
+def _bin_categories(data: Categories, dependence: str | None) -> tuple[Problem, dict[str, Any]]:
     found = category_dependence(data, dependence)
     statistics = [Statistic("ceda", lambda r: likelihood_ratio(r.observed, r.expected))]
-    null = run(counts_problem(data, statistics, found), simulations, seed)
-    fields = {
+    return counts_problem(data, statistics, found), {
+        "observed": data.counts,
+        "probabilities": data.probabilities,
         "edges": np.arange(len(data.labels) - 1) + 0.5,
+        "binning": "categories",
         "name": data.name,
         "n_missing": data.n_missing,
         "dependence": found,
         "categories": data.labels,
-        "binning": "categories",
         "model_text": "the given probabilities",
     }
-    return data.counts, data.probabilities, null, fields
+
+
+def _mimic(
+    mimicries: int,
+    linkage: str,
+    seed: int,
+    outcome: Outcome,
+    observed: np.ndarray,
+    probabilities: np.ndarray,
+    **fields: Any,
+) -> CedaResult:
+    """Step 5. The counts of a sample from the model are multinomial, so they are drawn directly."""
+    n, fields = int(observed.sum()), fields | calibrated(outcome)
+    # Generator.multinomial differs between NumPy 2.4 and 2.5, and would redraw the paper's figures.
+    stable = np.random.RandomState(stream(seed, "mimicries").bit_generator)
+    rows = np.vstack([observed, stable.multinomial(n, probabilities / probabilities.sum(), mimicries)])
+    return CedaResult(n=n, seed=seed, counts=rows, expected=n * probabilities, method=linkage, **fields)

@@ -105,7 +105,7 @@ def test_a_function_can_be_the_distance():
 
     x = ALTERNATIVES["mv_t10"](np.random.default_rng(0), 80)
     own, named = (gk.relative_belief_test(x, distance=d, rng=1) for d in (widest, "kolmogorov_smirnov"))
-    assert (own.posterior == named.posterior).all() and own.distance == "widest"
+    assert (own.posterior == named.posterior).all() and own.distance_text == "widest"
     with pytest.raises(ValueError, match="for each row"):
         gk.relative_belief_test(x, distance=lambda cdf, u: np.abs(cdf - u).max())
     with pytest.raises(ValueError, match="did you mean 'cramer_von_mises'"):

@@ -1,13 +1,15 @@
-"""What `ceda_test` returns, and the views of it that the paper draws."""
+"""The histograms of the data and the mimicries, their trees, and the paper's p-value."""
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.cluster import hierarchy
+from scipy.spatial.distance import pdist
 
-from gofkit.ceda.tree import cluster_rows, log_podds, tree_pvalue
 from gofkit.models.distribution import Distribution
 from gofkit.plots.quantiles import pointwise_band
 from gofkit.results import CalibratedResult
@@ -15,19 +17,28 @@ from gofkit.samples import Variable
 from gofkit.sampling.grids import Grid, format_values
 
 DENDROGRAM_LEAVES = 200  # More would be closer together than a line is wide.
-BINNINGS = {
-    "ward": "bins from Ward's clustering",
-    "equal_width": "bins of equal width",
-    "equal_count": "bins between quantiles",
-    "edges": "given bins",
-    "function": "bins from the given function",
-    "categories": "categories",
-}
+
+
+def log_podds(linkage: np.ndarray) -> np.ndarray:
+    """For each leaf, the log of the product, from the root down, of (leaves on its side) / (on the other)."""
+    leaves = len(linkage) + 1
+    log_size = np.log(np.r_[np.ones(leaves), linkage[:, 3]]).tolist()
+    odds = [0.0] * (2 * leaves - 1)
+    for node, (left, right) in reversed(list(enumerate(linkage[:, :2].astype(int).tolist(), leaves))):
+        lead = log_size[left] - log_size[right]
+        odds[left], odds[right] = odds[node] + lead, odds[node] - lead
+    return np.array(odds[:leaves])
+
+
+def tree_pvalue(linkage: np.ndarray) -> float:
+    """The share of the other leaves whose P-odds is strictly smaller than leaf 0's."""
+    odds = log_podds(linkage)
+    return float(np.mean(odds[1:] < odds[0] - 1e-9))
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
-class CedaResult(CalibratedResult):
-    """The bins, the mimicries' counts in them, and both p-values."""
+class Histograms(CalibratedResult):
+    """The bins, and the counts of the data and the mimicries in them."""
 
     edges: np.ndarray  #: The inner edges, one fewer than the bins.
     counts: np.ndarray  #: (mimicries + 1, bins); row 0 is the data.
@@ -54,7 +65,7 @@ class CedaResult(CalibratedResult):
     @cached_property
     def linkage(self) -> np.ndarray:
         """The tree of the rows of proportions, in SciPy's form."""
-        return cluster_rows(self.counts / self.n, self.method)
+        return hierarchy.linkage(pdist(self.counts / self.n), self.method)
 
     @property
     def podds(self) -> np.ndarray:
@@ -76,11 +87,7 @@ class CedaResult(CalibratedResult):
         if self.categories:
             return [str(category) for category in self.categories]
         edges = format_values(self.edges, self.grid)
-        return [
-            f"< {edges[0]}",
-            *(f"{a} to {b}" for a, b in zip(edges, edges[1:], strict=False)),
-            f"> {edges[-1]}",
-        ]
+        return [f"< {edges[0]}", *(f"{a} to {b}" for a, b in pairwise(edges)), f"> {edges[-1]}"]
 
     @property
     def table(self) -> pd.DataFrame:
@@ -107,21 +114,15 @@ class CedaResult(CalibratedResult):
         sample, distribution = self._numeric()
         return pointwise_band(distribution.ppf, sample.at, sample.n)
 
-    @property
-    def _rows(self) -> Variable | None:
-        return self.sample
-
     def _numeric(self) -> tuple[Variable, Distribution]:
         if self.sample is None or self.model is None:
-            raise ValueError(
-                "only numeric values have a histogram, Q-Q plot or dendrogram: use the heat maps"
-            )
+            raise ValueError("this needs single numeric values: use the table or the heat maps")
         return self.sample, self.model
 
     @cached_property
     def sign_linkage(self) -> np.ndarray:
         """The tree of the rows of `signs`."""
-        return cluster_rows(self.signs, self.method)
+        return hierarchy.linkage(pdist(self.signs), self.method)
 
     @cached_property
     def merges(self) -> pd.DataFrame:
@@ -143,20 +144,3 @@ class CedaResult(CalibratedResult):
             sums[a], sizes[a], tops[a] = sums[a] + sums[b], sizes[a] + sizes[b], heights[cuts[i]]
             branch[branch == b] = a
         return pd.DataFrame(rows, columns=["height", "left", "left_height", "right", "right_height"])
-
-    @property
-    def bins_text(self) -> str:
-        return f"K = {self.k} {BINNINGS[self.binning]}"
-
-    def _summary(self) -> list[str]:
-        gaps = len(self.expected) - self.k
-        table = self.table[["observed", "expected"]].round(1).rename_axis(None)
-        return [
-            f"CEDA against {self.model_text}",
-            self._sample_line(self.recording),
-            self.bins_text + (f", and {gaps} gap{'s' * (gaps > 1)}" if gaps else ""),
-            "calibrated " * bool(self.simulations) + self.pvalue_text,
-            *self.dependence_notes,
-            f"the paper's tree p-value = {self.tree_pvalue:.2f} ({len(self.counts) - 1:,} mimicries)",
-            table.to_string(max_rows=32),
-        ]
