@@ -95,7 +95,7 @@ def data(args: argparse.Namespace) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from gofkit.compendium import experiments, parameters
+    from gofkit.compendium import execution, parameters
 
     if args.notebook is None:
         print("Name one of these notebooks:", *project.notebooks(), sep="\n  ")
@@ -109,7 +109,7 @@ def run(args: argparse.Namespace) -> int:
     if args.out and args.out.exists() and any(args.out.iterdir()):
         raise ValueError(f"{args.out} is not empty. Give --out a new folder.")
     folder = args.out or project.new_folder(notebook)
-    runs = experiments.experiment(notebook, settings, folder, args.jobs, formats)
+    runs = execution.experiment(notebook, settings, folder, args.jobs, formats)
     summaries = " and ".join(sorted(path.name for path in folder.glob("summary.*")))
     print(f"Results are in {os.path.relpath(folder)}, with the key numbers in {summaries}.")
     return int(any(each.error for each in runs))

@@ -88,8 +88,10 @@ def say(*sentences: str) -> None:
 
 def decision(result: Assessment | CedaResult) -> str:
     """What a calibrated test does at the 5% level, to finish a sentence."""
-    if result.pvalue is None:
-        return "was run without simulations, so it decides nothing"
+    if result.pvalue is None or not result.can_reject:
+        return "has too few simulations to decide"
+    if result.unsettled:
+        return f"is unsettled, with {literal(result.verdict_text)}"
     sign = "≤" if result.pvalue * (result.simulations + 1) < 1.5 else "="
     action = "rejects" if result.pvalue <= LEVEL else "does not reject"
     return f"{action} the model (p {sign} {result.pvalue:.2g})"
