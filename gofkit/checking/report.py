@@ -3,21 +3,18 @@
 import base64
 import io
 import math
-from collections.abc import Callable
+from collections.abc import Iterator
 from importlib.metadata import version
+from inspect import signature
 from pathlib import Path
-from typing import Any
 
 import jinja2
 from matplotlib.figure import Figure
 
 from gofkit import plots
-from gofkit.assessment.regression import RegressionAssessment
-from gofkit.assessment.regression import plots as regression
-from gofkit.checking.entry import Entry
-from gofkit.checking.result import Check
+from gofkit.checking.result import Check, Entry
 
-MAX_ILLUSTRATED = 30
+MAX_ILLUSTRATED = 30  # Each takes about a second and 200 KB.
 
 
 def write_report(checked: Check, path: str | Path, *, title: str, command: str | None = None) -> None:
@@ -59,36 +56,15 @@ def _measured(value: float, error: float) -> str:
     return f"{round(value, places):,.{max(places, 0)}f}" if -9 < places < 9 else f"{value:.6g}"
 
 
-def _figures(entry: Entry) -> dict[str, str]:
-    """Separate images by caption, so that they sit side by side on a desk and one by one on a phone."""
-    if isinstance(result := entry.result, RegressionAssessment):
-        figures = {"The residuals' quantiles: a fit stays in the band": _png(regression.qq, result)}
-        for trend in result.bands.trends:
-            along = "the fit" if trend.of_fit else trend.along.name
-            caption = f"The residuals{' in size' * trend.of_spread} along {along}: a fit stays in the band"
-            figures[caption] = _png(regression.trend, result, shown=trend)
-        return figures
-    if entry.belief:
-        figures = {
-            "The rows, in two dimensions": _png(plots.scatter, result),
-            "Each row's distance from the centre, against the model": _png(plots.radii, result),
-            "Relative belief: the distance from the model": _png(plots.distances, entry.belief),
-        }
-    else:
-        figures = {
-            "The data and the fitted model": _png(plots.histogram, result, label=entry.column),
-            "Quantiles: a fit follows the line": _png(plots.qq, result, label=entry.column),
-            "Data minus model: a fit stays in the band": _png(
-                plots.ecdf_difference, result, label=entry.column
-            ),
-        }
-    if result and result.row_order:
-        figures["The dependence between the rows"] = _png(plots.row_order, result)
-    return figures
-
-
-def _png(draw: Callable[..., Any], result: Any, **options: Any) -> str:
-    figure, image = Figure(figsize=(4.2, 3.5), layout="constrained"), io.BytesIO()
-    draw(result, ax=figure.add_subplot(), **options)
-    figure.savefig(image, format="png", dpi=150, metadata={"Software": None})
-    return base64.b64encode(image.getvalue()).decode()
+def _figures(entry: Entry) -> Iterator[str]:
+    """The panels of the result's page as separate images, so that a phone can show them one by one."""
+    assert entry.result
+    panels = [(draw, entry.result) for draw in entry.result._layout().panels]
+    if entry.result.row_order:
+        panels.append((plots.row_order, entry.result))
+    for draw, result in panels + [(plots.distances, entry.belief)] * bool(entry.belief):
+        figure, image = Figure(figsize=(4.2, 3.5), layout="constrained"), io.BytesIO()
+        named = {"label": entry.column} if "label" in signature(draw).parameters else {}
+        draw(result, ax=figure.add_subplot(), **named)
+        figure.savefig(image, format="png", dpi=150, metadata={"Software": None})
+        yield base64.b64encode(image.getvalue()).decode()

@@ -1,18 +1,122 @@
 """What `check` returns, as text, as a table and as plain data."""
 
-import math
+import json
 from dataclasses import dataclass
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from gofkit.checking.entry import DEPARTS, TOO_FEW, UNSETTLED, Entry
+from gofkit.assessment import Assessment
+from gofkit.bayes import RelativeBeliefResult
 from gofkit.core.calibration import LEVEL
-from gofkit.options import option
+from gofkit.core.findings import first_few
 
 
-def fewest_simulations(assessments: int) -> int:
-    """With fewer, even the smallest possible p-value is above the level once it is adjusted."""
-    return math.ceil(round(assessments / LEVEL, 9)) - 1
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """One column, the joint columns or a regression, in one group. It has a `result` or an `error`."""
+
+    group: dict[str, str]  #: Its label in each column of `by`.
+    data: pd.DataFrame
+    formula: str | None = None
+    result: Assessment | None = None  #: What `assess` returned.
+    belief: RelativeBeliefResult | None = None  #: Of a joint test.
+    adjusted_pvalue: float | None = None  #: By Holm's method.
+    error: str | None = None  #: Why it could not be assessed.
+    can_reject: bool = True  #: False if too few simulations were asked for.
+
+    @property
+    def column(self) -> str:
+        return self.formula or ", ".join(self.data.columns)
+
+    @property
+    def model(self) -> str:
+        """The fitted model, with its parameters."""
+        return self.result.model_text if self.result else ""
+
+    @property
+    def title(self) -> str:
+        group = ", ".join(f"{key} = {label}" for key, label in self.group.items())
+        return f"{self.column} [{group}]" if group else self.column
+
+    @property
+    def verdict(self) -> str:
+        """In a few words, such as "departs" or "no departure found"."""
+        if self.result is None or self.adjusted_pvalue is None:
+            return "not assessed"
+        if not self.can_reject:
+            return "too few simulations"
+        if self.result.unsettled:
+            return "unsettled"
+        if self.adjusted_pvalue <= LEVEL:
+            return "departs"
+        return "no departure found" if self.result.findings.empty else "could be chance"
+
+    @property
+    def estimates(self) -> pd.DataFrame:
+        """By parameter: estimate, se, low and high. Empty for a joint test, or if nothing was fitted."""
+        return getattr(self.result, "estimates", pd.DataFrame()).rename_axis("parameter")
+
+    @property
+    def outlier_rows(self) -> list[Any]:
+        """The index labels of the rows that the findings call outliers."""
+        rows = []
+        for each in self.result.findings.query("kind == 'outlier'").itertuples() if self.result else ():
+            if hasattr(each, "rows"):
+                rows += each.rows[: int(each.observed)]
+            else:
+                values = pd.to_numeric(self.data.iloc[:, 0], errors="coerce")
+                away = (values - values.clip(each.low, each.high)).abs()
+                rows += values.index[away <= away.min()].tolist()
+        return rows
+
+    @property
+    def lines(self) -> list[str]:
+        """What is printed under the title. For showing only: every fact in it is a field too."""
+        if self.result is None:
+            return [f"Not assessed: {self.error}"]
+        lines = repr(self.result).splitlines()
+        if "rows" not in self.result.findings and (rows := self.outlier_rows):
+            lines.append(f"Outlying row{'s' * (len(rows) > 1)}: {first_few(rows, 10)}.")
+        if self.belief:
+            lines.append(
+                f"Relative belief, about distances from the centre only: {self.belief.verdict_text}."
+            )
+            if self.belief.ratio > 1 and self.verdict == "departs":
+                lines.append(
+                    "The rejection stands: the ratio can't see in which directions the rows lie, and it "
+                    "counts a small departure, such as a few outliers, as none."
+                )
+        return lines
+
+    def record(self) -> dict[str, Any]:
+        """As `--json` prints it: plain data, with None for a missing number."""
+        n = len(self.data.dropna())
+        record = _fields(self, "column group") | {
+            "columns": list(self.data),
+            "n": n,
+            "n_missing": len(self.data) - n,
+        }
+        record |= {"pvalue": None, **_fields(self, "adjusted_pvalue verdict error"), "findings": []}
+        if result := self.result:
+            record |= _fields(self, "model outlier_rows") | {
+                **_fields(result, "n n_missing pvalue next_step unsettled unsettled_text pvalue_independent"),
+                **_fields(result, "recording resolution distance simulations failed seed"),
+                "findings": result.findings.to_dict("records"),
+                "estimates": self.estimates.reset_index().to_dict("records"),
+                "dependence": result.dependence and _fields(result.dependence, "kind text effective_n"),
+                "notes": [*result.dependence_notes, *result.notes],
+                "tests": result.tests.reset_index().to_dict("records"),
+            }
+        if self.belief:
+            record["relative_belief"] = _fields(self.belief, "ratio strength concentration unsettled")
+        text = json.dumps(record, default=lambda x: x.item() if isinstance(x, np.generic) else str(x))
+        return json.loads(text, parse_constant=lambda _: None)
+
+
+def _fields(thing: object, names: str) -> dict[str, Any]:
+    return {name: getattr(thing, name, None) for name in names.split()}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -28,65 +132,52 @@ class Check:
     @property
     def summary(self) -> pd.DataFrame:
         """A row for each entry."""
-        fields = ["column", "group", "n", "n_missing", "pvalue", "adjusted_pvalue", "verdict"]
-        table = pd.DataFrame([entry.record() for entry in self.entries])
-        if "pvalue_independent" in table and table["pvalue_independent"].notna().any():
-            fields.insert(-1, "pvalue_independent")
-        table["group"] = [", ".join(group.values()) for group in table["group"]]
-        kinds = [
-            dict.fromkeys(entry.result.main_findings.kind if entry.result else ()) for entry in self.entries
+        fields = [
+            "column",
+            "group",
+            "n",
+            "n_missing",
+            "pvalue",
+            "adjusted_pvalue",
+            "pvalue_independent",
+            "verdict",
         ]
-        table = table[fields].assign(findings=[", ".join(each).replace("_", " ") for each in kinds])
-        return table if self.entries[0].group else table.drop(columns="group")
+        table = pd.DataFrame([entry.record() for entry in self.entries], columns=fields)
+        table = table.astype({name: float for name in fields if "pvalue" in name})
+        table["group"] = [", ".join(entry.group.values()) or None for entry in self.entries]
+        kinds = (entry.result.main_findings.kind.unique() if entry.result else () for entry in self.entries)
+        table["findings"] = [", ".join(each).replace("_", " ") for each in kinds]
+        return table.drop(
+            columns=[name for name in ("group", "pvalue_independent") if table[name].isna().all()]
+        )
 
     @property
     def conclusion(self) -> str:
         """All the verdicts, in a sentence or two."""
         verdicts = [entry.verdict for entry in self.entries if entry.result]
-        count, failed = verdicts.count(DEPARTS), len(self.entries) - len(verdicts)
+        n, departing, unsettled = len(verdicts), verdicts.count("departs"), verdicts.count("unsettled")
         if not verdicts:
             return "Nothing could be assessed."
-        model = self.model
-        if TOO_FEW in verdicts:
-            simulations = next(entry.result.simulations for entry in self.entries if entry.result)
-            adjusting = f" after Holm's adjustment for {len(verdicts)} assessments" * (len(verdicts) > 1)
+        if "too few simulations" in verdicts:
             text = (
-                f"Too few simulations: {simulations:,} can't reject {model} at the 5% level{adjusting}, "
-                f"whatever the data. That takes at least {fewest_simulations(len(verdicts)):,}, and the "
-                "default is always enough."
+                f"So few simulations can't reject {self.model} at the 5% level, whatever the data. "
+                f"That takes at least {n / LEVEL - 1:,.0f}, and the default is always enough."
             )
-        elif verdicts == [UNSETTLED]:
-            text = f"Whether the data depart from {model} is unsettled."
-        elif len(verdicts) == 1:
-            text = f"The data depart from {model}" if count else f"No departure from {model} was found"
-            text += " at the 5% level."
+        elif n > 1:
+            text = (
+                f"{departing or 'None'} of {n} assessments find{'s' * (departing < 2)} a departure from "
+                f"{self.model} at the 5% level, after Holm's adjustment for their number."
+            ) + f" Unsettled: {unsettled}." * bool(unsettled)
+        elif unsettled:
+            text = f"Whether the data depart from {self.model} is unsettled."
         else:
             text = (
-                f"{count or 'None'} of {len(verdicts)} assessments find{'s' * (count < 2)} a departure "
-                f"from {model} at the 5% level, after Holm's adjustment for their number."
+                f"The data depart from {self.model}"
+                if departing
+                else f"No departure from {self.model} was found"
             )
-            if unsettled := verdicts.count(UNSETTLED):
-                text += f" {unsettled} {'is' if unsettled == 1 else 'are'} unsettled."
-        return " ".join(filter(None, [text, f"{failed} more could not be made." * bool(failed), self.advice]))
-
-    @property
-    def advice(self) -> str:
-        """How to settle the verdicts that turn on what the rows' order or groups mean; empty if none does."""
-        results = [entry.result for entry in self.entries if entry.result and entry.result.unsettled]
-        kinds = {result.dependence.kind for result in results if result.dependence}
-        independent, by, groups = option("dependence", None), option("by"), option("groups")
-        ways = []
-        if kinds - {"groups", "copies"}:
-            ways.append(f"If the order of the rows means nothing, as in a sorted file, give {independent}.")
-        if "copies" in kinds:
-            ways.append(f"If the repeated rows are separate observations, give {independent}.")
-        if kinds & {"runs", "shift"}:
-            ways.append(f"If the rows come in batches, name their column with {by} or {groups}.")
-        if "trend" in kinds:
-            ways.append(f"To allow for a trend, give it a term in {option('formula')}.")
-        if "groups" in kinds:
-            ways.append(f"If the groups share no effect, leave out {groups}.")
-        return " ".join(ways)
+            text += " at the 5% level."
+        return text + f" {len(self.entries) - n} more could not be made." * (len(self.entries) > n)
 
     @property
     def remarks(self) -> list[str]:
@@ -99,9 +190,8 @@ class Check:
     def __repr__(self) -> str:
         blocks = ["\n  ".join([entry.title, *entry.lines]) for entry in self.entries]
         if len(self.entries) > 1:
-            summary = self.summary
-            summary = summary.astype({name: float for name in summary if "pvalue" in name})
-            blocks += [summary.to_string(index=False, na_rep="", float_format="{:.3g}".format)]
-        if len(self.entries) > 1 or not self.entries[0].can_reject or self.advice:
-            blocks += [self.conclusion]
+            blocks += [
+                self.summary.to_string(index=False, na_rep="", float_format="{:.3g}".format),
+                self.conclusion,
+            ]
         return "\n\n".join(filter(None, [*blocks, "\n".join(self.remarks)]))

@@ -1,153 +1,123 @@
 """Choosing a table's columns and groups."""
 
+import re
 from collections.abc import Collection, Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from gofkit.checking.guesses import COUNTER, is_tally, may_be_tally, row_label
 from gofkit.names import unknown
 from gofkit.options import option
+from gofkit.samples import MIN_VALUES
 from gofkit.tables import bounds
+from gofkit.tables.layout import FIRST_ROWS
 
-MAX_ASSESSMENTS = 2_000
-TALLY_COLUMNS = 4  # the values and their frequencies, then perhaps shares and running totals
-NO_LABEL = "(missing)"
+COUNTING = 0.7  # The least share of steps of 1 in a counter that starts again. Quarters have 3 in 4.
+FREQUENCY_COLUMNS = 4  # the values and their frequencies, then perhaps shares and running totals
+COUNTER = "a row counter"
 
-Group = tuple[dict[str, str], np.ndarray]  # its label in each column that forms groups; its rows' positions
+_NUMBERING = {"id", "index", "row", "no", "nr", "obs", "serial"}
+_TIMES = {"date", "timestamp", "datetime"}
+_CALENDAR = _TIMES | {"year", "yr", "quarter", "month", "week", "day"}
+_YEAR = r"(1[5-9]|2[01])\d\d"
 
 
 def find_columns(names: str | Iterable[str] | None, table: pd.DataFrame) -> list[str]:
     """The table's own spelling of each name."""
-    folded = {name.casefold(): name for name in table.columns}
+    spellings = {name.casefold(): name for name in table}
     found = []
     for name in map(str, [names] if isinstance(names, str) else [] if names is None else names):
-        key = name.strip().casefold()
-        if name not in table and key not in folded:
+        if (spelling := name if name in table else spellings.get(name.strip().casefold())) is None:
             raise unknown("column", name, table.columns)
-        found.append(name if name in table else folded[key])
+        found.append(spelling)
     return list(dict.fromkeys(found))
-
-
-def choose_columns(
-    table: pd.DataFrame,
-    wanted: Any,
-    keys: list[str],
-    roles: dict[str, str],
-    joint: bool,
-    keep: Collection[str],
-) -> tuple[list[list[str]], dict[str, str]]:
-    """The columns of each assessment, and why the others were skipped.
-
-    `keys` form groups, and those in `roles` describe the rows. `keep` is as in `skipped_columns`.
-    """
-    chosen, skipped, taken = find_columns(wanted, table), {}, [*keys, *roles.values()]
-    if both := [name for name in chosen if name in taken]:
-        raise ValueError(f"column {both[0]!r} can't both describe the rows and be assessed")
-    if not chosen:
-        skipped = skipped_columns(table.drop(columns=taken), keep)
-        if "counts" in roles:  # A tally's values often look like a row counter.
-            skipped = {name: why for name, why in skipped.items() if why != COUNTER}
-        chosen = [name for name in table if name not in taken and name not in skipped]
-        for role in ("counts", "event"):
-            if role in roles and len(chosen) > 1:
-                listed = ", ".join(map(repr, chosen[:8]))
-                raise ValueError(
-                    f"say with {option('columns')} which column {option(role)} describes: {listed}"
-                )
-    if len(chosen) < 1 + joint:
-        listed = "".join(f"; {name!r} is {reason}" for name, reason in list(skipped.items())[:8])
-        need = "a joint test needs at least two columns" if joint else "there is no column"
-        raise ValueError(f"{need} of numbers to assess{listed}")
-    return [chosen] if joint else [[name] for name in chosen], skipped
 
 
 def formula_columns(formula: str, table: pd.DataFrame) -> list[str]:
     from gofkit.assessment.regression.formula import WORDS
     from gofkit.assessment.regression.predictors import named_in
 
-    for name in named_in(formula):
-        if name not in table and name not in WORDS:
-            raise unknown("column", name, table.columns)
-    return [name for name in named_in(formula) if name in table]
+    names = [name for name in named_in(formula) if name in table or name not in WORDS]
+    if absent := [name for name in names if name not in table]:
+        raise unknown("column", absent[0], table.columns)
+    return names
 
 
-def bound_columns(names: Iterable[str], table: pd.DataFrame) -> list[str]:
-    if len(found := find_columns(names, table)) != 2:
-        raise ValueError(f"{option('bounds')} takes two columns: the lower bound and the upper")
-    return found
-
-
-def skipped_columns(table: pd.DataFrame, keep: Collection[str]) -> dict[str, str]:
+def skipped_columns(table: pd.DataFrame, keep: Collection[str] = ()) -> dict[str, str]:
     """Why each column that is no measurement is passed over. Those in `keep` never are."""
-    alone = sum(column.dtype.kind in "iuf" or name in keep for name, column in table.items()) == 1
-    return {name: reason for name in table if name not in keep and (reason := _why_skip(table[name], alone))}
+    several = sum(column.dtype.kind in "iuf" or name in keep for name, column in table.items()) > 1
+    reasons = {}
+    for name in table.columns.difference(list(keep), sort=False):
+        x = table[name].dropna()
+        if x.empty or x.dtype.kind not in "iuf":
+            reasons[name] = "empty" if x.empty else "not numbers"
+        elif len(x) > 1 and x.min() == x.max():
+            reasons[name] = "constant"
+        elif (
+            several and name == "column 1" and "column 2" not in table and x.dtype.kind == "i" and x.is_unique
+        ):
+            reasons[name] = COUNTER  # the index that R and pandas write without a name
+        elif several and (kind := _row_label(x)):
+            reasons[name] = kind
+    return reasons
 
 
-def _why_skip(column: pd.Series, alone: bool) -> str | None:
-    if column.isna().all():
-        return "empty"
-    if column.dtype.kind not in "iuf":
-        return "not numbers"
-    if column.count() > 1 and column.min() == column.max():
-        return "constant"
-    return None if alone else row_label(column)
+def _row_label(x: pd.Series) -> str | None:
+    """Whether these numbers are dates or a row counter."""
+    words, steps = _words(x), x.astype(float).diff().dropna()
+    moves = steps[steps != 0]
+    if len(x) < MIN_VALUES:  # So few are in some order by chance.
+        return COUNTER if set(steps) == {1} else None
+    in_order = x.is_monotonic_increasing or x.is_monotonic_decreasing
+    # Equal steps, perhaps with each number held for as many rows; or 1, 2, 3 that starts again.
+    even = (
+        len(moves) > 2
+        and np.ptp(np.diff(np.flatnonzero(steps))) == 0
+        and np.allclose(moves, moves.iloc[0], 1e-6, 0)
+    )
+    counts = even or (len(x) >= 12 and (steps == 1).mean() >= COUNTING and not in_order)
+    pattern = rf"{_YEAR}(\.\d+)?" if words & {"year", "yr"} else rf"{_YEAR}(0[1-9]|1[0-2])[0-3]\d(\.0)?"
+    if x.head(FIRST_ROWS).astype(str).str.fullmatch(pattern).all() or (words & _TIMES and in_order):
+        return "a date"
+    if words & _CALENDAR and (counts or (moves == 1).mean() >= COUNTING):
+        return "a date"
+    named_so = words & _NUMBERING and "of" not in words  # not "no of eggs"
+    return COUNTER if counts or (named_so and in_order and (x % 1 == 0).all()) else None
 
 
-def point_out_tally(
-    table: pd.DataFrame, groups: list[Group], limited: Collection[str], notes: list[str]
-) -> None:
-    """Refuse a tally, whose frequencies are no sample, and note a table that is too short to tell.
+def _words(column: pd.Series) -> set[str]:
+    """Of its name: "SampleID" has sample and id. A unit, as in "yield (kg/day)", does not count."""
+    name = re.split(r"[(\[/]|[ _]per[ _]", str(column.name))[0]
+    return {word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)}
 
-    `limited` columns hold cells like 5+.
+
+def point_out_frequencies(table: pd.DataFrame, limited: Collection[str], notes: list[str]) -> None:
+    """A frequency table lists each value once, beside whole numbers. `limited` columns hold cells like 5+.
+
+    It is refused if those are named as frequencies or have a single peak, and otherwise gets a note.
     """
-    names = [name for name, column in table.items() if column.dtype.kind in "iuf" or name in limited]
-    if not 2 <= len(names) <= TALLY_COLUMNS:
-        return
-    for name, often in (names[:2], names[1::-1]):
-        if often in limited:
+    columns = [column for name, column in table.items() if column.dtype.kind in "iuf" or name in limited]
+    for values, counts in (columns[:2], columns[1::-1]) if 2 <= len(columns) <= FREQUENCY_COLUMNS else ():
+        if counts.dtype.kind != "i" or counts.min() < 0 or len(counts) < 4 or not values.is_unique:
             continue
-        values = table[name]
-        if name in limited:
-            values = bounds(values, whole=True).replace([-np.inf, np.inf], np.nan).mean(axis=1).rename(name)
-        pairs = [(values.iloc[rows], table[often].iloc[rows]) for _, rows in groups]
-        meaning = f"a tally, where {often!r} says how often each value of {name!r} was seen"
-        if all(is_tally(*pair) for pair in pairs):
-            raise ValueError(
-                f"this looks like {meaning}: give {option('counts', often)} if it is, "
-                f"or else {option('columns', often)}"
-            )
-        if all(may_be_tally(*pair) for pair in pairs):
-            notes.append(
-                f"Each row was taken as one observation. For {meaning}, give {option('counts', often)}."
-            )
-            return
-
-
-def refuse_merged_labels(keys: list[str], merged_spellings: dict[str, tuple[str, ...]]) -> None:
-    for key in keys:
-        if key in merged_spellings:
-            raise ValueError(
-                f"the labels {' and '.join(merged_spellings[key])} in column {key!r} were read as one "
-                f"number: give read_table labels={key!r} to keep them apart"
-            )
-
-
-def split_groups(
-    table: pd.DataFrame, keys: list[str], assessments_each: int, notes: list[str]
-) -> list[Group]:
-    """In the order in which they first appear."""
-    if not keys:
-        return [({}, np.arange(len(table)))]
-    positions = pd.Series(np.arange(len(table)))
-    grouped = positions.groupby([text_labels(table[key], notes) for key in keys], sort=False)
-    if grouped.ngroups * assessments_each > MAX_ASSESSMENTS:
-        raise ValueError(
-            f"{grouped.ngroups:,} groups for each column is past the limit of {MAX_ASSESSMENTS:,} "
-            "assessments: choose fewer columns, or a column with fewer groups"
+        named = _words(counts) & {"freq", "frequency", "frequencies", "tally"}
+        ends = bounds(values, whole=True).low if values.name in limited else values
+        listed = ends.is_monotonic_increasing or ends.is_monotonic_decreasing or counts.name in ("count", "n")
+        if not named and (not listed or _row_label(counts) or _words(values) & (_NUMBERING | _CALENDAR)):
+            continue
+        directions = np.sign(counts.diff()).replace(0, np.nan).dropna()
+        meaning = (
+            f"a frequency table, where {counts.name!r} says how often each value of {values.name!r} was seen"
         )
-    return [(dict(zip(keys, labels, strict=True)), rows.to_numpy()) for labels, rows in grouped]
+        if named or (directions.is_monotonic_decreasing and counts.max() > counts.iloc[-1]):
+            raise ValueError(
+                f"this looks like {meaning}: give {option('counts', counts.name)} if it is, "
+                f"or else {option('columns', counts.name)}"
+            )
+        notes.append(
+            f"Each row was taken as one observation. For {meaning}, give {option('counts', counts.name)}."
+        )
 
 
 def text_labels(column: pd.Series, notes: list[str]) -> np.ndarray:
@@ -157,7 +127,7 @@ def text_labels(column: pd.Series, notes: list[str]) -> np.ndarray:
         column = column.ffill()  # merged cells, or a pivot table
         notes.append(f"Each label in {column.name!r} stands once above blank cells, so it was carried down.")
     codes, distinct = pd.factorize(column)
-    texts = pd.Series([*map(as_text, distinct), NO_LABEL], dtype=object)  # a missing label has the code -1
+    texts = pd.Series([*map(as_text, distinct), "(missing)"], dtype=object)  # a missing label has the code -1
     if len(alike := texts[texts.str.casefold().duplicated(keep=False)]):
         notes.append(f"Kept apart, though they differ only in case: {', '.join(map(repr, alike))}.")
     return texts.to_numpy()[codes]

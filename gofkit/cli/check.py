@@ -6,24 +6,12 @@ import re
 import shlex
 import sys
 import warnings
-from collections import Counter
 from pathlib import Path
 
 from gofkit.options import command_line
 
 READING = ("sheet", "header", "sep", "decimal", "encoding", "missing", "totals")
-ASSESSING = (
-    "by",
-    "dist",
-    "joint",
-    "resolution",
-    "simulations",
-    "seed",
-    "groups",
-    "counts",
-    "formula",
-    "family",
-)
+ASSESSING = ("by", "dist", "joint", "resolution", "simulations", "seed", "groups", "counts", "bounds")
 
 
 def add_commands(commands: "argparse._SubParsersAction") -> None:
@@ -55,7 +43,7 @@ def add_commands(commands: "argparse._SubParsersAction") -> None:
     add("--truncated-above", type=float, metavar="X", help="larger values could not enter the file")
     add = parser.add_argument_group("a regression").add_argument
     add("--formula", metavar="TEXT", help="assess this model, such as 'y ~ log(dose) + batch'")
-    add("--family", metavar="NAME", help="gaussian (default), poisson, negative_binomial, binomial, gamma")
+    add("--family", metavar="NAME", help="gaussian (default), poisson, negative_binomial, binomial, ...")
     add = parser.add_argument_group("when the file is ambiguous").add_argument
     add("--sheet", metavar="NAME", help="a workbook's sheet (default: the first with a table)")
     add("--header", type=int, metavar="ROW", help="the row of names, counting from 1, or 0 for none")
@@ -84,15 +72,14 @@ def run(args: argparse.Namespace) -> None:
         known=known,
         dependence=None if args.independent else "auto",
         event=(event, mark) if event and args.event not in table else args.event,
-        bounds=args.bounds,
         truncated=None if limits == (None, None) else limits,
-        **_given(args, ASSESSING),
+        **_given(args, (*ASSESSING, "formula", "family")),
     )
     failed = [entry for entry in checked.entries if entry.error]
-    if len(failed) == len(checked.entries):
-        raise ValueError(Counter(entry.error for entry in failed).most_common(1)[0][0])
+    if len(failed) == len(checked.entries) and len({entry.error for entry in failed}) == 1:
+        raise ValueError(failed[0].error)
     remarks = checked.remarks if args.json else []
-    if args.json and (checked.advice or not all(entry.can_reject for entry in checked.entries)):
+    if args.json and not all(entry.can_reject for entry in checked.entries):
         remarks.append(checked.conclusion)
     if args.report:
         from gofkit.checking.report import write_report
@@ -103,8 +90,8 @@ def run(args: argparse.Namespace) -> None:
     print(json.dumps([e.record() for e in checked.entries], indent=2) if args.json else checked, flush=True)
     sys.stderr.writelines(f"{remark}\n" for remark in remarks)
     if failed:
-        more = f" (nor were {len(failed) - 1} more)" * (len(failed) > 1)
-        raise ValueError(f"{failed[0].title} was not assessed{more}: {failed[0].error}")
+        causes = [f"{entry.title} was not assessed: {entry.error}." for entry in failed[:10]]
+        raise ValueError(" ".join(causes) + f" Nor were {len(failed) - 10} more." * (len(failed) > 10))
 
 
 def _labels(args: argparse.Namespace) -> list[str]:
@@ -130,14 +117,10 @@ def _parameter(text: str) -> tuple[str, float]:
 def _command(args: argparse.Namespace) -> str:
     """The analysis as a colleague would repeat it, without this machine's folders."""
     words = ["gofkit", "check", args.file.name]
-    for name, value in vars(args).items():
+    for name, value in (vars(args) | {"json": False}).items():
         flag = f"--{name.replace('_', '-')}"
-        if name in ("handler", "file", "json", "report") or value is None or value is False:
-            continue
-        if value is True:
-            words.append(flag)
-        elif name == "bounds":
-            words += [flag, *value]
-        else:
+        if value is True or (name == "bounds" and value):
+            words += [flag] if value is True else [flag, *value]
+        elif name not in ("handler", "file", "report") and value is not None and value is not False:
             words += [f"{flag}={each}" for each in (value if isinstance(value, list) else [value])]
     return shlex.join(words)

@@ -13,7 +13,6 @@ from gofkit.options import option
 from gofkit.samples import MAX_COLUMNS
 from gofkit.tables import cells, layout, spaced, summaries
 
-LABEL_ROWS = 4_000  # Labels repeat within these, since at most 2,000 groups are assessed.
 _PROSE = re.compile(r"# |[*†]|.*\w: |(\S+ ){3}")
 _USUAL_MISSING = ["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL"]
 
@@ -72,7 +71,7 @@ def _read_rows(text: TextIO, sep: str, decimal: str, found: layout.Layout, label
                 raise _lone_quote(found.first_row + int(line[1])) from error
             raise
 
-    for i, x in read(nrows=LABEL_ROWS, na_values=_USUAL_MISSING).items():
+    for i, x in read(nrows=2 * summaries.MAX_GROUPS, na_values=_USUAL_MISSING).items():
         # Whole numbers past 2**53 are left to pandas, which keeps all their digits.
         if x.dtype == "str" or (
             x.dtype.kind in "if" and 2 * x.nunique() <= x.count() and x.abs().max() < 2**53

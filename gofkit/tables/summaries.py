@@ -15,7 +15,7 @@ from gofkit.tables.cells import is_word
 from gofkit.tables.layout import FIRST_ROWS, left_out
 
 FEWEST_ROWS = 4  # Among fewer, an unlabelled value is often the sum of the others.
-MAX_SUBTOTALS = 2_000  # A label on more rows than this is taken as a category.
+MAX_GROUPS = 2_000  # that are assessed, or have subtotals. So many assessments take a few minutes.
 
 _TOTAL = re.compile(r"\b(?:sub)?totals?\b", re.I)
 #: Each group is named after the pandas method that checks the row. A range or a CV fails its check.
@@ -47,8 +47,8 @@ def find(written: pd.DataFrame, table: pd.DataFrame, totals: str | None, notes: 
     if not totals and (doubtful := [row for row in rows if not certain[row]]):
         shown = ", ".join(map(str, written.loc[doubtful[0]].dropna().head(4)))
         raise ValueError(
-            f"row {', '.join(map(str, doubtful[:10]))} may be a total or a mean of other rows ({shown}): give "
-            f"{option('totals', 'drop')} if so, or {option('totals', 'keep')} to keep every row"
+            f"row {', '.join(map(str, doubtful[:10]))} may be a total or a mean of other rows ({shown}): "
+            f"give {option('totals', 'drop')} if so, or {option('totals', 'keep')} to keep every row"
         )
     if rows:
         notes.append(left_out("totals or other summaries", rows))
@@ -64,9 +64,7 @@ def _subtotals(written: pd.DataFrame, numbers: pd.DataFrame) -> dict[int, bool]:
     }
     rows = [0, *sorted(named.intersection(numbers.index) if named else ()), written.index[-1] + 1]
     adds_up = {}
-    for before, row, after in zip(
-        rows, rows[1:], rows[2:] if len(rows) <= MAX_SUBTOTALS else (), strict=False
-    ):
+    for before, row, after in zip(rows, rows[1:], rows[2:] if len(rows) <= MAX_GROUPS else (), strict=False):
         blocks = numbers.loc[before + 1 : row - 1], numbers.loc[row + 1 : after - 1]
         adds_up[row] = any(len(block) and _agrees(numbers.loc[row], block, ["sum"]) for block in blocks)
     # "Total protein" among other analytes adds up now and then. Subtotals all do, but for the grand total.

@@ -89,8 +89,8 @@ def _values(sheet: Any) -> list[tuple]:
             width = max(width, filled[-1])
             if width > MAX_COLUMNS or width * number > MAX_CELLS:
                 raise ValueError(
-                    f"the values reach row {number:,} and column {width:,}, past the limit of {MAX_COLUMNS:,} "
-                    f"columns or {MAX_CELLS:,} cells: clear any stray cell; variables go in columns"
+                    f"the values reach row {number:,} and column {width:,}, past the limit of "
+                    f"{MAX_COLUMNS:,} columns or {MAX_CELLS:,} cells: clear any stray cell"
                 )
     return rows
 

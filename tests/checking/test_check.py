@@ -12,10 +12,8 @@ import pytest
 from scipy import optimize, stats
 
 import gofkit as gk
-from gofkit.checking import check
-from gofkit.checking.guesses import is_tally, may_be_tally
-from gofkit.checking.procedure import holm
-from gofkit.checking.selection import skipped_columns
+from gofkit.checking import check, holm
+from gofkit.checking.selection import point_out_frequencies, skipped_columns
 from gofkit.cli import main
 
 
@@ -149,7 +147,7 @@ def test_the_report_stands_alone_keeps_names_as_text_and_can_be_repeated(run, ta
     assert "<script" not in page and "&lt;script&gt;$x^$" in page and str(tmp_path) not in page
     links = re.findall(r'(?:src|href)="([^"]{1,20})', page)
     assert len(links) == 3 and all(link.startswith("data:image/png") for link in links)
-    assert re.search(r"  - (.*)", out)[1] in unescape(page)
+    assert re.search(r"  (1\. .*)", out)[1] in unescape(page)
     command = shlex.split(unescape(re.search("<code>(.*)</code>", page)[1]))
     assert run(table, *command[3:])[1] == out
 
@@ -182,7 +180,7 @@ def test_simulations_too_few_to_reject_are_called_that(run, columns, fewest):
         "x"
     )  # synthetic
     _, out, _ = run(table, "--simulations", str(fewest - 1))
-    assert f"{fewest - 1} can't reject" in out and f"at least {fewest}," in out
+    assert "can't reject" in out and re.search(rf"takes (at least )?{fewest}\b", out)
     _, out, err = run(table, "--simulations", str(fewest - 1), "--json")
     assert {each["verdict"] for each in json.loads(out)} == {"too few simulations"} and "can't reject" in err
     assert set(check(table, simulations=fewest).summary["verdict"]) == {"departs"}
@@ -241,29 +239,34 @@ def test_a_tallys_open_class_holds_the_counts_that_it_names(run, last):
     assert estimates(record)["mu"] == pytest.approx(optimize.fminbound(misfit, 1, 3), rel=1e-3)
 
 
-def test_samples_of_counts_are_seldom_taken_for_tallies():
-    rng = np.random.default_rng(0)
-    for n, most in [(5, 0.03), (6, 0.03), (10, 0.02), (30, 0)]:
-        samples = [*rng.poisson(4, (100, n)), *rng.negative_binomial(2, 0.2, (100, n))]
-        assert np.mean([is_tally(pd.Series(range(n)), pd.Series(x)) for x in samples]) <= most
+def frequency_advice(values, counts, names=("x", "y")):
+    notes = []
+    try:
+        point_out_frequencies(pd.DataFrame(dict(zip(names, (values, counts), strict=True))), (), notes)
+    except ValueError:
+        return "refused"
+    return "note" if notes else None
 
 
-@pytest.mark.parametrize("counts", [[109, 65, 22, 3, 1], [229, 211, 93, 35, 7, 1], [40, 22, 9, 2]])
-def test_a_short_smooth_tally_is_known_in_either_order(counts):
-    values, often = pd.Series(range(len(counts))), pd.Series(counts)
-    assert is_tally(values, often) and is_tally(values[::-1], often[::-1])
+@pytest.mark.parametrize("counts", [[109, 65, 22, 3, 1], [229, 211, 93, 35, 7, 1], [2, 9, 40, 22, 9, 9, 2]])
+def test_a_frequency_table_with_one_peak_is_refused(counts):
+    assert frequency_advice(range(len(counts)), counts) == "refused"
+    assert frequency_advice(range(len(counts)), counts, ("year", "y")) is None
 
 
-def test_a_table_too_short_to_tell_is_assessed_with_a_note(run):
-    table = pd.DataFrame({"plot": range(1, 7), "weeds": [3, 30, 31, 14, 12, 11]})  # synthetic
-    assert may_be_tally(table["plot"], table["weeds"])
-    status, out, _ = run(table)
-    assert status == 0 and "n = 6" in out and "--counts weeds" in out
+def test_other_tables_that_may_hold_frequencies_get_a_note_unless_their_names_settle_it():
+    values, counts = np.unique(np.random.default_rng(0).normal(170, 7, 300).round(), return_counts=True)
+    assert frequency_advice(values, counts) == "note"
+    assert frequency_advice(values, counts, ("height", "Freq")) == "refused"
+    assert (
+        frequency_advice([3, 1, 2, 7], [9, 6, 2, 1], ("height", "count")) == "refused"
+    )  # pandas' value_counts
+    assert frequency_advice(values.repeat(2), counts.repeat(2)) is None
 
 
 def test_advice_from_python_names_keywords_and_no_flags(table):
-    shifted = table.assign(length=table["length"] + np.repeat([0, 8], 60))
-    advice = [check(shifted, columns="length", simulations=99).conclusion]
+    repeated = pd.DataFrame({"x": np.random.default_rng(0).normal(size=60).repeat(6)})
+    advice = [repr(check(repeated, simulations=99))]
     tally = pd.DataFrame({"value": range(5), "frequency": [9, 7, 5, 2, 1]})
     for data, options in [(tally, {}), (table, {"event": "site"}), (table, {"family": "poisson"})]:
         with pytest.raises(ValueError) as refusal:
@@ -271,11 +274,6 @@ def test_advice_from_python_names_keywords_and_no_flags(table):
         advice.append(str(refusal.value))
     wanted = ["dependence=None", "counts='frequency'", "event=('site', 'VALUE')", "formula="]
     assert all(keyword in text and "--" not in text for keyword, text in zip(wanted, advice, strict=True))
-
-
-def test_a_long_noisy_tally_is_known():
-    heights = np.random.default_rng(0).normal(170, 7, (50, 300)).round()
-    assert np.mean([is_tally(*map(pd.Series, np.unique(x, return_counts=True))) for x in heights]) > 0.9
 
 
 def test_dates_and_counters_are_skipped_and_sorted_measurements_are_not():
@@ -297,18 +295,31 @@ def test_dates_and_counters_are_skipped_and_sorted_measurements_are_not():
     assert list(skipped_columns(pd.DataFrame(labels | measured), ())) == list(labels)
 
 
-def test_a_verdict_that_turns_on_the_order_is_unsettled_until_the_user_says(run):
-    rng = np.random.default_rng(0)  # synthetic: two machines, one after the other
-    table = pd.DataFrame({"x": rng.normal(size=200) + np.repeat([0, 1.5], 100)})
-    _, out, _ = run(table)
-    assert "no departure" not in out.lower() and "unsettled" in out and "--independent" in out
+def test_the_option_that_an_unsettled_verdict_names_gives_the_other_pvalue(run):
+    table = pd.DataFrame({"x": np.random.default_rng(0).normal(size=60).repeat(6)})  # synthetic
     record = only(run, table)
-    assert (record["verdict"], record["unsettled"], record["dependence"]["kind"]) == (
-        "unsettled",
-        True,
-        "shift",
-    )
-    assert only(run, table, "--independent")["dependence"] is None
+    assert (record["verdict"], record["unsettled"]) == ("unsettled", True)
+    flags = re.findall(r"--independent|--resolution \d", record["unsettled_text"])
+    settled = only(run, table, *" ".join(flags).split())
+    assert (settled["verdict"], settled["dependence"]) == ("departs", None)
+    assert f"p = {settled['pvalue']:.3g} if" in record["unsettled_text"]
+
+
+def test_the_next_step_is_a_flag_in_every_output_and_following_it_helps(run, table, tmp_path):
+    record = only(run, table[["wait"]], "--report", "report.html")
+    assert record["next_step"] in run(table[["wait"]], "--simulations", "99")[1]
+    assert record["next_step"] in unescape((tmp_path / "report.html").read_text(encoding="utf-8"))
+    flag = re.search(r"--dist \w+", record["next_step"])[0]
+    assert only(run, table[["wait"]], *flag.split())["distance"] < record["distance"]
+
+
+def test_every_columns_cause_is_given_when_none_can_be_assessed(run):
+    status, _, err = run("a,b\n1.5,2\nlost,3\n2.5,torn\n3.5,7\n4.5,1\n0.5,8\n")
+    assert status == 1 and "'lost' in row 3" in err and "'torn' in row 4" in err
+
+
+def test_an_unnamed_index_is_no_measurement(run, table):
+    assert only(run, table[["length"]].sample(50, random_state=0).to_csv())["column"] == "length"
 
 
 def test_groups_get_the_librarys_allowance_and_both_pvalues(run):
@@ -359,7 +370,7 @@ def test_at_most_three_findings_are_printed(table):
         kind="hump", low=2.0 * many.index, high=2.0 * many.index + 1, text=many.index.astype(str)
     )
     entry = replace(entry, result=replace(entry.result, findings=many))
-    assert sum(line.startswith("- ") for line in entry.lines) == 3
+    assert sum(bool(re.match(r"\d\. ", line)) for line in entry.lines) == 3
     assert len(entry.record()["findings"]) == len(many)
 
 
@@ -369,12 +380,5 @@ def test_the_commands_advice_names_only_its_own_flags(run, table):
     grouped = batches.assign(batch=np.arange(600) // 100)
     said = run(batches)[1] + run(grouped, "--groups", "batch")[1]
     said += run(table.assign(wait=table["id"] % 7), "--column", "wait", "--dist", "binom")[2]
-    assert all(flag in said for flag in ("pass --independent", "leave out --groups", "--known n=12"))
+    assert all(flag in said for flag in ("--independent", "--groups", "--known n=12"))
     assert not re.search(r"(dependence|groups|known)=", said)
-
-
-def test_the_advice_on_repeated_rows_speaks_of_them(run):
-    copied = np.random.default_rng(0).normal(size=60).repeat(6)  # synthetic
-    said = run(pd.DataFrame({"x": copied}))[1]
-    assert "If the repeated rows are separate observations, give --independent" in said
-    assert "sorted file" not in said
