@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gofkit.assessment.regression.predictors import named_in
+from gofkit.assessment.regression.predictors import NAME, named_in
 from gofkit.names import unknown
 
 #: Each family's name in statsmodels, and its link.
@@ -23,12 +23,9 @@ FAMILIES = {
     "gamma": ("Gamma", "Log"),
 }
 SYNONYMS = {"normal": "gaussian", "logit": "binomial", "logistic": "binomial", "nbinom": "negative_binomial"}
-FUNCTIONS = {"np": np} | {
-    name: getattr(np, name) for name in ("log", "log2", "log10", "log1p", "exp", "sqrt")
-}
+FUNCTIONS = {name: getattr(np, name) for name in ("log", "log2", "log10", "log1p", "exp", "sqrt")}
 #: Words that a formula may hold without their being columns.
 WORDS = {"True", "False", "None", "and", "or", "not", "in", "Treatment", "Sum", "Poly", "Helmert", "Diff"}
-OFFSET_TERM = re.compile(r"\+\s*offset\(((?:[^()]|\((?:[^()]|\([^()]*\))*\))*)\)")
 
 
 def fit_formula(frame: pd.DataFrame, formula: str, family: str = "gaussian") -> Any:
@@ -40,83 +37,83 @@ def fit_formula(frame: pd.DataFrame, formula: str, family: str = "gaussian") -> 
         Rows with a missing value in a column that the formula names are left out.
     formula : str
         Such as ``"y ~ log(dose) + batch + offset(log(years))"``. A name with spaces goes in backticks. A
-        binomial response is 0 or 1, two labels, or ``successes + failures``.
+        binomial response is 0 or 1, ``successes + failures``, or two labels. Of these the later in the
+        alphabet is 1, as in R: "yes" after "no".
     family : str
         One of gaussian, poisson, binomial, probit, negative_binomial and gamma (with the log link).
     """
     import patsy
 
-    family = family.strip().lower().replace("-", "_").replace(" ", "_")
+    family = re.sub("[- ]", "_", family.strip().lower())
     if (family := SYNONYMS.get(family, family)) not in FAMILIES:
         raise unknown("family", family, FAMILIES)
-    response, tilde, terms = formula.partition("~")
-    if not (tilde and response.strip() and terms.strip()) or terms.strip() == ".":
+    if not re.fullmatch(r"[^~]*[^~\s]\s*~\s*(?!\.\s*$)\S.*", formula, re.DOTALL):
         raise ValueError(
             f"a formula names the response and each predictor, as in 'y ~ a + b'; got {formula!r}"
         )
-    frame = _columns_of(formula, frame)
-    formula = re.sub(r"`(.*?)`", lambda name: f"Q({name[1]!r})", formula)
-    with warnings.catch_warnings(), np.errstate(all="ignore"):
-        warnings.simplefilter(
-            "ignore"
-        )  # The assessment says what matters: separation, aliasing, convergence.
+    formula, data = _with_plain_columns(formula, frame)
+    complete = data.notna().all(axis=1).to_numpy()
+    if not complete.any():
+        raise ValueError("no row has a value in every column that the formula names")
+    # The assessment reports what statsmodels would warn of: separation, aliasing and convergence.
+    with warnings.catch_warnings(action="ignore"):
         try:
-            model = _model(frame, formula, family)
+            # Incomplete rows go first, since one missing value would spoil center(x) or bs(x) in every row.
+            model = _model(data[complete].copy(), formula, family)
+            model.data.frame, model.data.missing_row_idx = data, np.flatnonzero(~complete).tolist()
             return model.fit(disp=0) if family == "negative_binomial" else model.fit()
         except (patsy.PatsyError, SyntaxError, np.linalg.LinAlgError) as error:
             raise ValueError(f"the formula can't be fitted: {str(error).splitlines()[0]}") from None
 
 
-def _columns_of(formula: str, frame: pd.DataFrame) -> pd.DataFrame:
-    """Only those that the formula names, as plain numbers or objects."""
-    columns = {}
+def _with_plain_columns(formula: str, frame: pd.DataFrame) -> tuple[str, pd.DataFrame]:
+    """The formula as patsy reads it, and the columns that it names, as plain numbers or objects."""
+    formula, columns = re.sub(r"`(.*?)`", lambda name: f"Q({name[1]!r})", formula), {}
     for name in named_in(formula):
         if name in frame.columns:
-            column = frame[name]
-            numeric = pd.api.types.is_numeric_dtype(column)
-            columns[name] = (
-                column.astype(float) if numeric else column.astype(object).where(column.notna(), None)
-            )
+            numeric = pd.api.types.is_numeric_dtype(frame[name])
+            columns[name] = frame[name].astype(float if numeric else object)
         elif name not in WORDS:
             raise unknown("column", name, [str(name) for name in frame.columns])
-    return pd.DataFrame(columns)
+    # A column such as C or Q would hide the function of that name, so it gets an underscore.
+    for name in columns.keys() & {"C", "Q", *re.findall(r"(\w+)\s*[(.]", formula)}:
+        formula = NAME.sub(lambda found, name=name: _renamed(found, name), formula)
+        columns[name + "_"] = columns.pop(name)
+    return formula, pd.DataFrame(columns)
 
 
-def _model(frame: pd.DataFrame, formula: str, family: str) -> Any:
+def _renamed(found: re.Match, name: str) -> str:
+    return f"{found[1] or ''}{name}_" if name in (found[3], found[5]) else found[0]
+
+
+def _model(data: pd.DataFrame, formula: str, family: str) -> Any:
     import patsy
     import statsmodels.api as sm
 
-    environment, offsets = patsy.EvalEnvironment([FUNCTIONS]), OFFSET_TERM.findall(formula)
-    formula = OFFSET_TERM.sub("", formula).strip()
-    complete = frame.notna().all(axis=1).to_numpy()
-    if not complete.any():
-        raise ValueError("no row has a value in every column that the formula names")
-    response = formula.partition("~")[0]
-    _require_numbers(frame[complete], response, binary=FAMILIES[family][0] == "Binomial")
+    environment = patsy.EvalEnvironment([FUNCTIONS | {"np": np, "offset": np.asarray}])
+    kind, link = FAMILIES[family]
     # Evaluated here first, since statsmodels would drop the logarithm of a negative number as missing.
-    everything = " + ".join([formula.replace("~", "+", 1), *(f"I({text})" for text in offsets)])
-    keep_all = patsy.NAAction(NA_types=[])
-    values = patsy.dmatrix(everything, frame[complete], environment, keep_all, "dataframe")
-    if (wrong := np.argwhere(~np.isfinite(values.to_numpy()))).size:
-        row, column = wrong[0]
-        raise ValueError(f"{values.columns[column]} is {values.iat[row, column]} in row {values.index[row]}")
-    options: dict[str, Any] = {"eval_env": environment, "missing": "drop"}
+    y, x = patsy.dmatrices(formula, data, environment, patsy.NAAction(NA_types=[]), "dataframe")
+    for name, column in [*y.items(), *x.items()]:
+        for row, value in column[~np.isfinite(column)].items():
+            raise ValueError(f"{name} is {value} in row {row}")
+    response, terms = formula.split("~", 1)
+    if any(factor.type == "categorical" for factor in y.design_info.factor_infos.values()):
+        if kind != "Binomial" or y.shape[1] != 2:
+            raise ValueError(
+                f"the response {response.strip()} holds text or other values that are not numbers, such as "
+                f"{max(y.columns)} in row {y[max(y.columns)].idxmax()}. Two labels need the binomial family"
+            )
+        success = max(y.columns, key=str.casefold)  # statsmodels would count the first label as 1
+        data[success], response = y[success], f"Q({success!r}) "
+    offsets = [name for name in x.columns if name.startswith("offset(")]
+    formula, options = f"{response}~{terms}", {"eval_env": environment}
     if offsets:
-        total = f"0 + I({' + '.join(f'({text})' for text in offsets)})"
-        options["offset"] = np.ravel(patsy.dmatrix(total, frame, environment, keep_all))
+        others = [term for term in x.design_info.terms if term.name() not in offsets]
+        formula, options["offset"] = response + patsy.ModelDesc([], others).describe(), x[offsets].sum(axis=1)
     if family == "negative_binomial":  # A GLM would hold alpha fixed.
-        return sm.NegativeBinomial.from_formula(formula, frame, **options)
+        return sm.NegativeBinomial.from_formula(formula, data, **options)
     if family == "gaussian" and not offsets:
-        return sm.OLS.from_formula(formula, frame, **options)
-    name, link = FAMILIES[family]
-    options["family"] = getattr(sm.families, name)(getattr(sm.families.links, link)())
-    return sm.GLM.from_formula(formula, frame, **options)
-
-
-def _require_numbers(frame: pd.DataFrame, response: str, *, binary: bool) -> None:
-    for name in named_in(response):
-        column = frame.get(name)
-        if column is not None and column.dtype == object and not (binary and column.nunique() == 2):
-            words = column[pd.to_numeric(column, errors="coerce").isna()]
-            where = f", such as {words.iloc[0]!r} in row {words.index[0]}" if len(words) else ""
-            raise ValueError(f"the response {name!r} holds text or other values that are not numbers{where}")
+        return sm.OLS.from_formula(formula, data, **options)
+    options["family"] = getattr(sm.families, kind)(getattr(sm.families.links, link)())
+    return sm.GLM.from_formula(formula, data, **options)

@@ -2,144 +2,146 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
-from scipy import special
+from scipy import linalg, special
 
-from gofkit.assessment.regression.design import Design
-from gofkit.assessment.regression.families import Binomial, GlmFamily, Normal
-from gofkit.core.observations import Intervals, Observations
-from gofkit.core.protocols import Tails
+from gofkit.assessment.regression.families import Family, NegativeBinomial, Normal
+from gofkit.core.observations import Intervals, Observations, Tails
+from gofkit.models.fitting.newton import maximize
 
-CONVERGED = 1e-6  # A step's squared length in standard errors.
-MOST_STEPS = 60  # Separated rows take about 20 to reach their limit.
-HALVINGS = 25
-#: The information is the costly part of a step. It is kept while each step shrinks by this factor, squared.
-FAST_ENOUGH = 0.01
-MOST_COMPLETIONS = 25  # Enough for cells that are three times as wide as the errors' SD.
-NO_INFORMATION = 1e-5  # What is left, at convergence, along a direction in which the fit runs off.
-CERTAIN = 1e-3  # Counts whose variances add up to less are all fitted exactly: complete separation.
+ALIASED = 1e-11  # A column that earlier ones give to this many digits adds nothing. A year's cube is at 1e-8.
+EM_STEPS = 25  # Enough for rounding intervals that are three times as wide as the errors' SD.
+SEPARATED = 1e-3  # A sum of counts' variances. The optimiser stops at about 1e-4 if the limit is 0.
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """The QR decomposition of a design matrix. Fits are made in its basis, which is well conditioned."""
+
+    basis: np.ndarray  # (rows, rank), orthonormal under `weights`
+    weights: Any
+    triangle: np.ndarray  # basis @ triangle gives the columns that are `kept`
+    kept: np.ndarray  # False for a column that is a combination of earlier ones, which R leaves out too
+
+    @classmethod
+    def of(cls, columns: np.ndarray, weights: Any = 1.0) -> Self:
+        root = np.sqrt(np.reshape(weights, (-1, 1)))
+        basis, triangle = linalg.qr(columns * root, mode="economic", overwrite_a=True)
+        kept = np.ones(columns.shape[1], dtype=bool)
+        while (
+            aliased := abs(triangle.diagonal()) <= ALIASED * linalg.norm(triangle, axis=0)[: len(triangle)]
+        ).any():
+            kept[np.flatnonzero(kept)[aliased.argmax()]] = False
+            basis, triangle = linalg.qr_delete(basis, triangle, aliased.argmax(), which="col")
+            basis, triangle = basis[:, : kept.sum()], triangle[: kept.sum()]
+        return cls(basis / root, weights, triangle, kept)
+
+    @property
+    def df(self) -> int:
+        """The residual degrees of freedom."""
+        return len(self.basis) - len(self.triangle)
+
+    @cached_property
+    def leverage(self) -> np.ndarray:
+        return np.vecdot(self.basis, self.basis) * self.weights
+
+    def project(self, y: np.ndarray) -> np.ndarray:
+        """The least-squares coordinates of each row of y."""
+        return (y * self.weights) @ self.basis
+
+    def residuals(self, y: np.ndarray) -> np.ndarray:
+        return y - self.project(y) @ self.basis.T
+
+    def coefficients(self, coordinates: np.ndarray) -> np.ndarray:
+        """For each row of coordinates, a coefficient for each column: NaN if it is aliased."""
+        coefficients = np.full((len(self.kept), len(coordinates)), np.nan)
+        coefficients[self.kept] = linalg.solve_triangular(self.triangle, coordinates.T, check_finite=False)
+        return coefficients.T
+
+    def information(self, weights: np.ndarray) -> np.ndarray:
+        """Fisher's, for each row of working weights, with a ridge that keeps a separated fit solvable."""
+        matrices = np.stack([(self.basis.T * row) @ self.basis for row in np.nan_to_num(weights)])
+        return matrices + (1e-14 * matrices.max(axis=(1, 2), keepdims=True) + 1e-300) * np.eye(
+            len(self.triangle)
+        )
 
 
 @dataclass(frozen=True, eq=False)
 class Regression:
     design: Design
-    family: GlmFamily
-    link: Any  # statsmodels's, for its `inverse` and `inverse_deriv`; None for the identity
-    offset: Any
+    family: type[Family]
+    link: Any  # from statsmodels; None for the identity
+    offset: np.ndarray
     start: np.ndarray  # coordinates in the design's basis, as a batch of one
-    start_dispersion: float = 1.0
+    dispersion: float  # where its fit starts
+    fits_dispersion: bool
+    binary: bool  # Whether each observation is 0 or 1. A row of a frequency table holds many.
 
     @property
     def linear(self) -> bool:
-        return isinstance(self.family, Normal) and self.link is None
+        return self.family is Normal and self.link is None
 
-    def starting_at(self, fit: "RegressionFit") -> "Regression":
-        return replace(self, start=fit.coordinates, start_dispersion=fit.dispersion.item())
+    @property
+    def size(self) -> Any:
+        """What the inverse link is multiplied by to give the mean."""
+        return self.design.weights if self.family.discrete else 1.0
 
-    def with_columns(self, columns: np.ndarray, weights: Any = None) -> "Regression":
-        """A larger model that starts where this one does, perhaps with other weights."""
-        family = self.family if weights is None else replace(self.family, weights=weights)
-        design = Design.of(np.hstack([self.design.basis, columns]), family.weights)
-        return replace(
-            self, design=design, family=family, start=design.project(self.start @ self.design.basis.T)
+    def with_columns(self, columns: np.ndarray) -> Self:
+        """A larger model that starts where this one does."""
+        design = Design.of(np.hstack([self.design.basis, columns]), self.design.weights)
+        return replace(self, design=design, start=design.project(self.start @ self.design.basis.T))
+
+    def at(self, y: np.ndarray, coordinates: np.ndarray, dispersion: np.ndarray) -> "RegressionFit":
+        """The model with these parameters. Its mean is NaN where the link leaves the family's range."""
+        predictor = coordinates @ self.design.basis.T + self.offset
+        mean, (low, high) = self.link.inverse(predictor) if self.link else predictor, self.family.limits
+        if self.family is not Normal:
+            mean = np.where((mean < 0) | (mean > np.ceil(high)), np.nan, mean.clip(low, high) * self.size)
+        return RegressionFit(
+            self, y, coordinates, predictor, self.family(mean, dispersion, self.design.weights)
         )
 
     def fit(self, y: Observations) -> "RegressionFit":
-        fit = self._fit(y.values, self.start, np.full((len(y), 1), self.start_dispersion), y.intervals)
-        return self._completed(fit, y.intervals) if y.intervals and isinstance(self.family, Normal) else fit
+        fit = self.refit(y.values, self.start.repeat(len(y), axis=0), np.full((len(y), 1), self.dispersion))
+        if self.family is NegativeBinomial and self.fits_dispersion:
+            # Its coefficients depend on alpha, but so weakly that a second round is enough.
+            return self.refit(y.values, fit.coordinates, fit.distribution.dispersion)
+        return self._for_rounding(fit, y.intervals) if y.intervals and not self.family.discrete else fit
 
-    def predictor(self, coordinates: np.ndarray) -> np.ndarray:
-        return coordinates @ self.design.basis.T + self.offset
+    def refit(self, y: np.ndarray, start: np.ndarray, dispersion: np.ndarray) -> "RegressionFit":
+        """The coefficients by least squares or by Fisher scoring, and then the dispersion."""
 
-    def mean(self, predictor: np.ndarray) -> np.ndarray:
-        return self.family.mean(self.link.inverse(predictor) if self.link else predictor)
+        def log_likelihood(coordinates: np.ndarray, samples: np.ndarray) -> np.ndarray:
+            fit = self.at(y[samples], coordinates, dispersion[samples])
+            return fit.distribution.log_likelihood(fit.response).sum(axis=1)
 
-    def slope(self, predictor: np.ndarray) -> np.ndarray:
-        """Of the mean, against the linear predictor."""
-        if isinstance(self.family, Binomial):  # Further out, where it is 0, statsmodels divides inf by inf.
-            predictor = predictor.clip(-300, 300)
-        return self.family.size * (
-            self.link.inverse_deriv(predictor) if self.link else np.ones_like(predictor)
-        )
+        def scoring_step(coordinates: np.ndarray, samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            fit = self.at(y[samples], coordinates, dispersion[samples])
+            score = (fit.root_weights * fit.pearson) @ self.design.basis
+            step = np.linalg.solve(self.design.information(fit.root_weights**2), score[..., None])[..., 0]
+            return step, np.vecdot(step, score) / 2
 
-    def _fit(
-        self, y: np.ndarray, start: np.ndarray, dispersion: np.ndarray, cells: Intervals | None = None
-    ) -> "RegressionFit":
-        noise = (cells.high - cells.low) ** 2 / 12 if cells and not self.family.discrete else 0.0
-        for _ in range(self.family.turns):
-            if self.linear:
-                start, converged = self.design.project(y - self.offset), np.ones(len(y), dtype=bool)
-            else:
-                start, converged = self._climb(y, start, dispersion)
-            mean = self.mean(self.predictor(start))
-            before, dispersion = dispersion, self.family.dispersion(y, mean, self.design.spare, noise)
-            if np.array_equal(before, dispersion):
-                break
-        return RegressionFit(self, y, start, mean, dispersion, converged)
+        if self.linear:
+            fit = self.at(y, self.design.project(y - self.offset), dispersion)
+        else:
+            fit = self.at(y, maximize(log_likelihood, start, direction=scoring_step), dispersion)
+        return fit.with_fitted_dispersion()
 
-    def _climb(
-        self, y: np.ndarray, start: np.ndarray, dispersion: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Fisher scoring with step halving. A sample leaves the batch when it has converged."""
-        family, basis = self.family, self.design.basis
-        coordinates = np.broadcast_to(start, (len(y), basis.shape[1])).copy()
-        converged, active = np.zeros(len(y), dtype=bool), np.arange(len(y))
-        predictor = self.predictor(start)
-        mean = self.mean(predictor)
-        height = family.kernel(y, mean, dispersion).sum(axis=1)
-        inverse, last = np.empty((0, 0, 0)), np.zeros(len(y))
-        for steps in range(MOST_STEPS):
-            slope = self.slope(predictor)
-            gain = slope / family.variance(mean, dispersion)
-            gradient = (gain * (y - mean)) @ basis
-            if not steps or (_step(inverse, gradient)[1] > np.maximum(FAST_ENOUGH * last, CONVERGED)).any():
-                shared = not steps and len(start) == 1  # All begin at one point, so one matrix serves.
-                weights = np.nan_to_num((gain * slope)[: 1 if shared else None])
-                inverse = np.linalg.inv(self.design.information(weights))
-                inverse = np.broadcast_to(inverse, (len(y), *inverse.shape[1:]))
-            step, last = _step(inverse, gradient)
-            converged[active] = last < CONVERGED
-            step, predictor, mean, height = self._advance(y, coordinates[active], step, dispersion, height)
-            coordinates[active] += step
-            # No way up is left at a maximum on the edge of the means' range.
-            converged[active] |= ~step.any(axis=1) & np.isfinite(height)
-            going = ~converged[active] & np.isfinite(height)
-            if not going.any():
-                break
-            if not going.all():
-                state = active, y, dispersion, predictor, mean, height, inverse, last
-                active, y, dispersion, predictor, mean, height, inverse, last = (a[going] for a in state)
-        return coordinates, converged
-
-    def _advance(
-        self, y: np.ndarray, at: np.ndarray, step: np.ndarray, dispersion: np.ndarray, floor: np.ndarray
-    ) -> tuple[np.ndarray, ...]:
-        """As much of each step as doesn't lower the likelihood, and the predictor, mean and height there."""
-
-        def reach(rows: Any) -> tuple[np.ndarray, ...]:
-            predictor = self.predictor(at[rows] + step[rows])
-            mean = self.mean(predictor)
-            return predictor, mean, self.family.kernel(y[rows], mean, dispersion[rows]).sum(axis=1)
-
-        predictor, mean, height = reach(slice(None))
-        for left in range(HALVINGS, -1, -1):
-            if not (worse := ~(height >= floor - 1e-13 * np.abs(floor))).any():
-                break
-            step[worse] = step[worse] / 2 if left else 0
-            predictor[worse], mean[worse], height[worse] = reach(worse)
-        return step, predictor, mean, height
-
-    def _completed(self, fit: "RegressionFit", cells: Intervals) -> "RegressionFit":
-        """The EM algorithm for a rounded normal response: each value becomes its expectation in its cell."""
-        for _ in range(MOST_COMPLETIONS):
-            sd = np.sqrt(fit.variance)
-            centre, variance = _truncated_normal((cells.low - fit.mean) / sd, (cells.high - fit.mean) / sd)
-            new = self._fit(fit.mean + sd * centre, fit.coordinates, fit.dispersion)
-            hidden = fit.dispersion * variance.mean(axis=1, keepdims=True)
-            before, fit = fit.dispersion, replace(new, dispersion=new.dispersion + hidden)
-            if not (np.abs(fit.dispersion / before - 1) > 0.05 / np.sqrt(self.design.spare)).any():
+    def _for_rounding(self, fit: "RegressionFit", cells: Intervals) -> "RegressionFit":
+        """The EM algorithm for a normal response, and Sheppard's correction for a gamma response."""
+        if self.family is not Normal:
+            added = np.minimum((cells.high - cells.low) ** 2 / 12 / fit.distribution.variance, 0.9)
+            return fit.with_dispersion_times(1 - added.mean(axis=1, keepdims=True))
+        for _ in range(EM_STEPS):
+            before = fit.distribution
+            z, variance = _truncated_normal(before.pearson(cells.low), before.pearson(cells.high))
+            fit = self.refit(before.quantile(z), fit.coordinates, before.dispersion)
+            change = fit.distribution.dispersion / before.dispersion
+            within = variance.mean(axis=1, keepdims=True)
+            fit = fit.with_dispersion_times(1 + within / change)
+            if not (abs(change + within - 1) > 0.05 / np.sqrt(self.design.df)).any():
                 break
         return fit
 
@@ -147,11 +149,10 @@ class Regression:
 @dataclass(frozen=True, eq=False)
 class RegressionFit:
     model: Regression
-    response: np.ndarray  # as it was fitted: see `Regression._completed`
+    response: np.ndarray  # for a rounded normal response, each value's expectation in its interval
     coordinates: np.ndarray
-    mean: np.ndarray
-    dispersion: np.ndarray
-    converged: np.ndarray
+    predictor: np.ndarray  # the linear predictor
+    distribution: Family
 
     @property
     def params(self) -> dict[str, np.ndarray]:
@@ -160,68 +161,70 @@ class RegressionFit:
 
     @property
     def ok(self) -> np.ndarray:
-        return self.converged & ~self.exact
+        return np.isfinite(self.coordinates).all(axis=1) & ~self.exact
 
     @property
     def exact(self) -> np.ndarray:
-        """Whether the fit leaves nothing to chance."""
+        """Whether every row is fitted exactly. For counts that is complete separation."""
         if self.model.family.discrete:
-            return self.variance.sum(axis=1) < CERTAIN
-        return np.abs(self.response - self.mean).max(axis=1) <= 1e-13 * np.abs(self.response).max(axis=1)
+            return self.distribution.variance.sum(axis=1) < SEPARATED
+        return abs(self.response - self.distribution.mean).max(axis=1) <= 1e-13 * abs(self.response).max(
+            axis=1
+        )
+
+    @cached_property
+    def pearson(self) -> np.ndarray:
+        return self.distribution.pearson(self.response)
+
+    @cached_property
+    def root_weights(self) -> np.ndarray:
+        """The slope of the mean against the linear predictor, over the SD. Its square is the working weight."""
+        model = self.model
+        # Beyond ±300 the slope of a probability is 0, but statsmodels divides infinity by infinity.
+        predictor = self.predictor.clip(-300, 300) if model.family.limits[1] < 1 else self.predictor
+        slope = model.link.inverse_deriv(predictor) if model.link else 1
+        return model.size * slope / np.sqrt(self.distribution.variance)
+
+    @cached_property
+    def weighted_design(self) -> Design:
+        """Of one sample: the design on the scale of its Pearson residuals."""
+        return Design.of(self.model.design.basis * self.root_weights.T)
 
     @property
-    def endless(self) -> np.ndarray:
-        """Of one sample: which coefficients separation leaves without a finite estimate."""
+    def pearson_dispersion(self) -> float:
+        """Of one sample. It is about 1 under the model."""
+        return np.sum(self.pearson**2) / max(self.model.design.df, 1)
+
+    @cached_property
+    def studentised(self) -> Family:
+        """The distribution that the residuals are read from. In a linear model, leverage narrows it."""
+        if not self.model.linear:
+            return self.distribution
         design = self.model.design
-        sizes, directions = np.linalg.eigh(design.information(self.working_weights)[0])
-        flat = (sizes < NO_INFORMATION * min(1, sizes[-1])) & self.model.family.discrete
-        moves = np.abs(design.coefficients(directions.T[flat])[:, design.kept])
-        moves *= np.linalg.norm(design.triangle, axis=0)  # so that a column's unit doesn't matter
-        endless = np.zeros(len(design.kept), dtype=bool)
-        endless[design.kept] = (moves > 1e-3 * moves.max(axis=1, keepdims=True)).any(axis=0)
-        return endless
+        return replace(self.distribution, weights=design.weights / np.maximum(1 - design.leverage, 1e-6))
 
-    @cached_property
-    def variance(self) -> np.ndarray:
-        return np.broadcast_to(self.model.family.variance(self.mean, self.dispersion), self.mean.shape)
+    def with_fitted_dispersion(self) -> Self:
+        if not self.model.fits_dispersion:
+            return self
+        fitted = self.distribution.with_fitted_dispersion(self.response, self.model.design.df)
+        return replace(self, distribution=fitted)
 
-    @cached_property
-    def predictor(self) -> np.ndarray:
-        return self.model.predictor(self.coordinates)
-
-    @cached_property
-    def slope(self) -> np.ndarray:
-        return self.model.slope(self.predictor)
-
-    @cached_property
-    def working_weights(self) -> np.ndarray:
-        return self.slope**2 / self.variance
-
-    @cached_property
-    def residual_dispersion(self) -> np.ndarray:
-        """In a linear model a row pulls the fit towards itself, which leaves its residual less room."""
-        room = np.maximum(1 - self.model.design.leverage, 1e-6) if self.model.linear else 1
-        return self.dispersion * room
+    def with_dispersion_times(self, factor: np.ndarray) -> Self:
+        scaled = replace(self.distribution, dispersion=self.distribution.dispersion * factor)
+        return replace(self, distribution=scaled)
 
     def simulate(self, rng: np.random.Generator, shape: tuple[int, int]) -> np.ndarray:
-        return self.model.family.draw(rng, self.mean, self.dispersion, shape)
+        return self.distribution.simulate(rng, shape)
 
     def tails(self, x: np.ndarray) -> Tails:
-        return self.model.family.tails(x, self.mean, self.residual_dispersion)
-
-
-def _step(inverse: np.ndarray, gradient: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each sample's scoring step, and its squared length in standard errors."""
-    step = np.einsum("ijk,ik->ij", inverse, gradient)
-    return step, np.einsum("ij,ij->i", step, gradient)
+        return self.studentised.tails(x)
 
 
 def _truncated_normal(low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The mean and variance of a standard normal in each interval."""
-    side = np.where(low + high > 0, -1, 1)  # Mirrored into the lower tail, where the cdf has its digits.
+    side = np.where(low + high > 0, -1, 1)  # Mirrored into the lower tail, where the cdf is accurate.
     a, b = np.minimum(side * low, side * high), np.maximum(side * low, side * high)
     mass = (special.ndtr(b) - special.ndtr(a)) * np.sqrt(2 * np.pi)
     at_a, at_b = np.exp(-a * a / 2) / mass, np.exp(-b * b / 2) / mass
-    reached = mass > 1e-250
-    mean = np.where(reached, at_a - at_b, b)
-    return side * mean, np.where(reached, 1 + a * at_a - b * at_b - mean**2, 0).clip(0, 1)
+    mean = np.where(mass > 1e-250, at_a - at_b, b)
+    return side * mean, np.nan_to_num(1 + a * at_a - b * at_b - mean**2).clip(0, 1)

@@ -1,87 +1,148 @@
-"""Figures of a regression's residuals."""
+"""Figures of a regression's residuals, with simultaneous 95% bands. Each finding is marked with its number."""
 
-from collections.abc import Callable
-from functools import partial
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
-from matplotlib.axes import Axes
+import pandas as pd
+from scipy import sparse, special
 
+from gofkit.assessment.regression.predictors import FITTED, Predictor
+from gofkit.core.bootstrap import Problem, bootstrap
+from gofkit.core.calibration import simultaneous_band
 from gofkit.plots import style
+from gofkit.plots.quantiles import draw_qq, plotted_ranks
+from gofkit.plots.style import Axes
 
-if TYPE_CHECKING:
-    from gofkit.assessment.regression import RegressionAssessment
-    from gofkit.assessment.regression.bands import Trend
-
-MOST_POINTS = 3_000
-MOST_TICKS = 15
-BAND = "simultaneous 95% band"
+MOST_SIMULATIONS = 399  # More would hardly move a band.
 
 
-def panels(result: "RegressionAssessment") -> list[Callable[..., Axes]]:
-    """Those of its page: the Q-Q curve, and the residuals along the fit and the predictor at fault."""
-    return [qq, *(partial(trend, shown=each) for each in result.bands.trends)]
+@dataclass(frozen=True, eq=False)
+class Trend:
+    """The Pearson residuals' mean, or their root mean square, in bins of a predictor."""
+
+    along: Predictor
+    of_spread: bool = False
+    by: Predictor | None = None  # splits the rows into lines, to show an interaction
+    number: int = 0  # of the finding that it shows
+
+    @cached_property
+    def lines(self) -> np.ndarray:
+        """Each row's line."""
+        return self.by.bins(2) if self.by else np.zeros(len(self.along.values))
+
+    @cached_property
+    def averages(self) -> Any:
+        """The matrix that takes rows to their bins' means."""
+        n = len(self.lines)
+        bins = np.unique(self.lines * n + self.along.bins(4 if self.by else None), return_inverse=True)[1]
+        return sparse.csr_array((1 / np.bincount(bins)[bins], (np.arange(n), bins)))
+
+    def measure(self, pearson: np.ndarray) -> np.ndarray:
+        return np.sqrt(pearson**2 @ self.averages) if self.of_spread else pearson @ self.averages
 
 
-def qq(result: "RegressionAssessment", *, ax: Axes | None = None) -> Axes:
-    """The residuals' normal scores against the normal quantiles."""
-    ax, band = style.axes(ax), result.bands.qq
-    x = band["quantile"]
-    if band.low.notna().any():
-        ax.fill_between(x, band.low, band.high, color=style.PALE, linewidth=0, label=BAND)
-    ax.plot(x, x, color=style.VERMILION, linewidth=1, label="model")
-    ax.plot(x, band.value, "o", color=style.BLUE, markersize=2.5, label="rows")
+def simulate_bands(problem: Problem, findings: pd.DataFrame, simulations: int, seed: int) -> dict:
+    """For the Q-Q curve (None) and each `Trend`, the data's `value` and the band from `low` to `high`."""
+    observed = problem.residuals(problem.fit, problem.data)
+    at, trends = (
+        plotted_ranks(observed.n, 120) - 1,
+        _trends(observed.candidates, findings) if observed.family else [],
+    )
+
+    def curves(r: Any) -> list[np.ndarray]:
+        # Spreading intervals over their probability loses its accuracy in the far tails.
+        z = np.where(abs(r.z) > 5, np.sort(r.sample), r.z)
+        return [z[:, at], *(trend.measure(r.fit.pearson) for trend in trends)]
+
+    tables = [
+        pd.DataFrame({"value": values[0], "low": np.nan, "high": np.nan}) for values in curves(observed)
+    ]
+    if simulations:
+        problem = replace(problem, keep=lambda r: np.hstack(curves(r)))
+        kept = bootstrap(problem, min(simulations, MOST_SIMULATIONS), seed).kept
+        for table, simulated in zip(tables, np.hsplit(kept, np.cumsum([*map(len, tables)])), strict=False):
+            table["low"], table["high"] = simultaneous_band(simulated)
+    tables[0]["quantile"] = special.ndtri((at + 0.5) / observed.n)
+    return dict(zip([None, *trends], tables, strict=True))
+
+
+def _trends(candidates: Any, findings: pd.DataFrame) -> list[Trend]:
+    """One for each finding in a predictor, after as many of the usual ones as make two."""
+    fitted, trends = candidates.fitted, []
+    by_name = {x.name: x for x in [*candidates.given, fitted]}
+    for number, (kind, names) in enumerate(zip(findings.kind, findings["columns"], strict=True), 1):
+        if names:  # In an interaction, a number or else the factor with more levels goes along the axis.
+            along, *by = sorted(map(by_name.__getitem__, names), key=lambda x: (bool(x.levels), -x.width))
+            trends.append(Trend(along, kind == "changing_spread", *by, number=number))
+    usual = [
+        (fitted, False),
+        (candidates.predictors[0], False) if candidates.fit.model.binary else (fitted, True),
+    ]
+    shown = [(each.along, each.of_spread) for each in trends]
+    return [Trend(*each) for each in usual if each[0].varies and each not in shown][
+        : max(0, 2 - len(trends))
+    ] + trends
+
+
+def qq(result: Any, *, ax: Axes | None = None) -> Axes:
+    """The quantile residuals against the normal quantiles, with the findings that name no predictor."""
+    ax, band = style.axes(ax), result.bands[None]
+    draw_qq(ax, band, kind="simultaneous", model="model", data="rows", headroom=0.2)
+    for number, finding in enumerate(result.main_findings.itertuples(), 1):
+        if finding.columns:
+            continue
+        # The mark goes beside the point that is farthest from the line, on the side that the finding is about.
+        side = -1 if finding.kind == "zeros" else 0 if finding.rows else np.sign(finding.low + finding.high)
+        worst = (abs(band.value - band["quantile"]) * ~(side * band["quantile"] < 0)).idxmax()
+        style.number(
+            ax,
+            band["quantile"][worst],
+            band.value[worst],
+            number,
+            xytext=(-12, 6),
+            textcoords="offset points",
+        )
     ax.set(xlabel="normal quantile", ylabel="quantile residual")
-    style.legend(ax, headroom=0.12)
     return ax
 
 
-def trend(
-    result: "RegressionAssessment", shown: "Trend", *, ax: Axes | None = None, label: str | None = None
-) -> Axes:
-    """One of `result.bands.trends`: the residuals along a predictor, with their mean or spread in bins."""
-    ax, x, pearson = style.axes(ax), shown.along, result.bands.pearson
-    assert shown.bins is not None and pearson is not None
-    y = np.abs(pearson) if shown.of_spread else pearson
-    every = -(-result.n // MOST_POINTS)
-    # The golden ratio spreads the rows of one level evenly, with no random numbers.
-    places = x.values + (0.5 * (np.arange(result.n) * 0.618034 % 1) - 0.25 if x.levels else 0)
-    ax.plot(
-        places[::every],
-        y[::every],
-        "o",
-        color=style.GREY,
-        markersize=3.5 if result.n < 500 else 2,
-        alpha=0.55,
-        markeredgewidth=0,
-    )
-    for i, (_, bins) in enumerate(shown.bins.groupby("line")):
-        _line(ax, shown, bins, i)
-    ax.axhline(float(shown.of_spread), color=style.INK, linewidth=0.6)
-    for rows in result.findings.rows:
-        for at in np.flatnonzero(result.residuals.index.isin(rows[:3]))[:3]:
-            text = style.literal(f"row {result.residuals.index[at]}")
-            ax.plot(places[at], y[at], "s", color=style.VERMILION, markerfacecolor="none")
-            ax.annotate(text, (places[at], y[at]), (5, -3), textcoords="offset points", fontsize="small")
+def trend(result: Any, shown: Trend, *, ax: Axes | None = None, label: str | None = None) -> Axes:
+    """The residuals along a predictor, with their mean or spread in bins."""
+    ax, x, y = style.axes(ax), shown.along, result.problem.fit.pearson[0]
+    y, some = abs(y) if shown.of_spread else y, slice(None, None, style.stride(len(y)))
+    # Multiples of the golden ratio spread the rows of one level evenly.
+    places = x.values + bool(x.levels) * (np.arange(len(y)) * 0.618034 % 1 - 0.5) / 2
+    ax.scatter(places[some], y[some], 12 if len(y) < 500 else 4, style.GREY, alpha=0.55, linewidths=0)
+    table = result.bands[shown].assign(x=x.values @ shown.averages)
+    for i, bins in table.groupby(np.rint(shown.lines @ shown.averages).astype(int)):
+        colour, at = style.PALETTE[i % len(style.PALETTE)], bins.x + 0.08 * i * bool(x.levels)
+        draw = partial(ax.vlines, linewidth=7) if x.levels else partial(ax.fill_between, linewidth=0)
+        draw(at, bins.low, bins.high, color=(colour, 0.2), label=None if i else "simultaneous 95% band")
+        name = (
+            shown.by.where(shown.lines == i) if shown.by else f"{'SD' if shown.of_spread else 'mean'} in bins"
+        )
+        ax.plot(
+            at,
+            bins.value,
+            style.MARKERS[i % 8] + "-",
+            color=colour,
+            ms=4,
+            label=style.literal(name) if i < 4 else None,
+        )
+    ax.axhline(shown.of_spread, color=style.INK, linewidth=0.6)
+    for number, finding in enumerate(result.main_findings.itertuples(), 1):
+        if number == shown.number:
+            ax.axvspan(finding.low, finding.high, color=style.ORANGE, alpha=0.18, linewidth=0, zorder=0)
+            middle = np.nan_to_num((finding.low + finding.high) / 2, nan=table.x.mean())
+            style.number(ax, middle, 0.05, number, xycoords=("data", "axes fraction"))
+        for row in np.flatnonzero(result.residuals.index.isin(finding.rows[:3]))[:3]:
+            style.number(ax, places[row], y[row], number, xytext=(10, 0), textcoords="offset points")
     if x.levels:
-        ticks = np.arange(len(x.levels))[:: -(-len(x.levels) // MOST_TICKS)]
+        ticks = np.arange(0, len(x.levels), 1 + len(x.levels) // 15)
         ax.set_xticks(ticks, [style.literal(x.levels[i]) for i in ticks], rotation=90 * (len(ticks) > 5))
-    name = f"fitted {label or result.response}" if shown.of_fit else x.name
+    name = f"fitted {label or result.name}" if x.name == FITTED else x.name
     ax.set(xlabel=style.literal(name), ylabel="size of " * shown.of_spread + "Pearson residual")
     style.legend(ax, headroom=0.2)
     return ax
-
-
-def _line(ax: Axes, shown: "Trend", bins: Any, i: int) -> None:
-    colour, name = style.PALETTE[i % len(style.PALETTE)], "SD in bins" if shown.of_spread else "mean in bins"
-    look: dict = {"color": (colour, 0.2), "label": None if i else BAND, "zorder": 2.1}
-    x = bins.x + (0.08 * i if shown.along.levels else 0)
-    if bins.low.notna().any() and shown.along.levels:
-        ax.vlines(x, bins.low, bins.high, linewidth=7, **look)
-    elif bins.low.notna().any():
-        ax.fill_between(x, bins.low, bins.high, linewidth=0, **look)
-    line = "none" if shown.along.levels and not shown.by else "-"
-    name = style.literal(bins.label.iloc[0] or name) if i < 4 else "_unlisted"
-    ax.plot(
-        x, bins.value, color=colour, marker=style.MARKERS[i % 8], markersize=4, ls=line, label=name, zorder=3
-    )

@@ -1,4 +1,4 @@
-"""The variables along which a regression's misfit is sought, as their user knows them."""
+"""The variables along which a misfit is sought, under the names that their user knows."""
 
 import re
 from dataclasses import dataclass
@@ -8,8 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import special
-
-from gofkit.assessment.regression.design import Design
 
 FITTED, OFFSET = "the fitted value", "the offset"
 
@@ -24,41 +22,28 @@ class Predictor:
     name: str
     values: np.ndarray  # numbers; for a factor, each row's index into `levels`
     levels: list[Any] | None = None
-    #: The values on the scale of the linear predictor, if they enter it as they are.
-    straight: np.ndarray | None = None
-
-    @classmethod
-    def of(cls, name: str, column: pd.Series, design: Design, factor: bool = False) -> "Predictor":
-        if factor or column.dtype.kind not in "iuf" or column.nunique() <= 2:
-            codes, levels = pd.factorize(column, sort=True, use_na_sentinel=False)
-            return cls(name, codes, [f"{level:g}" if isinstance(level, float) else level for level in levels])
-        values = column.to_numpy(dtype=float)
-        return cls(name, values, straight=values if design.spans(values) else None)
+    linear: np.ndarray | None = None  # its values in the linear predictor, unless the formula transforms it
 
     @property
     def varies(self) -> bool:
-        return bool(np.ptp(self.values) > 1e-12 * np.abs(self.values).max())
+        return np.ptp(self.values) > 1e-12 * abs(self.values).max()
 
     @cached_property
-    def shares(self) -> np.ndarray:
+    def ranks(self) -> np.ndarray:
         """Each row's mid-rank, between 0 and 1. Values that differ by floating-point error are tied."""
         steps = np.rint((self.values - self.values.min()) / np.ptp(self.values) * 1e11)
-        _, index, counts = np.unique(steps, return_inverse=True, return_counts=True)
-        return ((counts.cumsum() - counts / 2) / len(index))[index]
+        return (pd.Series(steps).rank().to_numpy() - 0.5) / len(steps)
 
-    @property
-    def normal_scores(self) -> np.ndarray:
-        return special.ndtri(self.shares)
-
-    def strata(self, most: int) -> np.ndarray:
-        """Each row's level, or its part among about equal ones, counting from 0. Ties stay together."""
-        few = self.levels or len(np.unique(self.shares)) <= most
-        return np.unique(self.shares if few else np.floor(most * self.shares), return_inverse=True)[1]
+    def bins(self, most: int | None = None) -> np.ndarray:
+        """Each row's level, or its bin among about equal ones, counting from 0. Ties stay together."""
+        most = most or int(np.clip(np.sqrt(len(self.values)) / 2, 3, 15))
+        few = self.levels or len(np.unique(self.ranks)) <= most
+        return np.unique(self.ranks if few else np.floor(most * self.ranks), return_inverse=True)[1]
 
     def where(self, rows: np.ndarray) -> str:
         """In words, the level or the range that these rows share."""
         low, high = self.values[rows].min(), self.values[rows].max()
-        if self.levels or low == high:
+        if self.levels or np.ptp(self.ranks[rows]) == 0:
             return f"{self.name} is {self.levels[low] if self.levels else f'{low:.6g}'}"
         a, b = told_apart(low, high)
         if low == self.values.min():
@@ -73,10 +58,20 @@ class Predictor:
     def columns(self) -> np.ndarray:
         """Its main effect, centred. Normal scores stand in for a variable that the formula transforms."""
         if self.levels:
-            columns = (self.values[:, None] == np.arange(1, len(self.levels))).astype(float)
+            columns = self.values[:, None] == np.arange(1, len(self.levels))
         else:
-            columns = (self.normal_scores if self.straight is None else self.straight)[:, None]
+            columns = (special.ndtri(self.ranks) if self.linear is None else self.linear)[:, None]
         return (columns - columns.mean(axis=0)) / columns.std(axis=0)
+
+    def times(self, other: "Predictor") -> np.ndarray:
+        """The columns of their interaction."""
+        return (self.columns[:, :, None] * other.columns[:, None]).reshape(len(self.values), -1)
+
+    @property
+    def written(self) -> str:
+        """As a formula has it."""
+        name = self.name if self.name.isidentifier() else f"Q({self.name!r})"
+        return f"C({name})" if self.width > 1 else name
 
 
 def named_in(formula: str) -> dict[str, bool]:
@@ -88,8 +83,7 @@ def named_in(formula: str) -> dict[str, bool]:
     return names
 
 
-def told_apart(a: float, b: float) -> tuple[str, str]:
-    """Two numbers, with two digits of their difference or more."""
+def told_apart(a: float, b: float) -> list[str]:
+    """Two numbers, with at least two digits of their difference."""
     decimals = max(0, 1 - int(np.floor(np.log10(abs(a - b) or 1))), 2 - int(np.log10(max(abs(a), abs(b), 1))))
-    first, second = (f"{round(x, decimals) + 0.0:.12g}" for x in (a, b))
-    return first, second
+    return [f"{round(x, decimals) + 0.0:.12g}" for x in (a, b)]

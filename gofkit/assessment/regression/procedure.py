@@ -1,79 +1,98 @@
-"""From a fitted statsmodels model to its verdict."""
+"""From a fitted statsmodels model, or a user's own, to its verdict."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
-from gofkit.assessment.regression.battery import battery, shape_battery
-from gofkit.assessment.regression.correlated_rows import find_correlated_rows
-from gofkit.assessment.regression.departures import SHAPES, find_departures
+from gofkit.assessment.regression.dependence import CorrelatedRows, find_correlation
+from gofkit.assessment.regression.families import Normal
+from gofkit.assessment.regression.findings import find_departures
 from gofkit.assessment.regression.reading import read_result
-from gofkit.assessment.regression.recording import (
-    WHOLE_NUMBERS,
-    as_recorded,
-    group_labels,
-    order_is_telling,
-    replayable,
-)
 from gofkit.assessment.regression.result import RegressionAssessment
-from gofkit.assessment.regression.trial import Trial
-from gofkit.assessment.result import outcome
+from gofkit.assessment.regression.statistics import RowResiduals, battery
+from gofkit.assessment.regression.terms import MOST_VALUES, Candidates
+from gofkit.assessment.result import assessed
+from gofkit.assessment.variable.classical import kolmogorov_smirnov
 from gofkit.core.batches import check_simulations, serial_blas
-from gofkit.core.bootstrap import Null, RefitsFailed
-from gofkit.core.protocols import Model, Statistic, TableFinding
+from gofkit.core.bootstrap import Problem, RefitsFailed
+from gofkit.core.findings import TableFinding
+from gofkit.core.observations import Observations
+from gofkit.core.protocols import Independent, Model
 from gofkit.core.ranks import Ranks
+from gofkit.core.runner import Outcome, run
 from gofkit.core.seeds import Seed, resolve_seed, stream
 from gofkit.names import label_of
 from gofkit.samples import as_variable
-from gofkit.sampling.dependence import RowDependence, allowing_for, worth_seeking
-from gofkit.sampling.independence import Independent
-from gofkit.sampling.recording import Precision, Resolution, find_precision
-from gofkit.sampling.variable import needs_order
-from gofkit.statistics.classical import kolmogorov_smirnov
+from gofkit.sampling.dependence import dependence_allowance
+from gofkit.sampling.grids import Grid
+from gofkit.sampling.recording import Precision, Resolution, find_precision, uneven_allowance
+
+WHOLE_NUMBERS = Precision(Grid(1.0))
+FINE = 0.05  # In SDs of normal errors. Rounding to a smaller step adds under 0.03% to their variance.
+
+
+@dataclass(frozen=True)
+class Rounding:
+    """The `Recording` of values that stay in the order of their rows."""
+
+    precision: Precision
+
+    def record(self, y: Observations, rng: np.random.Generator) -> Observations:
+        return self.observe(self.precision.round(y.values, rng) if self.precision.heaping else y.values)
+
+    def observe(self, values: np.ndarray) -> Observations:
+        return Precision(self.precision.grid).observe(Observations(values))
 
 
 def assess_regression(
     result: Any,
     *,
-    tests: Any = None,
-    simulations: int = 999,
-    resolution: Resolution = "auto",
-    dependence: str | None = "auto",
-    groups: Any = None,
+    tests: Any,
+    simulations: int,
+    resolution: Resolution,
+    dependence: str | None,
+    groups: Any,
     seed: int,
 ) -> RegressionAssessment:
-    dependence = worth_seeking(dependence, simulations)
     with serial_blas(), np.errstate(all="ignore"):
-        study = read_result(result)
-        n, discrete = len(study.y), study.model.family.discrete
-        y, recording, recording_text = as_recorded(study, resolution, seed)
-        trial = Trial(study.model, y, study.predictors, recording, Independent(n), Ranks.thinned(n))
-        labels = group_labels(study, groups, getattr(result.model.data, "frame", None))
-        codes = None if labels is None else pd.factorize(labels)[0]
-        if dependence == "auto" and not order_is_telling(study, trial.fit, codes, seed):
-            dependence = None
-        found = find_correlated_rows(
-            study, trial.fit, dependence, codes, trial.likeliest_term, stream(seed, "dependence")
+        data = read_result(result, groups)
+        model, y = data.fit.model, data.fit.response
+        r = RowResiduals(
+            data.fit, Observations(y), Ranks.every(y.size), Candidates(data.fit, data.predictors)
         )
-        statistics = battery(tests, trial.alternatives)
-        if needs_order(statistics):
-            trial = replace(trial, ranks=Ranks.every(n))
-        trial, null = _simulate(trial, statistics, simulations, seed, found)
-        complete = trial.alternatives.curves.complete and trial.alternatives.interactions.complete
+        found = find_correlation(r, dependence if data.ordered else None, data.groups)
+        distinct = y[0, np.unique(found.source, return_index=True)[1]] if found else y[0]
+        precision = WHOLE_NUMBERS if model.family.discrete else find_precision(np.sort(distinct), resolution)
+        problem = partial(_problem, model, r, data.rows, data.response, tests, precision)
+        try:
+            chosen = problem(found if found and found.clear else None)
+            outcome = run(chosen, simulations, seed)
+            if found and not found.clear and outcome.findings:
+                other = run(dependent := problem(found), simulations, seed)
+                chosen, outcome = (dependent, other) if other.other_reading else (chosen, outcome)
+        except RefitsFailed:
+            raise ValueError(
+                "most responses that were simulated from this fit are separated, or can't be refitted, so no "
+                "p-value can be trusted: the model has too many coefficients for these data"
+            ) from None
+        complete = r.candidates.curve.complete and r.candidates.interaction.complete
         return RegressionAssessment(
-            **_outcome(trial, statistics, null, study.rows, study.response),
-            n_missing=study.n_missing,
+            **_fields(chosen, outcome, data.rows, data.coefficients, model.design.df) | {"n": data.n},
+            name=data.response,
+            n_missing=data.n_missing,
             seed=seed,
-            model_text=study.title,
-            recording=recording_text,
-            dependence=found,
-            groups=labels,
-            notes=study.notes
-            + ("There are too many curves and interactions to try them all.",) * (not complete),
-            estimates=_estimates(study.coefficients, null, np.inf if discrete else study.model.design.spare),
+            model_text=data.title,
+            recording="" if model.family.discrete else str(precision),
+            dependence=found if chosen.dependence is found else None,
+            groups=data.groups,
+            notes=(
+                *data.notes,
+                *["There are too many curves and interactions to try them all."] * (not complete),
+            ),
         )
 
 
@@ -86,7 +105,7 @@ def assess_rowwise(
     resolution: Resolution = "auto",
     rng: Seed = None,
 ) -> RegressionAssessment:
-    """Test a model of your own that gives each row its own law, by the shape of its quantile residuals.
+    """Test a model of your own that gives each row its own distribution, by its quantile residuals.
 
     Parameters
     ----------
@@ -105,65 +124,93 @@ def assess_rowwise(
     sample, seed = as_variable(y), resolve_seed(rng)
     if sample.n_missing or sample.in_order is None:
         raise ValueError("every row needs an exact value: leave the others out of y and of the model")
-    statistics, values = shape_battery(tests), sample.in_order.to_numpy()
-    discrete = getattr(model, "discrete", False)
-    precision = Precision(WHOLE_NUMBERS) if discrete else find_precision(sample.values, resolution)
-    recorded, recording = replayable(values, precision, seed)
-    trial = Trial(model, recorded, [], recording, Independent(sample.n), Ranks.every(sample.n))
+    discrete, rows, name = getattr(model, "discrete", False), sample.in_order.index, sample.name or "y"
+    precision = WHOLE_NUMBERS if discrete else find_precision(sample.values, resolution)
     with np.errstate(all="ignore"):
-        _, null = _simulate(trial, statistics, check_simulations(simulations), seed)
+        r = RowResiduals(None, Observations(sample.in_order.to_numpy()[None]), Ranks.every(sample.n))
+        problem = _problem(model, r, rows, name, tests, precision, None)
         fitted = pd.Series(
-            {name: np.ravel(value)[0] for name, value in trial.fit.params.items()}, dtype=float
+            {key: np.ravel(value)[0] for key, value in problem.fit.params.items()}, dtype=float
         )
         return RegressionAssessment(
-            **_outcome(trial, statistics, null, sample.in_order.index, sample.name or "y"),
+            **_fields(problem, run(problem, check_simulations(simulations), seed), rows, fitted, np.inf),
+            name=name,
             n_missing=0,
             seed=seed,
             model_text=label_of(model),
             recording="" if discrete else str(precision),
-            estimates=_estimates(fitted, null, np.inf),
         )
 
 
-def _simulate(
-    trial: Trial, statistics: list[Statistic], simulations: int, seed: int, found: RowDependence | None = None
-) -> tuple[Trial, Null | None]:
-    """The trial under the dependence that was found, and its null."""
-    final = replace(trial, dependence=found) if found and not found.independent else trial
+def _problem(
+    model: Any,
+    exact: RowResiduals,
+    rows: pd.Index,
+    response: str,
+    tests: Any,
+    precision: Precision,
+    found: CorrelatedRows | None,
+) -> Problem:
+    """`exact` are the residuals of the response as it stands, with independent rows."""
+    n, y, candidates, recording = exact.n, exact.y.values, exact.candidates, Rounding(precision)
+    if (
+        exact.family is Normal
+        and np.max(np.diff(precision.cell(y), axis=0) ** 2 / exact.fit.distribution.variance) < FINE**2
+    ):
+        recording = Rounding(Precision())
+    data = recording.observe(y)
+    fit = model.fit(data)
+    if found:
+        candidates = replace(
+            candidates, errors=found.normals(stream(0, "dependence"), np.clip(MOST_VALUES // n, 10, 200))
+        )
+    residuals = partial(RowResiduals, ranks=exact.ranks, candidates=candidates)
+    again = partial(_problem, model, exact, rows, response, tests)
+    allowances = dependence_allowance(found, partial(again, precision, None))
+    if precision.uneven:
+        literal = find_precision(np.sort(y[0]), precision.literal)
+        allowances.append(uneven_allowance(precision.literal, partial(again, literal, found)))
+    statistics, explain = (
+        battery(tests, candidates, precision.uneven),
+        partial(find_departures, residuals(fit, data), rows, response),
+    )
+    # A batch holds at least four samples, since a product with the terms is limited by memory.
+    return Problem(
+        data,
+        model,
+        fit,
+        found or Independent(n),
+        recording,
+        residuals,
+        statistics,
+        allowances,
+        explain,
+        cost=min(n, max(25_000, n // 4)),
+    )
 
-    def simulate(found: RowDependence | None) -> Null:
-        return (final if found else trial).bootstrap(statistics, simulations, seed)
 
-    try:
-        return final, allowing_for(found, simulate) if simulations else None
-    except RefitsFailed:
-        raise ValueError(
-            "most responses that were simulated from this fit are separated, or can't be refitted, so no "
-            "p-value can be trusted: the model has too many coefficients for these data"
-        ) from None
-
-
-def _outcome(
-    trial: Trial, statistics: list[Statistic], null: Null | None, rows: pd.Index, response: str
+def _fields(
+    problem: Problem, outcome: Outcome, rows: pd.Index, estimate: pd.Series, df: float
 ) -> dict[str, Any]:
-    findings = find_departures(trial, null.verdict, rows, response) if null else []
-    r = trial.observed
-    fields = outcome(statistics, null, findings, n=len(rows), scored=r, finding_type=TableFinding)
-    counted = fields["findings"].kind.isin([*SHAPES, "zeros", "outlier"])
-    fields["findings"]["excess"] = fields["findings"].excess.where(counted)
+    r, se = problem.residuals(problem.fit, problem.data), np.nan
+    fields = assessed(problem, outcome, n=r.n, scored=r, finding_type=TableFinding)
+    findings = fields["findings"]
+    findings.loc[findings.kind.str.contains("curve|interaction|spread|dispersion"), "excess"] = np.nan
+    if (
+        outcome.null
+    ):  # The refits' spread is read from their quantiles, which a few separated ones can't move.
+        low, high = np.quantile([*outcome.null.params.values()], special.ndtr([-1, 1]), axis=1)
+        se = np.where(estimate.isna(), np.nan, (high - low) / 2)
+    margin = special.stdtrit(df, 0.975) * se
+    # The result keeps what its figures need, without the terms' columns, which are large.
+    light = partial(
+        RowResiduals, ranks=r.ranks, candidates=r.candidates and replace(r.candidates, errors=None)
+    )
     return fields | {
         "distance": float(kolmogorov_smirnov(r)[0]),
-        "response": response,
-        "residuals": pd.Series(r.by_row[0], rows, name="residual"),
-        "trial": replace(trial),  # without its terms, which are large
+        "residuals": pd.Series(r.sample[0], rows, name="residual"),
+        "estimates": pd.DataFrame(
+            {"estimate": estimate, "se": se, "low": estimate - margin, "high": estimate + margin}
+        ),
+        "problem": replace(problem, residuals=light, statistics=[], allowances=[], explain=None),
     }
-
-
-def _estimates(estimate: pd.Series, null: Null | None, spare: float) -> pd.DataFrame:
-    """The refits' spread is read from their quantiles, which the odd separated refit can't move."""
-    se = np.full(len(estimate), np.nan)
-    if null:
-        low, high = np.quantile(np.array(list(null.params.values())), special.ndtr([-1, 1]), axis=1)
-        se = np.where(estimate.isna(), np.nan, (high - low) / 2)
-    margin = special.stdtrit(spare, 0.975) * se
-    return pd.DataFrame({"estimate": estimate, "se": se, "low": estimate - margin, "high": estimate + margin})

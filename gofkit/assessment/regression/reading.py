@@ -1,5 +1,7 @@
-"""Taking a fitted statsmodels model apart, or saying why it can't be simulated."""
+"""Reading a fitted statsmodels model, or saying why it can't be simulated."""
 
+import re
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -7,79 +9,127 @@ import numpy as np
 import pandas as pd
 
 from gofkit.assessment.regression import families
-from gofkit.assessment.regression.design import Design
-from gofkit.assessment.regression.model import Regression, RegressionFit
+from gofkit.assessment.regression.model import SEPARATED, Design, Regression, RegressionFit
 from gofkit.assessment.regression.predictors import OFFSET, Predictor, named_in
+from gofkit.core.findings import first_few
 from gofkit.core.observations import Observations
 from gofkit.samples import MAX_VALUES
 
-MODELS = ("OLS", "WLS", "GLM", "Logit", "Probit", "Poisson", "NegativeBinomial")
-FAMILIES = ("Gaussian", "Poisson", "Binomial", "NegativeBinomial", "Gamma")
-LEAST_SPARE = 3  # Fewer residual degrees of freedom have no shape.
-UNFINISHED = 0.1  # A fit that is this far below the top of the log-likelihood is half a standard error off.
-LISTED = 6  # coefficients in a note
+#: By model: its family, its link, and the keywords that it uses. statsmodels stores any other and ignores it.
+MODELS = {
+    "OLS": ("Gaussian", "Identity", ()),
+    "WLS": ("Gaussian", "Identity", ("weights",)),
+    "GLM": ("", "", ("var_weights", "n_trials", "freq_weights", "offset", "exposure")),
+    "Logit": ("Binomial", "Logit", ("offset",)),
+    "Probit": ("Binomial", "Probit", ("offset",)),
+    "Poisson": ("Poisson", "Log", ("offset", "exposure")),
+    "NegativeBinomial": ("NegativeBinomial", "Log", ("offset", "exposure", "loglike_method")),
+}
+FAMILIES: dict[str, type[families.Family]] = {
+    "Gaussian": families.Normal,
+    "Gamma": families.Gamma,
+    "Poisson": families.Poisson,
+    "Binomial": families.Binomial,
+    "NegativeBinomial": families.NegativeBinomial,
+}
+LEAST_DF = 3  # Fewer residual degrees of freedom show no shape.
+INFLUENTIAL = 1  # The usual threshold for Cook's distance.
+UNCONVERGED = 0.1  # A fit whose log-likelihood is this far below the maximum is half a standard error off.
 
 
 @dataclass(frozen=True, eq=False)
-class Study:
-    """A regression with its data. The model starts at its own fit."""
+class RegressionData:
+    """What was read from statsmodels."""
 
-    model: Regression
-    y: np.ndarray
+    fit: RegressionFit  # at the maximum, which is where its model starts
     response: str
     title: str
-    coefficients: pd.Series  # NaN if aliased, or if separation sends it to infinity
+    coefficients: pd.Series  # NaN if aliased or separated
     predictors: list[Predictor]
     rows: pd.Index  # each row's label
-    labelled: bool  # whether those came with the data; otherwise they are the positions
-    positions: np.ndarray  # each row's position among those that statsmodels was given
-    n_given: int
-    notes: tuple[str, ...] = ()
-
-    @property
-    def n_missing(self) -> int:
-        return self.n_given - len(np.unique(self.positions))
+    groups: np.ndarray | None  # each row's label
+    ordered: bool  # False for a frequency table
+    n: int
+    n_missing: int
+    notes: list[str]
 
 
-def read_result(result: Any) -> Study:
-    _require_plain_fit(result)
-    given = result.model
-    kind, link = _family_and_link(given)
-    weights = np.ones(len(given.endog))
-    for name in ("var_weights", "n_trials") if hasattr(given, "var_weights") else ("weights",):
-        weights = weights * getattr(given, name, 1.0)
-    used = _used_rows(given, weights)
-    labels = given.data.row_labels
-    missing = list(getattr(given.data, "missing_row_idx", None) or [])
-    positions = np.delete(np.arange(len(weights) + len(missing)), missing)
-    rows = (pd.Index(positions) if labels is None else labels)[used]
-    response = str(given.endog_names if isinstance(given.endog_names, str) else given.endog_names[0])
-    family = _family(given, kind, weights[used])
-    y = _response(np.asarray(given.endog, dtype=float)[used], family, rows, response)
-    columns = np.asarray(given.exog, dtype=float)[used]
-    offset = np.zeros(len(weights))
-    for name in ("offset", "exposure"):  # statsmodels keeps the logarithm of the exposure
-        offset = offset + (0 if getattr(given, name, None) is None else np.asarray(getattr(given, name)))
-    design = Design.of(columns, family.weights)
-    _require_spare_rows(design, family)
-    names = pd.Index(given.exog_names[: columns.shape[1]], name="coefficient")
-    start = design.project(columns @ np.asarray(result.params)[: len(names)])[None]
-    fit, unfinished = _best_fit(Regression(design, family, link, offset[used], start), y)
-    predictors = _predictors(given, positions, used, design) + [
-        Predictor(OFFSET, offset[used], None, offset[used])
-    ]
-    return Study(
-        fit.model.starting_at(fit),
-        y,
+def read_result(result: Any, groups: Any = None) -> RegressionData:
+    from statsmodels.genmod.families import links  # Loaded already, by whoever fitted the model.
+
+    given = _require_plain_fit(result)
+    kind, link_name, keywords = MODELS[type(given).__name__]
+    family = FAMILIES[kind or type(given.family).__name__]
+    link = getattr(links, link_name)() if kind else given.family.link
+    options = {name: value for name in keywords if (value := getattr(given, name, None)) is not None}
+    y, x = np.asarray(given.endog, dtype=float), np.asarray(given.exog, dtype=float)
+    ones, missing = np.ones(len(y)), list(getattr(given.data, "missing_row_idx", None) or [])
+    weights = ones * options.get("weights", 1) * options.get("var_weights", 1) * options.get("n_trials", 1)
+    # statsmodels keeps the logarithm of the exposure.
+    offset = 0 * ones + np.asarray(options.get("offset", 0)) + np.asarray(options.get("exposure", 0))
+    counts = np.asarray(options.get("freq_weights", 1)) * (weights != 0)
+    positions = np.delete(np.arange(len(y) + len(missing)), missing)
+    rows = pd.Index(positions) if given.data.row_labels is None else given.data.row_labels
+    frame = _frame(result, rows, positions)
+    labels = (
+        None if groups is None else _group_labels(groups, frame, given.data.row_labels, positions, missing)
+    )
+    response = re.sub(r"""^Q\((['"])(.*)\1\)$""", r"\2", str(np.ravel(given.endog_names)[0]))
+    binary = family is families.Binomial and (weights[counts > 0] == 1).all()
+    y = _response(y, weights, counts, family, rows, response)
+    if binary and (counts > 1).any() and labels is None:
+        # The successes and trials for each combination of the predictors hold all that such a table says.
+        cell = (
+            pd.DataFrame(x).assign(offset=offset)[counts > 0].groupby([*range(x.shape[1]), "offset"]).ngroup()
+        )
+        used = cell.index[np.unique(cell, return_index=True)[1]].to_numpy()
+        y, weights = (np.bincount(cell, (counts * each)[counts > 0]) for each in (y, ones))
+    else:
+        if counts.sum() * x.shape[1] > MAX_VALUES:
+            raise ValueError(
+                f"{counts.sum():,.0f} rows of {x.shape[1]} columns is past the limit of {MAX_VALUES:,} values"
+            )
+        used = np.repeat(np.arange(len(y)), counts.astype(int))
+        y, weights = y[used], weights[used]
+    design = Design.of(x[used], 1.0 if (weights == 1).all() else weights)
+    _require_residuals(design, family)
+    if options.get("loglike_method") == "nb1":
+        raise _refusal("NegativeBinomial with loglike_method='nb1'")
+    model = Regression(
+        design,
+        family,
+        None if isinstance(link, links.Identity) else link,
+        offset[used],
+        design.project(x[used] @ np.asarray(result.params)[: x.shape[1]])[None],
+        1.0 if kind else getattr(given.family, "alpha", 1.0),
+        not family.discrete or options.get("loglike_method") == "nb2",
+        binary,
+    )
+    fit, converged = _maximum(model, y)
+    if not converged and kind == "Gaussian":
+        raise ValueError("the model's arrays were changed after its fit(): fit it again")
+    names = pd.Index(given.exog_names[: x.shape[1]], name="coefficient")
+    separated, ordered = _separated(fit), (counts <= 1).all()
+    notes = {
+        f"Left out as combinations of earlier columns: {first_few(names[~design.kept])}.": not design.kept.all(),
+        f"Separation: some rows are fitted exactly, so {first_few(names[separated])} can't be estimated. "
+        "The verdict rests on the other rows.": separated.any(),
+        "The fit from statsmodels had not converged, or its arrays were changed later. "
+        "The verdict and estimates are at the maximum.": not converged,
+    }
+    variables = pd.DataFrame(x, columns=names).loc[:, design.kept] if frame is None else frame
+    return RegressionData(
+        fit,
         response,
-        _title(given, fit, response),
-        pd.Series(design.coefficients(fit.coordinates)[0], names).mask(fit.endless),
-        [predictor for predictor in predictors if predictor.varies],
-        rows,
-        labels is not None,
-        positions[used],
-        len(positions) + len(missing),
-        _notes(fit, names, unfinished),
+        _title(fit, response, getattr(given, "formula", None)),
+        pd.Series(design.coefficients(fit.coordinates)[0], names).mask(separated),
+        _predictors(variables.iloc[used], "" if frame is None else given.formula, model),
+        rows[used],
+        None if labels is None else labels[used],
+        ordered,
+        int(counts.sum()),
+        len(missing) + int(np.sum(counts == 0)),
+        [note for note, holds in notes.items() if holds] + (_influence(fit, rows[used]) if ordered else []),
     )
 
 
@@ -90,7 +140,7 @@ def _refusal(what: str) -> ValueError:
     )
 
 
-def _require_plain_fit(result: Any) -> None:
+def _require_plain_fit(result: Any) -> Any:
     model = getattr(result, "model", None)
     if model is None:
         raise ValueError(f"this {type(result).__name__} is not a fitted model: pass what its fit() returns")
@@ -104,171 +154,185 @@ def _require_plain_fit(result: Any) -> None:
         raise ValueError("this result no longer holds its data (remove_data): fit the model again")
     if np.ndim(model.endog) != 1:
         raise _refusal("a model of several responses: if the response is text, code it as numbers first")
-    if getattr(model, "loglike_method", "") == "nb1":
-        raise _refusal("NegativeBinomial with loglike_method='nb1'")
     if type(model).__name__ == "GLM":
-        kind = type(model.family).__name__
-        if kind not in FAMILIES:
+        if (kind := type(model.family).__name__) not in FAMILIES:
             raise _refusal(f"a GLM of the {kind} family")
-        if isinstance(model.scaletype, float) if kind in ("Gaussian", "Gamma") else result.scale != 1:
+        if result.scale != 1 if FAMILIES[kind].discrete else isinstance(model.scaletype, float):
             raise _refusal(f"a {kind} GLM with scale= set, which is a quasi-likelihood or a known dispersion")
+    return model
 
 
-def _family_and_link(model: Any) -> tuple[str, Any]:
-    from statsmodels.genmod.families import links  # Loaded already, by whoever fitted the model.
-
-    name = type(model).__name__
-    if name == "GLM":
-        link = model.family.link
-        return type(model.family).__name__, None if isinstance(link, links.Identity) else link
-    if name in ("OLS", "WLS"):
-        return "Gaussian", None
-    return ("Binomial", getattr(links, name)()) if name in ("Logit", "Probit") else (name, links.Log())
-
-
-def _used_rows(model: Any, weights: np.ndarray) -> np.ndarray:
-    """Each row as often as it was seen. One with no weight says nothing."""
-    often = np.broadcast_to(getattr(model, "freq_weights", 1), len(weights)) * (weights != 0)
-    if (often % 1 != 0).any() or (often < 0).any():
-        raise _refusal("freq_weights that are not whole numbers, such as a survey's weights")
-    if often.sum() * model.exog.shape[1] > MAX_VALUES:
-        raise ValueError(
-            f"{often.sum():,.0f} rows of {model.exog.shape[1]} columns is past the limit of "
-            f"{MAX_VALUES:,} values"
-        )
-    return np.repeat(np.arange(len(weights)), often.astype(int))
-
-
-def _family(model: Any, kind: str, weights: np.ndarray) -> families.GlmFamily:
-    plain = bool((weights == 1).all())
-    if not (np.isfinite(weights) & (weights > 0)).all():
+def _response(
+    y: np.ndarray, weights: np.ndarray, counts: np.ndarray, family: Any, rows: pd.Index, name: str
+) -> np.ndarray:
+    """On the recorded scale: statsmodels holds successes as their share of the trials."""
+    if not (np.isfinite(weights) & (weights >= 0)).all():
         raise ValueError("the model's weights must be finite and not negative")
-    if kind == "NegativeBinomial":
-        if not plain:
-            raise _refusal("a negative binomial GLM with var_weights")
-        fixed = {"nb2": None, "geometric": 1.0}
-        alpha = fixed[model.loglike_method] if hasattr(model, "loglike_method") else model.family.alpha
-        return families.NegativeBinomial(alpha=alpha)
-    if kind == "Binomial":
-        if not np.allclose(weights, weights.round(), rtol=1e-9):
-            raise _refusal("a binomial model whose trials, or var_weights, are not whole numbers")
-        return families.Bernoulli() if plain else families.Binomial(weights.round())
-    return getattr(families, "Normal" if kind == "Gaussian" else kind)(1.0 if plain else weights)
-
-
-def _response(y: np.ndarray, family: families.GlmFamily, rows: pd.Index, name: str) -> np.ndarray:
-    """On the scale that it was recorded on: statsmodels holds successes as their share of the trials."""
-    y = y * family.size
-    wrong, needed = ~np.isfinite(y), "finite numbers (fit with missing='drop')"
-    if family.discrete and not wrong.any():
-        # A share that was saved with three decimals still tells its count.
-        wrong = (np.abs(y - y.round()) > np.minimum(1e-6 + 5.1e-4 * (family.size - 1), 0.25).clip(1e-6)) | (
-            y < 0
+    if (counts % 1 != 0).any() or (counts < 0).any():
+        raise _refusal("freq_weights that are not whole numbers, such as a survey's weights")
+    if family is families.NegativeBinomial and (weights[counts > 0] != 1).any():
+        raise _refusal("a negative binomial GLM with var_weights")
+    if family is families.Binomial and not np.allclose(weights, weights.round(), rtol=1e-9):
+        raise _refusal("a binomial model whose trials, or var_weights, are not whole numbers")
+    valid, needed = (
+        np.isfinite(y) & (y >= np.floor(family.limits[0])),
+        "finite numbers (fit with missing='drop')",
+    )
+    if family.discrete:
+        y = y * weights  # A share that was saved with three decimals still gives its count.
+        valid &= abs(y - y.round()) <= np.clip(5.1e-4 * (weights - 1), 1e-6, 0.25)
+        needed = (
+            "0 or 1, or shares with their trials as var_weights"
+            if family is families.Binomial
+            else "whole counts"
         )
-        needed = "0 or 1, or shares with their trials as var_weights" if family.binary else "whole counts"
-    elif isinstance(family, families.Gamma) and not wrong.any():
-        wrong, needed = y < 0, "positive values"
-    if wrong.any():
+    elif family is families.Gamma:
+        needed = "positive values"
+    for row in np.flatnonzero(~valid & (counts > 0)):
         raise ValueError(
-            f"a {family.title} model needs {needed}, "
-            f"but {name} is {y[wrong][0]:g} in row {rows[wrong.argmax()]}"
+            f"a {family.title} model needs {needed}, but {name} is {y[row]:g} in row {rows[row]}"
         )
     return y.round() if family.discrete else y
 
 
-def _require_spare_rows(design: Design, family: families.GlmFamily) -> None:
+def _require_residuals(design: Design, family: Any) -> None:
     n, rank = design.basis.shape
     if not rank:
         raise ValueError("the model has no coefficient: give assess the values and their distribution")
-    if design.spare < (1 if family.discrete else LEAST_SPARE):
+    if design.df < (1 if family.discrete else LEAST_DF):
         raise ValueError(
-            f"the model is {'nearly ' * (design.spare > 0)}saturated: {rank} coefficients for {n} rows "
+            f"the model is {'nearly ' * (design.df > 0)}saturated: {rank} coefficients for {n} rows "
             "leave too little to test it by. Drop a term, such as the highest interaction"
         )
 
 
-def _best_fit(model: Regression, y: np.ndarray) -> tuple[RegressionFit, bool]:
-    """The maximum, sought from statsmodels's answer and from the mean, and whether theirs fell short."""
-    family, starts = model.family, [model.start]
-    with np.errstate(all="ignore"):
-        if model.link:
-            level = model.link(np.mean(y / family.size)) - model.offset.mean()
-            starts.append(model.design.project(np.full((1, len(y)), level)))
-        fits = []
-        for start in starts:
-            mean = model.mean(model.predictor(start))
-            dispersion = family.dispersion(y[None], mean, model.design.spare, 0.0).item()
-            fits.append(replace(model, start=start, start_dispersion=dispersion).fit(Observations(y[None])))
-            if fits[-1].converged.all() and (fits[-1].exact.all() or _gain(model, fits[-1]) < UNFINISHED):
-                break
-        fit = next((fit for fit in reversed(fits) if fit.converged.all()), None)
-        if fit is None:
+def _maximum(model: Regression, y: np.ndarray) -> tuple[RegressionFit, bool]:
+    """The fit, from statsmodels's estimates or a constant if that is better, and whether they had reached it."""
+
+    def log_likelihood(coordinates: np.ndarray, dispersion: Any) -> float:
+        return model.at(y[None], coordinates, dispersion).distribution.log_likelihood(y).sum()
+
+    start, dispersion = model.start, np.full((1, 1), model.dispersion)
+    if model.link:
+        level = model.link(np.mean(y / model.size)) - model.offset.mean()
+        constant = model.design.project(np.full((1, len(y)), level))
+        if not log_likelihood(start, dispersion) >= np.nan_to_num(
+            log_likelihood(constant, dispersion), nan=-np.inf
+        ):
+            start = constant
+    fit = model.at(y[None], start, dispersion).with_fitted_dispersion()
+    for _ in range(2):
+        fit = replace(model, start=fit.coordinates, dispersion=fit.distribution.dispersion.item()).fit(
+            Observations(y[None])
+        )
+    if fit.exact.all():
+        why = (
+            "the predictors separate its outcomes completely" if model.family.discrete else "no error is left"
+        )
+        raise ValueError(f"the model fits every row exactly ({why}), so there is nothing to test")
+    if not fit.ok.all():
+        raise ValueError("the model's fit does not converge on these data: try another link, or fewer terms")
+    after, before = (
+        log_likelihood(each, fit.distribution.dispersion) for each in (fit.coordinates, model.start)
+    )
+    return fit, after - before < UNCONVERGED
+
+
+def _separated(fit: RegressionFit) -> np.ndarray:
+    """Which coefficients have no finite estimate: those that change along a direction with no information."""
+    design = fit.model.design
+    sizes, directions = np.linalg.eigh(design.information(fit.root_weights**2)[0])
+    flat = (sizes < SEPARATED / 100 * min(1, sizes[-1])) & fit.model.family.discrete
+    changes = np.nan_to_num(abs(design.coefficients(directions.T[flat])))
+    changes[:, design.kept] *= np.linalg.norm(design.triangle, axis=0)  # so that units don't matter
+    return (changes > 1e-3 * changes.max(axis=1, keepdims=True)).any(axis=0)
+
+
+def _influence(fit: RegressionFit, rows: pd.Index) -> list[str]:
+    """A remark on a row that decides the estimates. It is no evidence against the model."""
+    design, leverage = fit.weighted_design, fit.weighted_design.leverage
+    cook = fit.pearson[0] ** 2 * leverage / (1 - leverage).clip(1e-6) ** 2 / len(design.triangle)
+    cook /= max(1, fit.pearson_dispersion)  # Overdispersion would make every row influential.
+    alone = rows[leverage > 1 - 1e-6]
+    notes = {
+        f"Influence: row {rows[cook.argmax()]} has a Cook's distance of {cook.max():.2g}, so the estimates "
+        "depend heavily on it.": cook.max() > INFLUENTIAL,
+        f"Influence: a leverage of 1 in row {first_few(alone)}. Such a row alone decides a coefficient, which "
+        "therefore can't be checked.": len(alone),
+    }
+    return [note for note, holds in notes.items() if holds]
+
+
+def _frame(result: Any, rows: pd.Index, positions: np.ndarray) -> pd.DataFrame | None:
+    """The fitted rows of a formula's data. None if they have been edited, and no longer give the fit."""
+    with suppress(Exception):  # The formula is the user's code, and can fail in any way on edited data.
+        frame = pd.DataFrame(result.model.data.frame)
+        frame = (frame.loc[rows] if frame.index.is_unique else frame.iloc[positions]).reset_index(drop=True)
+        if np.allclose(result.predict(frame), result.predict(result.model.exog, transform=False), 1e-9, 0):
+            return frame
+    return None
+
+
+def _group_labels(
+    groups: Any, frame: Any, rows: pd.Index | None, positions: np.ndarray, missing: list
+) -> np.ndarray:
+    if isinstance(groups, str):
+        if groups not in getattr(frame, "columns", ()):
             raise ValueError(
-                "the model's fit does not converge on these data: try another link, or fewer terms"
+                f"the model's data, as they were fitted, have no column {groups!r}: give groups a label for each row"
             )
-        if fit.exact.all():
-            why = "the predictors separate its outcomes completely" if family.discrete else "no error is left"
-            raise ValueError(f"the model fits every row exactly ({why}), so there is nothing to test")
-        return fit, not _gain(model, fit) < UNFINISHED
+        groups = frame[groups].to_numpy()
+    if np.ndim(groups) != 1:
+        raise ValueError("groups must be a column's name, or one label for each row")
+    labels = pd.Series(groups)
+    if (
+        isinstance(groups, pd.Series)
+        and rows is not None
+        and labels.index.is_unique
+        and rows.isin(labels.index).all()
+    ):
+        labels = labels.loc[rows]
+    elif len(labels) == len(positions) + len(missing):
+        labels = labels.iloc[positions]
+    elif len(labels) != len(positions):
+        raise ValueError(f"groups has {len(labels):,} labels for {len(positions):,} rows")
+    if labels.isna().any():
+        raise ValueError(
+            f"groups has no label in row {(positions if rows is None else rows)[labels.isna().argmax()]}"
+        )
+    return labels.to_numpy()
 
 
-def _gain(model: Regression, fit: RegressionFit) -> float:
-    """In log-likelihood, over the model's start."""
-    means = fit.mean, model.mean(model.predictor(model.start))
-    after, before = (model.family.kernel(fit.response, mean, fit.dispersion) for mean in means)
-    return float((after - before).sum())
+def _predictors(variables: pd.DataFrame, formula: str, model: Regression) -> list[Predictor]:
+    """Those that the formula names, or with no formula every column; and the offset."""
+    response, _, terms = formula.partition("~")
+    factors, found = named_in(terms), []
+    for name, column in variables.items():
+        if formula and name not in factors:
+            continue
+        if factors.get(name) or column.dtype.kind not in "iuf" or column.nunique() <= 2:
+            codes, levels = pd.factorize(column, sort=True, use_na_sentinel=False)
+            found.append(Predictor(name, codes, [f"{x:g}" if isinstance(x, float) else x for x in levels]))
+        else:
+            values = column.to_numpy(dtype=float)
+            linear = np.ptp(model.design.residuals(values)) < 1e-6 * np.ptp(values)
+            if linear or name not in named_in(response):  # `I(after - before) ~ before`, but not `y ~ lag(y)`
+                found.append(Predictor(name, values, None, values if linear else None))
+    return [each for each in [*found, Predictor(OFFSET, model.offset, None, model.offset)] if each.varies]
 
 
-def _predictors(model: Any, positions: np.ndarray, used: np.ndarray, design: Design) -> list[Predictor]:
-    """A formula's variables, if its frame is still as it was fitted; otherwise the design's columns."""
-    frame, formula = getattr(model.data, "frame", None), getattr(model, "formula", None)
-    if isinstance(frame, pd.DataFrame) and isinstance(formula, str) and len(frame) > positions[-1]:
-        response, _, terms = formula.partition("~")
-        names = {name: factor for name, factor in named_in(terms).items() if name in frame.columns}
-        if names and frame.columns.is_unique and frame.index[positions].equals(model.data.row_labels):
-            variables = frame[list(names)].iloc[positions[used]]
-            found = [Predictor.of(name, column, design, names[name]) for name, column in variables.items()]
-            # In `I(after - before) ~ before` that is a predictor, but in `y ~ lag(y)` y is not.
-            given = [
-                each for each in found if each.name not in named_in(response) or each.straight is not None
-            ]
-            return [each for each in given if np.isfinite(each.values).all()]
-    columns = zip(model.exog_names, np.asarray(model.exog, dtype=float).T, design.kept, strict=False)
-    return [
-        Predictor.of(str(name), pd.Series(column[used]), design) for name, column, kept in columns if kept
-    ]
-
-
-def _title(given: Any, fit: RegressionFit, response: str) -> str:
-    model, formula = fit.model, getattr(given, "formula", None)
+def _title(fit: RegressionFit, response: str, formula: Any) -> str:
+    model = fit.model
     details = (
         [] if model.linear else [f"{type(model.link).__name__.lower() if model.link else 'identity'} link"]
     )
-    if isinstance(model.family, families.NegativeBinomial):
+    if model.family is families.NegativeBinomial:
         details.append(
-            f"alpha {'fitted' if model.family.alpha is None else 'fixed'} at {fit.dispersion.item():.3g}"
+            f"alpha {'fitted' if model.fits_dispersion else 'fixed'} at {fit.distribution.dispersion.item():.3g}"
         )
-    kind = "weighted " * bool(np.ndim(model.family.weights) and not model.family.discrete)
-    kind += "linear" if model.linear else model.family.title
+    if model.binary and response.endswith("]"):
+        details.append(f"{response} is 1")
+    kind = "weighted " * bool(np.ndim(model.design.weights) and not model.family.discrete)
+    kind += "linear" if model.linear else "binary" if model.binary else model.family.title
     subject = " ".join(formula.split()) if isinstance(formula, str) else f"of {response}"
     return f"the {kind} model {subject}" + (f" ({', '.join(details)})" if details else "")
-
-
-def _notes(fit: RegressionFit, names: pd.Index, unfinished: bool) -> tuple[str, ...]:
-    design, notes = fit.model.design, []
-    if not design.kept.all():
-        notes.append(f"Left out as combinations of earlier columns: {_listed(names[~design.kept])}.")
-    if (endless := fit.endless).any():
-        notes.append(
-            f"Separation: some rows are fitted exactly, so {_listed(names[endless])} can't be estimated. "
-            "The verdict rests on the other rows."
-        )
-    if unfinished:
-        notes.append(
-            "The fit from statsmodels had not converged. The verdict and estimates are at the maximum."
-        )
-    return tuple(notes)
-
-
-def _listed(names: pd.Index) -> str:
-    return ", ".join(map(str, names[:LISTED])) + ", …" * (len(names) > LISTED)

@@ -1,55 +1,51 @@
 """What the assessment of a regression returns."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from gofkit.assessment.regression.bands import Bands, simulate_bands
-from gofkit.assessment.regression.trial import Trial
+from gofkit.assessment.regression import plots
 from gofkit.assessment.result import Assessment
-from gofkit.views.order import RowOrder, row_order
+from gofkit.core.bootstrap import Problem
+from gofkit.plots.order import RowOrder
+from gofkit.plots.page import Layout
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class RegressionAssessment(Assessment):
     """Its findings also have `columns`, the predictors at fault, and `rows`, the outliers' index labels."""
 
-    response: str
     estimates: pd.DataFrame  #: By coefficient, its estimate, se, and the 95% interval from low to high.
-    #: Each row's place in its own fitted law, as a normal score, by its index label.
+    #: By index label, each row's quantile residual: its place in its fitted distribution, as a normal score.
     residuals: pd.Series
-    trial: Trial
+    problem: Problem
     groups: np.ndarray | None = None  # each row's label
 
-    _unsteady = "in the residuals, {}, so the model lacks a term for the order of the rows"
+    _measured = ""  # The residuals' distance says nothing of a missed curve. Each finding gives its own size.
+
+    @property
+    def response(self) -> str | None:
+        return self.name
 
     @cached_property
-    def bands(self) -> Bands:
-        """What the figures show. The predictor at fault is known only now, so this simulates again."""
-        return simulate_bands(self.trial, self.findings, self.simulations, self.seed)
+    def bands(self) -> dict[plots.Trend | None, pd.DataFrame]:
+        """What the figures show. The predictors at fault are known only now, so this simulates again."""
+        with np.errstate(all="ignore"):
+            return plots.simulate_bands(self.problem, self.main_findings, self.simulations, self.seed)
 
     @cached_property
     def row_order(self) -> RowOrder | None:
         """The residuals as `dependence` was found in them."""
-        found = self.dependence
-        groups = self.groups if found and found.kind == "groups" else None
-        return row_order(self.residuals, "quantile residual", groups, found.shifts) if found else None
+        return RowOrder.of(self.residuals, "quantile residual", self.groups, self.dependence)
 
-    @property
-    def dependence_notes(self) -> list[str]:
-        found, notes = self.dependence, super().dependence_notes
-        if found and not found.steady:
-            notes[0] = (
-                f"Row order: in the residuals, {found.text}. Unless the file was merely sorted, "
-                "the model lacks a term for the order of the rows."
-            )
-        if found and not found.independent:
-            notes.append("The standard errors in `estimates` allow for the dependence.")
-        return notes
+    def _figures(self) -> dict[str, Any]:
+        return super()._figures() | {"qq": plots.qq}
 
-    def _conclusion(self) -> list[str]:
-        """Each finding gives its own size: the residuals' distance says nothing of a missed curve."""
-        lines = super()._conclusion()
-        return lines if self.findings.empty else lines[:-1]
+    def _layout(self) -> Layout:
+        panels = [partial(plots.trend, shown=each) if each else plots.qq for each in self.bands]
+        return Layout(
+            panels, len(panels) if len(panels) < 4 else 2, (4.1, 3.8), self._heading(), self.row_order
+        )

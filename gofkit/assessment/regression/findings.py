@@ -1,0 +1,295 @@
+"""What departs from a rejected regression, where, and what to try next.
+
+One fault makes several statistics reject: a missed curve skews the residuals, and an outlier upsets most tests.
+So each likely cause is put into the model, the one that explains most is named, and the rest is tested again.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import combinations, product
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from gofkit.assessment.regression.families import Binomial
+from gofkit.assessment.regression.next_steps import best_change
+from gofkit.assessment.regression.predictors import FITTED, OFFSET, Predictor, told_apart
+from gofkit.assessment.regression.statistics import RowResiduals
+from gofkit.core.bootstrap import score
+from gofkit.core.calibration import LEVEL, Verdict
+from gofkit.core.counts import seen_and_expected, signed_root
+from gofkit.core.findings import MOST_OUTLIERS, TableFinding, first_few, strongest_first
+
+MOST_CAUSES = 3  # Each is ranked among simulations of the model without any, so later p-values are rough.
+APART = 1.4  # A residual that is so many times the next is no part of a smooth tail.
+#: By statistic: the kind and the words for a value that is too low, and for one that is too high.
+SHAPES = {
+    "location": [("shift", "are shifted down"), ("shift", "are shifted up")],
+    "spread": [("narrow", "have less spread than the model"), ("wide", "have more spread than the model")],
+    "skewness": [("skew", "are skewed to the left"), ("skew", "are skewed to the right")],
+    "kurtosis": [("light_tails", "have light tails"), ("heavy_tails", "have heavy tails")],
+}
+
+
+def find_departures(r: RowResiduals, rows: pd.Index, response: str, verdict: Verdict) -> list[TableFinding]:
+    """The causes in turn, and then what holds beside them."""
+    fit, causes, rest = RejectedRegression(r, rows, response, verdict), [], []
+    while fit.verdict.rejects and len(causes) < MOST_CAUSES:
+        rest = fit.describe()
+        if any(f.kind == g.kind and f.columns in (g.columns, [FITTED]) for f in rest for g in causes):
+            rest = []  # The added term fell short, and what it left would pass for other faults.
+        options = [
+            (f, larger) for f in rest if f.pvalue == rest[0].pvalue and (larger := fit.allowing_for(f))
+        ]
+        if any(f.kind == "overdispersion" for f in rest):  # A cause of that removes half of the excess.
+            options = [
+                each
+                for each in options
+                if 2 * each[1].r.fit.pearson_dispersion < fit.r.fit.pearson_dispersion + 1
+            ]
+        if not options:
+            break
+        cause, fit = max(options, key=lambda each: (not each[1].verdict.rejects, each[0].evidence))
+        causes, rest = [*causes, cause], []
+    pvalues = np.maximum.accumulate([verdict.pvalue, *(f.pvalue for f in (causes + rest)[1:])])
+    return [replace(f, pvalue=pvalue) for f, pvalue in zip(causes + rest, pvalues, strict=False)]
+
+
+@dataclass(frozen=True, eq=False)
+class RejectedRegression:
+    """The method with the name of a statistic gives its finding."""
+
+    r: RowResiduals  # of the data, as a batch of one
+    rows: pd.Index
+    response: str
+    verdict: Verdict
+
+    def describe(self) -> list[TableFinding]:
+        """The findings of the statistics that reject, strongest first."""
+        found, shapes = [], {}
+        for statistic, pvalue in zip(self.verdict.statistics, self.verdict.calibration.adjusted, strict=True):
+            if pvalue <= LEVEL and statistic.name in (
+                "curve",
+                "interaction",
+                "changing_spread",
+                "dispersion",
+                "zeros",
+                "outlier",
+            ):
+                found.append(getattr(self, statistic.name)(pvalue))
+            elif pvalue <= LEVEL:
+                shapes[statistic.name] = pvalue
+        kinds = {finding.kind for finding in found}
+        if "outlier" in kinds and (shapes or "overdispersion" in kinds) and not self.outlying[1]:
+            found = [
+                finding for finding in found if finding.kind != "outlier"
+            ]  # It is the end of a long tail.
+        if "changing_spread" in kinds:  # It gives heavy tails.
+            shapes = {name: pvalue for name, pvalue in shapes.items() if name == "skewness"}
+        if shapes and not kinds & {"overdispersion", "underdispersion", "zeros"}:  # These imply a shape.
+            found.append(self.shape(shapes))
+        found = strongest_first(found)
+        if {"overdispersion", "zeros"} <= kinds:
+            found.sort(
+                key=lambda finding: finding.kind != ("zeros" if self.mostly_zeros else "overdispersion")
+            )
+        return found
+
+    def allowing_for(self, finding: TableFinding) -> Self | None:
+        """With a term, or a coefficient for each outlier, among the same simulations; None for other findings."""
+        r, kind = self.r, finding.kind
+        if kind in ("curve", "interaction"):
+            terms = getattr(r.candidates, kind)
+            columns = terms.block(terms.alike(terms.strongest(r.evidence(kind)[0]))) / r.fit.root_weights.T
+        elif kind == "outlier" and r.candidates and self.outlying[1]:
+            columns = np.arange(r.n)[:, None] == self.outlying[0]
+        else:
+            return None
+        fit = r.fit.model.with_columns(columns[:, : max(1, r.fit.model.design.df // 2)]).fit(r.y)
+        r, usual = (
+            RowResiduals(fit, r.y, r.ranks, replace(r.candidates, fit=fit)),
+            np.median(self.verdict.simulated, axis=0),
+        )
+        # A binary response's largest residual depends on its fitted chances, so its simulations no longer apply.
+        usable = [
+            fit.ok.all() and not (fit.model.binary and each.name == "outlier")
+            for each in self.verdict.statistics
+        ]
+        observed = np.where(usable, score(self.verdict.statistics, r)[0], usual) if any(usable) else usual
+        return replace(
+            self, r=r, verdict=replace(self.verdict, observed=np.where(np.isnan(observed), usual, observed))
+        )
+
+    @property
+    def mostly_zeros(self) -> bool:
+        """Whether zeros give half of the overdispersion. A share s more adds mean² s / (1 - s) to a variance."""
+        counts, zeros = self.r.fit.distribution, np.sum(self.r.y.values == 0)
+        odds = (zeros - counts.chance_of_zero.sum()) / (self.r.n - zeros)
+        return 2 * odds * np.mean(counts.mean**2 / counts.variance) > self.r.fit.pearson_dispersion - 1
+
+    @cached_property
+    def outlying(self) -> tuple[np.ndarray, bool]:
+        """The rows beyond chance, the farthest first, and whether they stand apart from all the rest."""
+        sizes = abs(self.r.standardised[0])
+        order, count = np.argsort(-sizes), np.sum(self.verdict.further_pvalues("outlier", sizes, 0) <= LEVEL)
+        farthest = sizes[order[: min(count, MOST_OUTLIERS) + 1]]
+        gaps = np.flatnonzero(farthest[:-1] > APART * farthest[1:])
+        return (order[: gaps[-1] + 1], True) if len(gaps) else (order[:count], False)
+
+    def curve(self, pvalue: float) -> TableFinding:
+        (x,), evidence = self._strongest("curve")
+        bins = x.bins()
+        ranges = {
+            x.where(rows): rows
+            for i, j in combinations(range(bins.max() + 2), 2)
+            for rows in [(i <= bins) & (bins < j)]
+        }
+        rows, seen, expected, words = self._worst(ranges)
+        lead = (
+            "the response does not follow the offset" if x.name == OFFSET else f"a missed curve in {x.name}"
+        )
+        step = "make the offset a predictor" if x.name == OFFSET else "try another link, or a spline"
+        step = best_change(self.r, self.response, x) or step
+        low, high = x.values[rows].min(), x.values[rows].max()
+        return TableFinding(
+            "curve",
+            low,
+            high,
+            seen,
+            expected,
+            pvalue,
+            f"{lead}: {words}",
+            evidence,
+            [],
+            [x.name],
+            next_step=step,
+        )
+
+    def interaction(self, pvalue: float) -> TableFinding:
+        (a, b), evidence = self._strongest("interaction")
+        cells = product(*(np.unique(bins)[:, None] == bins for bins in (a.bins(3), b.bins(3))))
+        _, seen, expected, words = self._worst({f"{a.where(i)} and {b.where(j)}": i & j for i, j in cells})
+        text, step = (
+            f"a missed interaction of {a.name} and {b.name}: {words}",
+            best_change(self.r, self.response, a, b),
+        )
+        return TableFinding(
+            "interaction",
+            np.nan,
+            np.nan,
+            seen,
+            expected,
+            pvalue,
+            text,
+            evidence,
+            [],
+            [a.name, b.name],
+            next_step=step,
+        )
+
+    def changing_spread(self, pvalue: float) -> TableFinding:
+        (x,), evidence = self._strongest(kind := "changing_spread")
+        bins = x.bins(4)
+        sizes = np.sqrt(np.bincount(bins, self.r.fit.pearson[0] ** 2) / np.bincount(bins))
+        wide, narrow = bins == sizes.argmax(), bins == sizes.argmin()
+        text = (
+            f"the spread changes with {x.name}: the residuals' SD is {sizes.max():.2g} times the model's where "
+            f"{x.where(wide)}, and {sizes.min():.2g} times where {x.where(narrow)}"
+        )
+        low, high = (np.nan, np.nan) if x.levels else (x.values[wide].min(), x.values[wide].max())
+        step = (
+            best_change(self.r, self.response)
+            or 'weight the rows, or use fit(cov_type="HC3") for robust standard errors'
+        )
+        return TableFinding(
+            kind, low, high, sizes.max(), 1, pvalue, text, evidence, [], [x.name], next_step=step
+        )
+
+    def dispersion(self, pvalue: float) -> TableFinding:
+        deviation, ratio = self.verdict.deviation("dispersion"), self.r.fit.pearson_dispersion
+        kind, step = (
+            "overdispersion" if deviation > 0 else "underdispersion",
+            'correct the standard errors with fit(scale="X2")',
+        )
+        if deviation > 0 and self.r.family is not Binomial and not self.r.fit.model.fits_dispersion:
+            step = "fit a negative binomial model, with smf.negativebinomial or --family negative_binomial"
+        text = f"{kind}: the variance is {ratio:.3g} times the model's"
+        return TableFinding(kind, np.nan, np.nan, ratio, 1, pvalue, text, abs(deviation), next_step=step)
+
+    def zeros(self, pvalue: float) -> TableFinding:
+        deviation, seen, expected = (
+            self.verdict.deviation("zeros"),
+            np.sum(self.r.y.values == 0),
+            self.r.fit.distribution.chance_of_zero.sum(),
+        )
+        where = "" if (seen - expected) * deviation > 0 else " where the mean is high"
+        text = f"too {'many' if deviation > 0 else 'few'} zeros{where}: {seen_and_expected(seen, expected)} in all"
+        step = "model the zeros apart, with a hurdle or zero-inflated model such as sm.ZeroInflatedPoisson"
+        return TableFinding("zeros", 0, 0, seen, expected, pvalue, text, abs(deviation), next_step=step)
+
+    def outlier(self, pvalue: float) -> TableFinding:
+        r, rows = self.r, self.outlying[0]
+        y, sizes, labels = r.y.values[0, rows], abs(r.standardised[0, rows]), list(self.rows[rows])
+        means = [f", expected {r.fit.distribution.mean[0, row]:.4g}" if r.family else "" for row in rows]
+        named = first_few(
+            [
+                f"row {label} ({self.response} = {value:.12g}{mean})"
+                for label, value, mean in zip(labels, y, means, strict=True)
+            ]
+        )
+        text = f"an outlier: {named}" if len(rows) == 1 else f"{len(rows):,} outliers: {named}"
+        square, chance = sizes[0] ** 2, 2 * r.n * special.ndtr(-sizes[-1])
+        if r.family and r.fit.model.linear:  # As if the variance were estimated without the row.
+            square = -r.n * np.log1p(-min(square / r.fit.model.design.df, 1 - 1e-9))
+        step = f"check row {labels[0]} for a mistake, and see what changes in a fit without it"
+        return TableFinding(
+            "outlier",
+            y.min(),
+            y.max(),
+            len(rows),
+            chance,
+            pvalue,
+            text,
+            np.sqrt(max(square - 2 * np.log(r.n), 0)),
+            labels,
+            next_step=step,
+        )
+
+    def shape(self, pvalues: dict[str, float]) -> TableFinding:
+        """One finding for all the statistics of the residuals' distribution, with the tail that departs most."""
+        r, kind, words = self.r, "shape", "are not distributed as the model says"
+        if moment := next((name for name in SHAPES if name in pvalues), None):
+            kind, words = SHAPES[moment][int(self.verdict.deviation(moment) > 0)]
+        edges = np.r_[-3:0:0.5, 0.5:3.5:0.5]
+        seen, expected = np.sum(r.z.T * edges > edges**2, axis=0), r.n * special.ndtr(-abs(edges))
+        i = abs(roots := signed_root(seen, expected, r.n)).argmax()
+        where = f"too {'many' if roots[i] > 0 else 'few'} {'above' if edges[i] > 0 else 'below'} {edges[i]:g}"
+        text = f"the residuals {words}, with {where}: {seen_and_expected(seen[i], expected[i])}"
+        step = (
+            best_change(r, self.response)
+            or "try another distribution, a robust fit such as smf.rlm, or more predictors"
+        )
+        low, high = sorted([edges[i], edges[i] * np.inf])
+        return TableFinding(
+            kind, low, high, seen[i], expected[i], min(pvalues.values()), text, abs(roots[i]), next_step=step
+        )
+
+    def _strongest(self, kind: str) -> tuple[tuple[Predictor, ...], float]:
+        """The predictors of the strongest term, and the evidence in standard errors."""
+        terms, evidence = getattr(self.r.candidates, kind), self.r.evidence(kind)[0]
+        return terms.along[terms.strongest(evidence)], np.sqrt(2 * evidence.max(initial=0))
+
+    def _worst(self, subsets: dict[str, np.ndarray]) -> tuple[np.ndarray, float, float, str]:
+        """The rows whose mean residual is clearest, their mean response, the model's, and all that in words."""
+        fit = self.r.fit
+        where, rows = max(
+            subsets.items(), key=lambda each: (fit.pearson[0] @ each[1]) ** 2 / max(each[1].sum(), 1)
+        )
+        seen, expected = (
+            np.average(y[0] / fit.model.size, weights=rows * fit.model.design.weights)
+            for y in (fit.response, fit.distribution.mean)
+        )
+        a, b = told_apart(seen, expected)
+        return rows, seen, expected, f"where {where}, {self.response} averages {a}, and the model expects {b}"
