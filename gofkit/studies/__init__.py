@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from functools import partial
+from inspect import signature
 from pathlib import Path
 from typing import Any
 
@@ -12,14 +13,16 @@ from scipy import stats
 from gofkit import formats
 from gofkit.assessment import assess, variable
 from gofkit.assessment import table as multivariate
+from gofkit.assessment.entry import problem_of
 from gofkit.bayes import relative_belief_test
-from gofkit.ceda import ceda_test
+from gofkit.ceda import bins, ceda_test
 from gofkit.core.batches import MAX_SIMULATIONS
 from gofkit.core.protocols import Statistic
 from gofkit.core.seeds import Seed
 from gofkit.names import by_label, unknown
 from gofkit.samples import whole_number
 from gofkit.studies.replication import call, replicate
+from gofkit.studies.shared import Bootstrapped
 
 __all__ = ["power", "replicate", "to_latex", "to_markdown"]
 
@@ -81,7 +84,8 @@ def power(
     Notes
     -----
     Against the model itself, the power is the test's size. A replication that fails counts neither for nor
-    against. The result is the same for any number of workers.
+    against. The result is the same for any number of workers. Named tests, and partials of `assess` and
+    `ceda_test`, share one simulated null among samples whose null is the same.
 
     References
     ----------
@@ -98,9 +102,9 @@ def power(
     """
     if not 0 < level < 1:
         raise ValueError(f"level must lie between 0 and 1, not {level!r}")
+    named = partial(_named, dist=dist, simulations=simulations)
     verdicts = {
-        label: partial(_verdict, test if callable(test) else _calibrated(test, dist, simulations))
-        for label, test in by_label(tests, "tests").items()
+        label: _as_verdict(t if callable(t) else named(t)) for label, t in by_label(tests, "tests").items()
     }
     rows = replicate(
         verdicts,
@@ -155,7 +159,7 @@ def _share(rejections: int, trials: int) -> tuple[float, float, float]:
     return rejections / trials, low, high
 
 
-def _calibrated(test: str | Statistic, dist: Any, simulations: int) -> Callable:
+def _named(test: str | Statistic, dist: Any, simulations: int) -> Callable:
     whole_number("simulations", simulations, 1, MAX_SIMULATIONS)
     battery = partial(assess, dist=dist, simulations=simulations)
     if isinstance(test, Statistic):
@@ -165,11 +169,25 @@ def _calibrated(test: str | Statistic, dist: Any, simulations: int) -> Callable:
         "assess": battery,
         "ceda": partial(ceda_test, dist=dist, simulations=simulations),
         "tree_pvalue": lambda x, rng: ceda_test(x, dist=dist, simulations=0, rng=rng).tree_pvalue,
-        "relative_belief": partial(relative_belief_test, shared_prior=True),
+        "relative_belief": relative_belief_test,
     }
     if test not in tests:
         raise unknown("test", test, tests)
     return tests[test]
+
+
+def _as_verdict(test: Callable) -> Callable:
+    """Mark the tests that can share a null, with the way to build their problem."""
+    function, options = (test.func, dict(test.keywords)) if isinstance(test, partial) else (test, {})
+    if function is relative_belief_test:
+        test = partial(test, **{"shared_prior": True} | options)
+    if function is not assess and function is not ceda_test:
+        return partial(_verdict, test)
+    simulations = options.get("simulations", signature(function).parameters["simulations"].default)
+    build = partial(problem_of, **{k: v for k, v in options.items() if k in signature(problem_of).parameters})
+    if function is ceda_test:
+        build = partial(build, tests=[bins.statistic(options.get("bins", "ward"), options.get("k"))])
+    return Bootstrapped(partial(_verdict, test), build, simulations)
 
 
 def _verdict(test: Callable, sample: Any, rng: np.random.Generator) -> dict[str, float]:

@@ -6,8 +6,8 @@ import os
 import sys
 import warnings
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
-from itertools import product
+from dataclasses import dataclass, replace
+from itertools import chain, product
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +23,7 @@ from gofkit.names import by_label, unknown
 from gofkit.progress import progress as with_progress
 from gofkit.samples import MAX_VALUES, whole_number
 from gofkit.studies.checkpoints import fingerprint, kept_seed, users_file
+from gofkit.studies.shared import PER_NULL, Bootstrapped, SharedNull
 
 MAX_REPLICATIONS = 1_000_000  # The table has a row for each.
 BLOCK = 25  # Replications that are sent to a worker, and saved, at a time: a fraction of a second's work.
@@ -78,11 +79,16 @@ def replicate(
     folder, seed = None if checkpoint is None else Path(checkpoint).expanduser(), resolve_seed(rng)
     seed = kept_seed(folder, seed) if folder and rng is None else seed
     code = {id(f): fingerprint(f, label) for label, f in [*functions.items(), *samplers.items()] if folder}
+    nulls = {test: SharedNull(f, seed) for test, f in functions.items() if isinstance(f, Bootstrapped)}
     blocks = []
     for (test, function), (name, sampler), n in product(functions.items(), samplers.items(), sizes):
-        saved = folder and folder / fingerprint([code[id(function)], code[id(sampler)], name, n, seed])
-        cell = _Cell(test, function, name, sampler, n, seed, saved)
-        blocks += [(cell, range(i, min(i + BLOCK, replications))) for i in range(0, replications, BLOCK)]
+        cell = _Cell(test, function, name, sampler, n, seed)
+        shared = nulls[test].for_alternative(cell.sample, replications) if test in nulls else None
+        saved = folder and folder / fingerprint(
+            [code[id(function)], code[id(sampler)], name, n, seed, not shared]
+        )
+        cell, step = replace(cell, shared=shared, folder=saved), PER_NULL if shared else BLOCK
+        blocks += [(cell, range(i, min(i + step, replications))) for i in range(0, replications, step)]
 
     table = pd.DataFrame(_run_all(blocks, jobs, progress))
     table["error"] = table.pop("error")
@@ -105,7 +111,8 @@ class _Cell:
     sampler: Callable
     n: int
     seed: int
-    folder: Path | None
+    shared: Callable[[range], np.ndarray] | None = None  # gives a block's p-values from a shared null
+    folder: Path | None = None
 
     def sample(self, replication: int) -> Any:
         return self.sampler(self._stream("sample", replication), self.n)
@@ -114,7 +121,11 @@ class _Cell:
         return self.folder and self.folder / f"{numbers.start}-{numbers.stop}.json"
 
     def run(self, numbers: range) -> Records:
-        return [self._record(replication) for replication in numbers]
+        pvalues = self.shared(numbers) if self.shared else np.full(len(numbers), np.nan)
+        return [
+            self._record(replication) if np.isnan(p) else {"pvalue": p, "error": None}
+            for replication, p in zip(numbers, pvalues, strict=True)
+        ]
 
     def _stream(self, purpose: str, replication: int) -> np.random.Generator:
         return stream(self.seed, f"{purpose} of {self.alternative}, n = {self.n}", replication)
@@ -141,14 +152,15 @@ class _Cell:
 def _run_all(blocks: list[tuple[_Cell, range]], jobs: int, progress: bool | None) -> Records:
     files = [cell.file(numbers) for cell, numbers in blocks]
     done = {i: json.loads(file.read_text()) for i, file in enumerate(files) if file and file.exists()}
-    waiting = [
-        joblib.delayed(_run)(i, *block, os.getpid()) for i, block in enumerate(blocks) if i not in done
-    ]
+    waiting = [(i, cell, numbers, os.getpid()) for i, (cell, numbers) in enumerate(blocks) if i not in done]
+    # A block with a shared null takes less time than a worker takes to start.
+    here = (_run(*task) for task in waiting if task[1].shared)
+    sent = [joblib.delayed(_run)(*task) for task in waiting if not task[1].shared]
     # joblib keeps its workers from call to call, and they would go on running a module's old code.
     if _held_by_workers != _dates(_held_by_workers):
         get_reusable_executor(reuse=True).shutdown()
         _held_by_workers.clear()
-    results = joblib.Parallel(jobs, return_as="generator_unordered")(waiting) if waiting else []
+    results = chain(joblib.Parallel(jobs, return_as="generator_unordered")(sent) if sent else [], here)
     for i, records, held in with_progress(results, label="Study", total=len(waiting), show=progress):
         done[i] = records
         _held_by_workers.update(_dates(held - _held_by_workers.keys()))
