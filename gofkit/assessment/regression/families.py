@@ -18,6 +18,10 @@ EDGE = 1e-12  # How near a count's mean may come to the end of its range. It kee
 
 @dataclass(frozen=True, eq=False)
 class Family(ABC):
+    """Each has `tails` and `simulate` as a fit has, the `quantile` at a normal score, and by row the
+    `log_likelihood`, without the terms that don't depend on the mean.
+    """
+
     mean: np.ndarray  # (samples, rows), on the recorded scale: successes, not their share
     #: (samples, 1): the normal's variance, the gamma's squared coefficient of variation, or the negative
     #: binomial's alpha.
@@ -31,20 +35,6 @@ class Family(ABC):
     @property
     @abstractmethod
     def variance(self) -> np.ndarray: ...
-
-    @abstractmethod
-    def log_likelihood(self, y: Any) -> np.ndarray:
-        """By row, without the terms that don't depend on the mean."""
-
-    @abstractmethod
-    def tails(self, x: np.ndarray) -> Tails: ...
-
-    @abstractmethod
-    def quantile(self, z: np.ndarray) -> np.ndarray:
-        """The response whose normal score is z."""
-
-    @abstractmethod
-    def simulate(self, rng: np.random.Generator, shape: tuple[int, int]) -> np.ndarray: ...
 
     def pearson(self, y: np.ndarray) -> np.ndarray:
         return (y - self.mean) / np.sqrt(self.variance)

@@ -6,7 +6,6 @@ So each likely cause is put into the model, the one that explains most is named,
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import combinations, product
 from typing import Self
 
 import numpy as np
@@ -14,7 +13,7 @@ import pandas as pd
 from scipy import special
 
 from gofkit.assessment.regression.families import Binomial
-from gofkit.assessment.regression.next_steps import best_change
+from gofkit.assessment.regression.model import Design
 from gofkit.assessment.regression.predictors import FITTED, OFFSET, Predictor, told_apart
 from gofkit.assessment.regression.statistics import RowResiduals
 from gofkit.core.bootstrap import score
@@ -31,6 +30,8 @@ SHAPES = {
     "skewness": [("skew", "are skewed to the left"), ("skew", "are skewed to the right")],
     "kurtosis": [("light_tails", "have light tails"), ("heavy_tails", "have heavy tails")],
 }
+#: The powers of Box and Cox's family that are easy to interpret.
+POWERS = {0: "take logarithms: np.log({})", 0.5: "take roots: np.sqrt({})", -1: "take reciprocals: I(1 / {})"}
 
 
 def find_departures(r: RowResiduals, rows: pd.Index, response: str, verdict: Verdict) -> list[TableFinding]:
@@ -107,20 +108,16 @@ class RejectedRegression:
             columns = np.arange(r.n)[:, None] == self.outlying[0]
         else:
             return None
-        fit = r.fit.model.with_columns(columns[:, : max(1, r.fit.model.design.df // 2)]).fit(r.y)
-        r, usual = (
+        model, old = r.fit.model, r.fit.model.design
+        design = Design.of(np.hstack([old.basis, columns[:, : max(1, old.df // 2)]]), old.weights)
+        fit = replace(model, design=design, start=design.project(model.start @ old.basis.T)).fit(r.y)
+        r, observed = (
             RowResiduals(fit, r.y, r.ranks, replace(r.candidates, fit=fit)),
             np.median(self.verdict.simulated, axis=0),
         )
-        # A binary response's largest residual depends on its fitted chances, so its simulations no longer apply.
-        usable = [
-            fit.ok.all() and not (fit.model.binary and each.name == "outlier")
-            for each in self.verdict.statistics
-        ]
-        observed = np.where(usable, score(self.verdict.statistics, r)[0], usual) if any(usable) else usual
-        return replace(
-            self, r=r, verdict=replace(self.verdict, observed=np.where(np.isnan(observed), usual, observed))
-        )
+        if fit.ok.all():  # Otherwise nothing is left to find.
+            np.copyto(observed, scores := score(self.verdict.statistics, r)[0], where=~np.isnan(scores))
+        return replace(self, r=r, verdict=replace(self.verdict, observed=observed))
 
     @property
     def mostly_zeros(self) -> bool:
@@ -140,13 +137,10 @@ class RejectedRegression:
 
     def curve(self, pvalue: float) -> TableFinding:
         (x,), evidence = self._strongest("curve")
-        bins = x.bins()
-        ranges = {
-            x.where(rows): rows
-            for i, j in combinations(range(bins.max() + 2), 2)
-            for rows in [(i <= bins) & (bins < j)]
-        }
-        rows, seen, expected, words = self._worst(ranges)
+        weights = x.smoother()  # The range is around the point where the smooth is most significant.
+        peak = weights[:, np.argmax(abs(self.r.fit.pearson @ weights) / np.linalg.norm(weights, axis=0))]
+        rows = peak > peak.max() / 3
+        seen, expected, words = self._worst({x.where(rows): rows})
         lead = (
             "the response does not follow the offset" if x.name == OFFSET else f"a missed curve in {x.name}"
         )
@@ -169,8 +163,10 @@ class RejectedRegression:
 
     def interaction(self, pvalue: float) -> TableFinding:
         (a, b), evidence = self._strongest("interaction")
-        cells = product(*(np.unique(bins)[:, None] == bins for bins in (a.bins(3), b.bins(3))))
-        _, seen, expected, words = self._worst({f"{a.where(i)} and {b.where(j)}": i & j for i, j in cells})
+        cells = {
+            f"{i} and {j}": in_a & in_b for i, in_a in a.parts(3).items() for j, in_b in b.parts(3).items()
+        }
+        seen, expected, words = self._worst(cells)
         text, step = (
             f"a missed interaction of {a.name} and {b.name}: {words}",
             best_change(self.r, self.response, a, b),
@@ -281,8 +277,8 @@ class RejectedRegression:
         terms, evidence = getattr(self.r.candidates, kind), self.r.evidence(kind)[0]
         return terms.along[terms.strongest(evidence)], np.sqrt(2 * evidence.max(initial=0))
 
-    def _worst(self, subsets: dict[str, np.ndarray]) -> tuple[np.ndarray, float, float, str]:
-        """The rows whose mean residual is clearest, their mean response, the model's, and all that in words."""
+    def _worst(self, subsets: dict[str, np.ndarray]) -> tuple[float, float, str]:
+        """In the subset whose mean residual is clearest: the mean response, the model's, and both in words."""
         fit = self.r.fit
         where, rows = max(
             subsets.items(), key=lambda each: (fit.pearson[0] @ each[1]) ** 2 / max(each[1].sum(), 1)
@@ -292,4 +288,59 @@ class RejectedRegression:
             for y in (fit.response, fit.distribution.mean)
         )
         a, b = told_apart(seen, expected)
-        return rows, seen, expected, f"where {where}, {self.response} averages {a}, and the model expects {b}"
+        return seen, expected, f"where {where}, {self.response} averages {a}, and the model expects {b}"
+
+
+def best_change(
+    r: RowResiduals, response: str, x: Predictor | None = None, by: Predictor | None = None
+) -> str:
+    """The change with the least BIC: a curve in `x`, its interaction `by` another, or a power of the response.
+
+    Empty if there is none to make. A GLM is judged by its working response.
+    """
+    if not r.candidates:
+        return ""
+    model, y, weights = r.fit.model, r.fit.response[0], r.fit.root_weights[0]
+    columns, working = (
+        model.design.basis @ model.design.triangle,
+        r.fit.predictor[0] - model.offset + r.fit.pearson[0] / weights,
+    )
+
+    def bic(response: np.ndarray, *columns: np.ndarray) -> float:
+        design = Design.of(np.hstack(columns), weights**2)
+        return r.n * np.log(np.sum((weights * design.residuals(response)) ** 2)) - design.df * np.log(r.n)
+
+    if x and by:
+        scores = {f"add {x.written}:{by.written} to the formula": bic(working, columns, x.times(by))}
+    else:
+        scores = {
+            "": bic(working, columns) - np.log(r.n),
+            "add an intercept": bic(working, columns, np.ones((r.n, 1))),
+        }
+    if x and not by and x.name not in (FITTED, OFFSET):
+        powers = x.columns ** [2, 3, 4, 5]  # as flexible as a spline with five degrees of freedom
+        scores[f"add I({x.written}**2) to the formula"] = bic(working, columns, powers[:, :1])
+        scores[f"use the spline bs({x.written}, df=5) for {x.written}"] = bic(working, columns, powers)
+        logs, logged = _logarithms(columns, [x])
+        scores[f"use {logs} for {x.written}"] = bic(working, logged)
+        del scores[""]
+    if model.linear and y.min() > 0 and not model.offset.any():
+        mean = np.exp(np.log(y).mean())  # Scaling by the geometric mean takes the place of the Jacobian.
+        powered = {
+            words.format(response): mean * special.boxcox(y / mean, power) for power, words in POWERS.items()
+        }
+        scores |= {words: bic(values, columns) for words, values in powered.items()}
+        logs, logged = _logarithms(columns, r.candidates.given)
+        scores[f"{POWERS[0].format(response)}, with {logs}"] = bic(mean * np.log(y), logged) + 2
+    return min(scores, key=scores.__getitem__)
+
+
+def _logarithms(columns: np.ndarray, predictors: list[Predictor]) -> tuple[str, np.ndarray]:
+    """The design with the logarithm of each positive predictor that has a column of its own, and their names."""
+    logged, names = columns.copy(), []
+    for x in predictors:
+        own = np.isclose(columns.T, x.values, atol=0).all(axis=1)
+        if own.any() and x.values.min() > 0:
+            logged[:, own] = np.log(x.values)[:, None]
+            names.append(f"np.log({x.written})")
+    return ", ".join(names), logged

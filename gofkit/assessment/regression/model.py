@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import linalg, special
 
-from gofkit.assessment.regression.families import Family, NegativeBinomial, Normal
+from gofkit.assessment.regression.families import NegativeBinomial, Normal
 from gofkit.core.observations import Intervals, Observations, Tails
 from gofkit.models.fitting.newton import maximize
 
@@ -71,7 +71,7 @@ class Design:
 @dataclass(frozen=True, eq=False)
 class Regression:
     design: Design
-    family: type[Family]
+    family: Any  # a class from `families`
     link: Any  # from statsmodels; None for the identity
     offset: np.ndarray
     start: np.ndarray  # coordinates in the design's basis, as a batch of one
@@ -88,11 +88,6 @@ class Regression:
         """What the inverse link is multiplied by to give the mean."""
         return self.design.weights if self.family.discrete else 1.0
 
-    def with_columns(self, columns: np.ndarray) -> Self:
-        """A larger model that starts where this one does."""
-        design = Design.of(np.hstack([self.design.basis, columns]), self.design.weights)
-        return replace(self, design=design, start=design.project(self.start @ self.design.basis.T))
-
     def at(self, y: np.ndarray, coordinates: np.ndarray, dispersion: np.ndarray) -> "RegressionFit":
         """The model with these parameters. Its mean is NaN where the link leaves the family's range."""
         predictor = coordinates @ self.design.basis.T + self.offset
@@ -108,7 +103,7 @@ class Regression:
         if self.family is NegativeBinomial and self.fits_dispersion:
             # Its coefficients depend on alpha, but so weakly that a second round is enough.
             return self.refit(y.values, fit.coordinates, fit.distribution.dispersion)
-        return self._for_rounding(fit, y.intervals) if y.intervals and not self.family.discrete else fit
+        return self._for_rounding(fit, y.intervals) if y.intervals and self.family is Normal else fit
 
     def refit(self, y: np.ndarray, start: np.ndarray, dispersion: np.ndarray) -> "RegressionFit":
         """The coefficients by least squares or by Fisher scoring, and then the dispersion."""
@@ -127,21 +122,22 @@ class Regression:
             fit = self.at(y, self.design.project(y - self.offset), dispersion)
         else:
             fit = self.at(y, maximize(log_likelihood, start, direction=scoring_step), dispersion)
-        return fit.with_fitted_dispersion()
+        if self.fits_dispersion:
+            return replace(fit, distribution=fit.distribution.with_fitted_dispersion(y, self.design.df))
+        return fit
 
     def _for_rounding(self, fit: "RegressionFit", cells: Intervals) -> "RegressionFit":
-        """The EM algorithm for a normal response, and Sheppard's correction for a gamma response."""
-        if self.family is not Normal:
-            added = np.minimum((cells.high - cells.low) ** 2 / 12 / fit.distribution.variance, 0.9)
-            return fit.with_dispersion_times(1 - added.mean(axis=1, keepdims=True))
+        """The EM algorithm for a normal response: each value becomes its expectation in its interval."""
+        nodes, weights = (each[:, None, None] for each in special.roots_sh_legendre(4))
+        points = cells.low + nodes * (cells.high - cells.low)
         for _ in range(EM_STEPS):
             before = fit.distribution
-            z, variance = _truncated_normal(before.pearson(cells.low), before.pearson(cells.high))
-            fit = self.refit(before.quantile(z), fit.coordinates, before.dispersion)
-            change = fit.distribution.dispersion / before.dispersion
-            within = variance.mean(axis=1, keepdims=True)
-            fit = fit.with_dispersion_times(1 + within / change)
-            if not (abs(change + within - 1) > 0.05 / np.sqrt(self.design.df)).any():
+            chances = special.softmax(before.log_likelihood(points) + np.log(weights), axis=0)
+            fit = self.refit(np.sum(chances * points, axis=0), fit.coordinates, before.dispersion)
+            within = np.sum(chances * (points - fit.response) ** 2, axis=0) * before.weights
+            dispersion = fit.distribution.dispersion + within.mean(axis=1, keepdims=True)
+            fit = replace(fit, distribution=replace(fit.distribution, dispersion=dispersion))
+            if not (abs(dispersion / before.dispersion - 1) > 0.05 / np.sqrt(self.design.df)).any():
                 break
         return fit
 
@@ -152,7 +148,7 @@ class RegressionFit:
     response: np.ndarray  # for a rounded normal response, each value's expectation in its interval
     coordinates: np.ndarray
     predictor: np.ndarray  # the linear predictor
-    distribution: Family
+    distribution: Any  # of the model's family
 
     @property
     def params(self) -> dict[str, np.ndarray]:
@@ -196,35 +192,15 @@ class RegressionFit:
         return np.sum(self.pearson**2) / max(self.model.design.df, 1)
 
     @cached_property
-    def studentised(self) -> Family:
+    def studentised(self) -> Any:
         """The distribution that the residuals are read from. In a linear model, leverage narrows it."""
         if not self.model.linear:
             return self.distribution
         design = self.model.design
         return replace(self.distribution, weights=design.weights / np.maximum(1 - design.leverage, 1e-6))
 
-    def with_fitted_dispersion(self) -> Self:
-        if not self.model.fits_dispersion:
-            return self
-        fitted = self.distribution.with_fitted_dispersion(self.response, self.model.design.df)
-        return replace(self, distribution=fitted)
-
-    def with_dispersion_times(self, factor: np.ndarray) -> Self:
-        scaled = replace(self.distribution, dispersion=self.distribution.dispersion * factor)
-        return replace(self, distribution=scaled)
-
     def simulate(self, rng: np.random.Generator, shape: tuple[int, int]) -> np.ndarray:
         return self.distribution.simulate(rng, shape)
 
     def tails(self, x: np.ndarray) -> Tails:
         return self.studentised.tails(x)
-
-
-def _truncated_normal(low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The mean and variance of a standard normal in each interval."""
-    side = np.where(low + high > 0, -1, 1)  # Mirrored into the lower tail, where the cdf is accurate.
-    a, b = np.minimum(side * low, side * high), np.maximum(side * low, side * high)
-    mass = (special.ndtr(b) - special.ndtr(a)) * np.sqrt(2 * np.pi)
-    at_a, at_b = np.exp(-a * a / 2) / mass, np.exp(-b * b / 2) / mass
-    mean = np.where(mass > 1e-250, at_a - at_b, b)
-    return side * mean, np.nan_to_num(1 + a * at_a - b * at_b - mean**2).clip(0, 1)

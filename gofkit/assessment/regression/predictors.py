@@ -10,6 +10,7 @@ import pandas as pd
 from scipy import special
 
 FITTED, OFFSET = "the fitted value", "the offset"
+BANDWIDTH = 0.1  # As a share of the rows. It follows a curve with two bends, and smooths away more.
 
 # In a formula: a name in Q("...") or in backticks, or a bare one that is no function, module or keyword.
 NAME = re.compile(
@@ -34,11 +35,23 @@ class Predictor:
         steps = np.rint((self.values - self.values.min()) / np.ptp(self.values) * 1e11)
         return (pd.Series(steps).rank().to_numpy() - 0.5) / len(steps)
 
-    def bins(self, most: int | None = None) -> np.ndarray:
+    def bins(self, most: int) -> np.ndarray:
         """Each row's level, or its bin among about equal ones, counting from 0. Ties stay together."""
-        most = most or int(np.clip(np.sqrt(len(self.values)) / 2, 3, 15))
         few = self.levels or len(np.unique(self.ranks)) <= most
         return np.unique(self.ranks if few else np.floor(most * self.ranks), return_inverse=True)[1]
+
+    def parts(self, most: int) -> dict[str, np.ndarray]:
+        """The rows of each bin, by its description."""
+        bins = self.bins(most)
+        return {self.where(bins == i): bins == i for i in range(bins.max() + 1)}
+
+    def smoother(self, rows: Any = True) -> np.ndarray:
+        """The weights of these rows in each level's mean, or in kernel means at 15 points along the ranks."""
+        points = np.unique(self.ranks) if self.levels else np.linspace(0, 1, 15)
+        distances = np.subtract.outer(points, self.ranks) / (1e-12 if self.levels else BANDWIDTH)
+        weights = np.exp(-(distances**2) / 2) * rows
+        weights = weights[weights.sum(axis=1) > 0.5]
+        return weights.T / weights.sum(axis=1)
 
     def where(self, rows: np.ndarray) -> str:
         """In words, the level or the range that these rows share."""

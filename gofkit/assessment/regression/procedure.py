@@ -1,21 +1,21 @@
 """From a fitted statsmodels model, or a user's own, to its verdict."""
 
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
+from gofkit.assessment.regression import plots
 from gofkit.assessment.regression.dependence import CorrelatedRows, find_correlation
 from gofkit.assessment.regression.families import Normal
 from gofkit.assessment.regression.findings import find_departures
 from gofkit.assessment.regression.reading import read_result
-from gofkit.assessment.regression.result import RegressionAssessment
 from gofkit.assessment.regression.statistics import RowResiduals, battery
 from gofkit.assessment.regression.terms import MOST_VALUES, Candidates
-from gofkit.assessment.result import assessed
+from gofkit.assessment.result import Assessment, assessed
 from gofkit.assessment.variable.classical import kolmogorov_smirnov
 from gofkit.core.batches import check_simulations, serial_blas
 from gofkit.core.bootstrap import Problem, RefitsFailed
@@ -26,6 +26,8 @@ from gofkit.core.ranks import Ranks
 from gofkit.core.runner import Outcome, run
 from gofkit.core.seeds import Seed, resolve_seed, stream
 from gofkit.names import label_of
+from gofkit.plots.order import RowOrder
+from gofkit.plots.page import Layout
 from gofkit.samples import as_variable
 from gofkit.sampling.dependence import dependence_allowance
 from gofkit.sampling.grids import Grid
@@ -35,17 +37,41 @@ WHOLE_NUMBERS = Precision(Grid(1.0))
 FINE = 0.05  # In SDs of normal errors. Rounding to a smaller step adds under 0.03% to their variance.
 
 
-@dataclass(frozen=True)
-class Rounding:
-    """The `Recording` of values that stay in the order of their rows."""
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class RegressionAssessment(Assessment):
+    """Its findings also have `columns`, the predictors at fault, and `rows`, the outliers' index labels."""
 
-    precision: Precision
+    estimates: pd.DataFrame  #: By coefficient, its estimate, se, and the 95% interval from low to high.
+    #: By index label, each row's quantile residual: its place in its fitted distribution, as a normal score.
+    residuals: pd.Series
+    problem: Problem
+    groups: np.ndarray | None = None  # each row's label
 
-    def record(self, y: Observations, rng: np.random.Generator) -> Observations:
-        return self.observe(self.precision.round(y.values, rng) if self.precision.heaping else y.values)
+    _measured = ""  # The residuals' distance says nothing of a missed curve. Each finding gives its own size.
 
-    def observe(self, values: np.ndarray) -> Observations:
-        return Precision(self.precision.grid).observe(Observations(values))
+    @property
+    def response(self) -> str | None:
+        return self.name
+
+    @cached_property
+    def bands(self) -> dict[Any, list[pd.DataFrame]]:
+        """What the figures show. The predictors at fault are known only now, so this simulates again."""
+        with np.errstate(all="ignore"):
+            return plots.simulate_bands(self)
+
+    @cached_property
+    def row_order(self) -> RowOrder | None:
+        """The residuals as `dependence` was found in them."""
+        return RowOrder.of(self.residuals, "quantile residual", self.groups, self.dependence)
+
+    def _figures(self) -> dict[str, Any]:
+        return super()._figures() | {"qq": plots.qq}
+
+    def _layout(self) -> Layout:
+        panels = [partial(plots.trend, shown=each) if each else plots.qq for each in self.bands]
+        return Layout(
+            panels, len(panels) if len(panels) < 4 else 2, (4.1, 3.8), self._heading(), self.row_order
+        )
 
 
 def assess_regression(
@@ -65,7 +91,7 @@ def assess_regression(
             data.fit, Observations(y), Ranks.every(y.size), Candidates(data.fit, data.predictors)
         )
         found = find_correlation(r, dependence if data.ordered else None, data.groups)
-        distinct = y[0, np.unique(found.source, return_index=True)[1]] if found else y[0]
+        distinct = found.distinct(y[0]) if found else y[0]
         precision = WHOLE_NUMBERS if model.family.discrete else find_precision(np.sort(distinct), resolution)
         problem = partial(_problem, model, r, data.rows, data.response, tests, precision)
         try:
@@ -152,13 +178,13 @@ def _problem(
     found: CorrelatedRows | None,
 ) -> Problem:
     """`exact` are the residuals of the response as it stands, with independent rows."""
-    n, y, candidates, recording = exact.n, exact.y.values, exact.candidates, Rounding(precision)
+    n, y, candidates, recording = exact.n, exact.y.values, exact.candidates, precision
     if (
         exact.family is Normal
         and np.max(np.diff(precision.cell(y), axis=0) ** 2 / exact.fit.distribution.variance) < FINE**2
     ):
-        recording = Rounding(Precision())
-    data = recording.observe(y)
+        recording = Precision()
+    data = recording.observe(Observations(y))
     fit = model.fit(data)
     if found:
         candidates = replace(

@@ -13,7 +13,7 @@ from gofkit.assessment.regression.model import SEPARATED, Design, Regression, Re
 from gofkit.assessment.regression.predictors import OFFSET, Predictor, named_in
 from gofkit.core.findings import first_few
 from gofkit.core.observations import Observations
-from gofkit.samples import MAX_VALUES
+from gofkit.samples import MAX_VALUES, group_labels, split_groups
 
 #: By model: its family, its link, and the keywords that it uses. statsmodels stores any other and ignores it.
 MODELS = {
@@ -34,7 +34,7 @@ FAMILIES: dict[str, type[families.Family]] = {
 }
 LEAST_DF = 3  # Fewer residual degrees of freedom show no shape.
 INFLUENTIAL = 1  # The usual threshold for Cook's distance.
-UNCONVERGED = 0.1  # A fit whose log-likelihood is this far below the maximum is half a standard error off.
+UNCONVERGED = 0.5  # In standard errors, from statsmodels's estimates to the maximum.
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,9 +71,11 @@ def read_result(result: Any, groups: Any = None) -> RegressionData:
     positions = np.delete(np.arange(len(y) + len(missing)), missing)
     rows = pd.Index(positions) if given.data.row_labels is None else given.data.row_labels
     frame = _frame(result, rows, positions)
-    labels = (
-        None if groups is None else _group_labels(groups, frame, given.data.row_labels, positions, missing)
-    )
+    if np.ndim(groups) and len(groups) == len(y) + len(missing) and not isinstance(groups, pd.Series):
+        groups = np.asarray(groups)[positions]
+    if isinstance(groups, str) and frame is None:
+        raise ValueError("the model has no data frame, or it was edited after fit(): give groups as labels")
+    labels = group_labels(split_groups(pd.DataFrame(frame, rows), groups)[1], ones > 0)
     response = re.sub(r"""^Q\((['"])(.*)\1\)$""", r"\2", str(np.ravel(given.endog_names)[0]))
     binary = family is families.Binomial and (weights[counts > 0] == 1).all()
     y = _response(y, weights, counts, family, rows, response)
@@ -101,11 +103,14 @@ def read_result(result: Any, groups: Any = None) -> RegressionData:
         None if isinstance(link, links.Identity) else link,
         offset[used],
         design.project(x[used] @ np.asarray(result.params)[: x.shape[1]])[None],
-        1.0 if kind else getattr(given.family, "alpha", 1.0),
+        getattr(getattr(given, "family", None), "alpha", result.scale or 1),
         not family.discrete or options.get("loglike_method") == "nb2",
         binary,
     )
-    fit, converged = _maximum(model, y)
+    fit = _maximum(model, y, getattr(result, "converged", True))
+    converged = (
+        np.linalg.norm((fit.coordinates - model.start) @ design.basis.T * fit.root_weights) < UNCONVERGED
+    )
     if not converged and kind == "Gaussian":
         raise ValueError("the model's arrays were changed after its fit(): fit it again")
     names = pd.Index(given.exog_names[: x.shape[1]], name="coefficient")
@@ -206,25 +211,13 @@ def _require_residuals(design: Design, family: Any) -> None:
         )
 
 
-def _maximum(model: Regression, y: np.ndarray) -> tuple[RegressionFit, bool]:
-    """The fit, from statsmodels's estimates or a constant if that is better, and whether they had reached it."""
-
-    def log_likelihood(coordinates: np.ndarray, dispersion: Any) -> float:
-        return model.at(y[None], coordinates, dispersion).distribution.log_likelihood(y).sum()
-
-    start, dispersion = model.start, np.full((1, 1), model.dispersion)
-    if model.link:
+def _maximum(model: Regression, y: np.ndarray, converged: bool) -> RegressionFit:
+    """From statsmodels's estimates if they had `converged`, and otherwise from a constant mean."""
+    if model.link and not converged:
         level = model.link(np.mean(y / model.size)) - model.offset.mean()
-        constant = model.design.project(np.full((1, len(y)), level))
-        if not log_likelihood(start, dispersion) >= np.nan_to_num(
-            log_likelihood(constant, dispersion), nan=-np.inf
-        ):
-            start = constant
-    fit = model.at(y[None], start, dispersion).with_fitted_dispersion()
-    for _ in range(2):
-        fit = replace(model, start=fit.coordinates, dispersion=fit.distribution.dispersion.item()).fit(
-            Observations(y[None])
-        )
+        model = replace(model, start=model.design.project(np.full((1, len(y)), level)))
+    fit = model.fit(data := Observations(y[None]))
+    fit = replace(model, start=fit.coordinates, dispersion=fit.distribution.dispersion.item()).fit(data)
     if fit.exact.all():
         why = (
             "the predictors separate its outcomes completely" if model.family.discrete else "no error is left"
@@ -232,10 +225,7 @@ def _maximum(model: Regression, y: np.ndarray) -> tuple[RegressionFit, bool]:
         raise ValueError(f"the model fits every row exactly ({why}), so there is nothing to test")
     if not fit.ok.all():
         raise ValueError("the model's fit does not converge on these data: try another link, or fewer terms")
-    after, before = (
-        log_likelihood(each, fit.distribution.dispersion) for each in (fit.coordinates, model.start)
-    )
-    return fit, after - before < UNCONVERGED
+    return fit
 
 
 def _separated(fit: RegressionFit) -> np.ndarray:
@@ -267,40 +257,10 @@ def _frame(result: Any, rows: pd.Index, positions: np.ndarray) -> pd.DataFrame |
     """The fitted rows of a formula's data. None if they have been edited, and no longer give the fit."""
     with suppress(Exception):  # The formula is the user's code, and can fail in any way on edited data.
         frame = pd.DataFrame(result.model.data.frame)
-        frame = (frame.loc[rows] if frame.index.is_unique else frame.iloc[positions]).reset_index(drop=True)
+        frame = frame.loc[rows] if frame.index.is_unique else frame.iloc[positions]
         if np.allclose(result.predict(frame), result.predict(result.model.exog, transform=False), 1e-9, 0):
             return frame
     return None
-
-
-def _group_labels(
-    groups: Any, frame: Any, rows: pd.Index | None, positions: np.ndarray, missing: list
-) -> np.ndarray:
-    if isinstance(groups, str):
-        if groups not in getattr(frame, "columns", ()):
-            raise ValueError(
-                f"the model's data, as they were fitted, have no column {groups!r}: give groups a label for each row"
-            )
-        groups = frame[groups].to_numpy()
-    if np.ndim(groups) != 1:
-        raise ValueError("groups must be a column's name, or one label for each row")
-    labels = pd.Series(groups)
-    if (
-        isinstance(groups, pd.Series)
-        and rows is not None
-        and labels.index.is_unique
-        and rows.isin(labels.index).all()
-    ):
-        labels = labels.loc[rows]
-    elif len(labels) == len(positions) + len(missing):
-        labels = labels.iloc[positions]
-    elif len(labels) != len(positions):
-        raise ValueError(f"groups has {len(labels):,} labels for {len(positions):,} rows")
-    if labels.isna().any():
-        raise ValueError(
-            f"groups has no label in row {(positions if rows is None else rows)[labels.isna().argmax()]}"
-        )
-    return labels.to_numpy()
 
 
 def _predictors(variables: pd.DataFrame, formula: str, model: Regression) -> list[Predictor]:
