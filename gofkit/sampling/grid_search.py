@@ -8,7 +8,7 @@ import numpy as np
 
 from gofkit.sampling.grids import LOGARITHMS, Grid
 
-OFF_GRID = 0.02  # How far off its grid, in steps, storage in single precision may leave a value.
+SINGLE_PRECISION = 3e-7  # The relative error of a number that was stored in 32 bits.
 TRIAL = 10_000  # Of many points, this many are tried first, since most searches fail on them.
 
 
@@ -25,41 +25,41 @@ def given_grid(points: np.ndarray, resolution: object) -> Grid:
     return grid
 
 
-def even_grid(points: np.ndarray, tied: bool, error: float = 0.0) -> Grid | None:
-    """Multiples of one step, plus a constant. Each point may be off by `error`, from a later rounding.
-
-    Mostly `tied` values must lie on some grid, so less evidence will do for them.
-    """
-    if len(points) > TRIAL and not even_grid(points[len(points) // 2 - TRIAL // 2 :][:TRIAL], tied, error):
+def even_grid(points: np.ndarray, tied: bool) -> Grid | None:
+    """Multiples of one step, plus a constant. Mostly `tied` values need less evidence of it."""
+    if len(points) > TRIAL and not even_grid(points[len(points) // 2 - TRIAL // 2 :][:TRIAL], tied):
         return None
-    gaps = np.diff(points)
-    for step in (gaps[gaps < 1.6 * gaps.min()].mean(), _divisor(gaps)):
-        slack = step and np.clip(1.1 * error / step, OFF_GRID, 0.25)  # Past a quarter, gaps are miscounted.
-        if step and (grid := _fit_grid(points, gaps, step, slack, 1e-2 if tied and not error else 1e-6)):
-            return grid
-    return None
+    gaps, size, level = np.diff(points), np.abs(points).max(), 1e-2 if tied else 1e-6
+    smallest = gaps[gaps < 1.6 * gaps.min()].mean()
+    if grid := _fit_grid(
+        points, smallest, min(SINGLE_PRECISION * size + smallest / 1_000, smallest / 50), level
+    ):
+        return grid
+    # Some divisor of the gaps nearly fits any values, so only a decimal one may be as inexact as 32 bits.
+    step = _divisor(gaps)
+    error = SINGLE_PRECISION if abs(float(f"{step:.2g}") - step) < step / 1_000 else 1e-13
+    return _fit_grid(points, step, min(error * size, step / 50), level) if step else None
 
 
 def other_grids(points: np.ndarray, last_digit: float) -> Iterator[Grid | None]:
-    """Candidates for values that tie too often for their last digit: another step, and logarithms."""
-    if last_digit:
-        yield even_grid(points, False, last_digit / 2)
+    """For values that tie too often for their `last_digit`: a step in other units, and logarithms."""
+    if (step := np.median(np.diff(points))) > 2 * last_digit > 0:
+        yield _fit_grid(points, step, 0.55 * last_digit, 1e-6)
     # Powers of 2 or 10 always lie on a grid, and so do any values over too many steps for floating point.
     for name, base in LOGARITHMS.items() if (points % 1).any() else ():
         plain = np.exp(np.clip(points * base, -200, 200))
-        if 1e-50 < plain[0] and plain[-1] < min(1e15, 1e12 * np.diff(plain).min()):
-            for grid in (
-                significant_digits(plain),
-                even_grid(plain, False, plain[-1] * base * last_digit / 2),
-            ):
-                yield grid and replace(grid, transform=name)
+        if plain[0] > 1e-50 and plain[-1] < min(1e15, 1e12 * np.diff(plain).min()):
+            slack = plain[-1] * base * (0.55 * last_digit + SINGLE_PRECISION * np.abs(points).max())
+            grid = significant_digits(plain) or even_grid(plain, False)
+            grid = grid or _fit_grid(plain, np.quantile(np.diff(plain), 0.25), slack, 1e-6)
+            yield grid and replace(grid, transform=name)
 
 
 def significant_digits(points: np.ndarray) -> Grid | None:
     """Instruments and spreadsheets often keep a few significant digits, so that big values are coarser."""
     sizes = np.abs(points[points != 0][:: 1 + len(points) // 1_000_000])
     # Up to five digits survive single precision. Programs print up to nine.
-    for most_digits, error in ((5, 3e-7), (9, 1e-14)):
+    for most_digits, error in ((5, SINGLE_PRECISION), (9, 1e-14)):
         decades, needed = np.floor(np.log10(sizes * (1 + error))), np.full(len(sizes), np.inf)
         for digits in range(most_digits, 0, -1):
             scaled = sizes / 10 ** (decades + 1 - digits)
@@ -80,15 +80,16 @@ def _divisor(gaps: np.ndarray) -> float:
     steps = smallest[0] / np.arange(1, 1_001)
     for gap in smallest[1:]:  # Each gap makes the candidates more precise for the next.
         multiples = np.rint(gap / steps)
-        steps = gap / multiples[np.abs(gap / steps - multiples) < OFF_GRID]
+        steps = gap / multiples[np.abs(gap / steps - multiples) < 0.02]
         if not len(steps):
             return 0.0
     errors = np.abs(smallest / steps[:, None] - np.rint(smallest / steps[:, None])).max(axis=1)
     return steps[np.argmax(errors <= 4 * errors.min() + 1e-6)]
 
 
-def _fit_grid(points: np.ndarray, gaps: np.ndarray, step: float, slack: float, level: float) -> Grid | None:
-    """The grid of about this step by least squares, unless chance puts points so near it at this `level`."""
+def _fit_grid(points: np.ndarray, step: float, slack: float, level: float) -> Grid | None:
+    """The least-squares grid of about this step, if all points are within `slack` of it and not by chance."""
+    gaps = np.diff(points)
     for reach in (2, 30, 1_000):  # Short gaps first: a long one can be miscounted while the step is rough.
         near = gaps[gaps < reach * max(step, gaps.min())]
         step = near.sum() / max(1, np.rint(near / step).sum())
@@ -97,9 +98,9 @@ def _fit_grid(points: np.ndarray, gaps: np.ndarray, step: float, slack: float, l
     step = np.cov(index, offsets)[0, 1] / index.var(ddof=1)
     residuals = offsets - step * index
     error = np.ptp(residuals) / (2 * step)
-    if error > slack or (2 * error) ** (len(points) - 2) * gaps.min() / step > level:
+    if error > min(slack / step, 0.25) or (2 * error) ** (len(points) - 2) * gaps.min() / step > level:
         return None
-    plain = float(f"{step:.4g}")
-    if np.abs(points / plain - np.rint(points / plain)).max() < 1e-3 and abs(plain / step - 1) < 1e-3:
-        return Grid(plain)
+    for plain in (float(f"{step:.{digits}g}") for digits in range(1, 5)):  # Multiples of a short decimal.
+        if np.abs(points - plain * (index + np.rint(points[middle] / plain))).max() <= slack:
+            return Grid(plain)
     return Grid(float(step), float(points[middle] + residuals.mean()))

@@ -31,6 +31,20 @@ class Heaping:
     def holds(self, points: np.ndarray) -> np.ndarray:
         return self.fine.index(self.coarse.snap(points)) == self.fine.index(points)
 
+    def explains(self, ties: Ties) -> bool:
+        """Whether the heaps fit the coarse grid, and all counts the fine one once the heaps are scaled down."""
+        heaps, fine_share = self.holds(ties.points), 1 - self.coarse_share
+        scaled = Ties(ties.points, ties.counts * np.where(heaps, fine_share, 1))
+        level = 0.005  # It is strict, because heaps that are taken literally are always rejected.
+        return Ties(ties.points[heaps], ties.counts[heaps]).fit(self.coarse, level) and scaled.fit(
+            self.fine, level
+        )
+
+    @property
+    def coarse_share(self) -> float:
+        """Of the values in a heap, the share that was rounded to the coarse grid."""
+        return self.share / (self.share + (1 - self.share) * self.fine.step / self.coarse.step)
+
     def round(self, x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         return self.fine.snap(np.where(rng.random(x.shape) < self.share, self.coarse.snap(x), x))
 
@@ -55,8 +69,9 @@ class Heaping:
         """For the likelihood. A heap's cell has the mean squared width of its two kinds of rounding."""
         (low, high), (start, end) = self.fine.cell(points), self.coarse.cell(points)
         multiple = self.coarse.step / self.fine.step
-        coarse = self.share / (self.share + (1 - self.share) / multiple)
-        widening = (np.sqrt(coarse * multiple**2 + 1 - coarse) - 1) / (multiple - 1) * self.holds(points)
+        widening = (
+            (np.sqrt(1 + self.coarse_share * (multiple**2 - 1)) - 1) / (multiple - 1) * self.holds(points)
+        )
         return low + widening * (start - low), high + widening * (end - high)
 
     def tails(self, cdf: Cdf, edges: np.ndarray) -> Tails:

@@ -71,12 +71,15 @@ def find_precision(
     even = even_grid(ties.points, tied=len(ties.points) <= ties.n / 2)
     if not ties.widespread:
         return Precision(even or significant_digits(ties.points))
-    digits, closest = significant_digits(ties.points), None
-    for grid in filter(None, chain([digits or even], other_grids(ties.points, even.step if even else 0))):
+    written = [grid for grid in (significant_digits(ties.points), even) if grid]
+    last_digit, closest = written[0].width(ties.points).max() if written else 0, None
+    for grid in filter(None, chain(written, other_grids(ties.points, last_digit))):
         heaping = find_heaping(ties, grid)
-        if ties.fit(grid, heaping.holds(ties.points) if heaping else None):
+        if heaping.explains(ties) if heaping else ties.fit(grid):
             return Precision(grid, heaping)
-        closest = closest or Precision(grid, heaping, uneven=True)
+        # A grid that is neither decimal nor well filled may rest on one value, such as an imputed mean.
+        if grid.step == float(f"{grid.step:.2g}") or np.median(np.diff(grid.index(ties.points))) < 3:
+            closest = closest if closest and not heaping else Precision(grid, heaping, uneven=True)
     return closest or Precision(uneven=True)
 
 

@@ -8,6 +8,7 @@ from gofkit.sampling.serial import Autoregression
 # In AIC, what a trend and each change of level must gain on a stationary autoregression. In simulations,
 # autoregressions with coefficients up to 0.95 rarely gain so much.
 TREND_COST, SHIFT_COST = 18, 24
+NEARLY_SORTED = 0.95  # A rank correlation with the row number that stationary series hardly ever reach.
 
 
 def is_sorted(x: np.ndarray) -> bool:
@@ -16,15 +17,12 @@ def is_sorted(x: np.ndarray) -> bool:
     up, down = np.count_nonzero(moves > 0), np.count_nonzero(moves < 0)
     if not (up and down) or abs(up - down) > max((up + down) / 2, 3 * np.sqrt(up + down)):
         return True
-    values, index, counts = np.unique(x, return_inverse=True, return_counts=True)
-    # A frequency table that is written out in any order has each value in one run, and no empty cell.
-    gaps = np.diff(values)
-    if up + down + 1 == len(values) < len(x) / 2 and np.median(gaps) < 1.5 * gaps.min():
+    # A frequency table that is written out in any order has each value in one run, and few empty cells.
+    gaps = np.diff(np.unique(x))
+    if up + down == len(gaps) < len(x) / 2 and np.median(gaps) < 1.5 * gaps.min():
         return True
-    # Nine rows in ten lie within a twentieth of the file of their sorted place.
-    last, rows = counts.cumsum()[index], np.arange(len(x))
-    away = (np.maximum(last - counts[index] - at, at - last) for at in (rows, rows[::-1]))
-    return any(np.mean(distance <= len(x) / 20) >= 0.9 for distance in away)
+    ranks = np.searchsorted(np.sort(x), x)
+    return bool(abs(np.corrcoef(ranks, np.arange(len(x)))[0, 1]) > NEARLY_SORTED)
 
 
 def changing_level(z: np.ndarray, stationary: Autoregression) -> tuple[np.ndarray, tuple[int, ...]] | None:

@@ -108,14 +108,9 @@ class Autoregression:
     def fit(cls, z: np.ndarray) -> "Autoregression":
         usual = min(int(10 * np.log10(len(z))), len(z) // 4)  # R's default
         fitted, errors = cls._up_to(z, usual)
-        if (lag := season(errors)) > usual and (
-            longer := cls._up_to(z, min(lag + 2, len(z) - 2))[0]
-        ).aic < fitted.aic + lag:
-            return (
-                cls._up_to(z, min(lag + 2, len(z) - 2), least=lag)[0]
-                if len(longer.partials) < lag
-                else longer
-            )
+        if usual < (lag := season(errors)) < len(z) - 2:
+            seasonal = cls._up_to(z, lag + 2, least=lag)[0]
+            return seasonal if seasonal.aic < fitted.aic + 2 * lag else fitted
         return fitted
 
     @classmethod

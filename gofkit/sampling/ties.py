@@ -10,7 +10,7 @@ from gofkit.sampling.grids import Grid
 NEIGHBOURS = 4  # Distinct values on each side that set the local density.
 LONE_HEAPS = 2  # So few heaps are a departure from the model. More are a way of recording.
 RARE_TIES = 0.005  # As a share of the values. Fewer make no run long enough for a statistic to see.
-# The mean and variance for each cell of the sum in `has_dips`, simulated from independent normal noise.
+# The mean and variance for each cell of the sum in `_dips_pvalue`, simulated from independent normal noise.
 DIP_MOMENTS = 0.48, 1.2
 
 
@@ -47,18 +47,18 @@ class Ties:
     def quantiles(self, *shares: float) -> np.ndarray:
         return self.points[np.searchsorted(self.counts.cumsum(), self.n * np.array(shares))]
 
-    def fit(self, grid: Grid, heaps: np.ndarray | None = None) -> bool:
-        """Whether values that were rounded to this grid would tie as these do, apart from the `heaps`."""
+    def fit(self, grid: Grid, level: float = 0.05) -> bool:
+        """Whether values that were rounded to this grid would tie as these do, but for lone heaps."""
         points, counts = self.points, self.counts.copy()
         around = np.maximum(np.r_[1, counts[:-1]], np.r_[counts[1:], 1])
-        if heaps is not None:
-            counts[heaps] = np.rint(np.interp(points[heaps], points[~heaps], counts[~heaps]))
-        lone = np.argsort(np.sqrt(counts) - np.sqrt(around), kind="stable")[-LONE_HEAPS:]
-        counts[lone] = np.minimum(counts, around)[lone]
+        excess = np.sqrt(counts) - np.sqrt(around)  # 1.5 is about two standard errors of the difference.
+        lone = np.argsort(excess, kind="stable")[-LONE_HEAPS:]
+        counts[lone] = np.where(excess > 1.5, around, counts)[lone]
         widths = grid.width(points)
         cells = np.rint(np.diff(points) / (widths[1:] + widths[:-1]) * 2)
         filled = np.average(cells <= 1, weights=counts[1:] + counts[:-1]) > 0.9
-        return (filled or not _too_many_pairs(points, counts, widths)) and not _has_dips(counts, cells)
+        cells[np.abs(np.diff(np.log(widths))) > 0.5] = 4  # A change of width makes no dip.
+        return (filled or not _too_many_pairs(points, counts, widths)) and _dips_pvalue(counts, cells) > level
 
 
 def _too_many_pairs(points: np.ndarray, counts: np.ndarray, widths: np.ndarray) -> bool:
@@ -71,8 +71,8 @@ def _too_many_pairs(points: np.ndarray, counts: np.ndarray, widths: np.ndarray) 
     return bool(pairs > 1.25 * expected + 4 * np.sqrt(expected) + 3)
 
 
-def _has_dips(counts: np.ndarray, cells: np.ndarray) -> bool:
-    """Whether single cells fall below both neighbours by more than Poisson counts do.
+def _dips_pvalue(counts: np.ndarray, cells: np.ndarray) -> float:
+    """For single cells that fall below both neighbours by more than Poisson counts do.
 
     A slope, a peak or a gap of several cells has no such dip. `cells` is the distance to each next value.
     """
@@ -80,7 +80,7 @@ def _has_dips(counts: np.ndarray, cells: np.ndarray) -> bool:
     roots = 2 * np.sqrt(by_cell + 3 / 8)  # Anscombe's transform, with a variance of 1
     left, middle, right = roots[:-2], roots[1:-1], roots[2:]
     depth = ((left + right) / 2 - middle) / np.sqrt(1.5) * (middle < np.minimum(left, right))
-    # The transform needs about two values in a cell. The cap keeps one empty cell from deciding alone.
-    depth = depth[by_cell[:-2] + by_cell[1:-1] + by_cell[2:] >= 6].clip(max=4)
+    # The transform needs a few values in a cell. The cap keeps one empty cell from deciding alone.
+    depth = depth[by_cell[:-2] + by_cell[1:-1] + by_cell[2:] >= 12].clip(max=4)
     mean, variance = DIP_MOMENTS
-    return bool(special.gammaincc(len(depth) * mean**2 / variance, depth @ depth * mean / variance) < 0.04)
+    return special.gammaincc((len(depth) + 1e-9) * mean**2 / variance, depth @ depth * mean / variance)

@@ -57,43 +57,38 @@ class RejectedVariable(Ranges):
         return type(self)(rest, replace(self.verdict, observed=observed))
 
     def outliers_beyond(self, rest: Self, pvalue: float, *, first_round: bool) -> list[Finding]:
-        """They count as outliers if the rest fits at once, or else if they stand apart from its tail."""
-        sample, grid, findings = self.sample, self.fitted.precision.grid, []
+        """They must stand apart from the rest of their tail, though less far if the rest fits at once."""
+        grid, findings = self.fitted.precision.grid, []
+        needed = 0.7 if first_round and not rest.verdict.rejects else 2.3  # for a chance of 50%, or 10%
         for side, edge in zip((-1, 1), rest.sample.values[[0, -1]], strict=True):
-            far = sample.only(side * (sample.values - edge) > 0)
-            if not far.n:
+            if not (far := self.sample.only(side * (self.sample.values - edge) > 0)).n:
                 continue
-            if not (self._stand_apart(side, far.n) or (first_round and not rest.verdict.rejects)):
+            if self._separation(side, far.n) < needed:
                 return []
             distinct = np.unique(far.values)[::-side]
             start, end = self.fitted.precision.cell(distinct[-1])
             expected = self.n * rest.distribution.tails(end if side < 0 else start)[side > 0].item()
-            named = first_few(
-                [own_digits(x) or f"{x:.6g}" for x in (grid.as_written(distinct) if grid else distinct)]
-            )
-            what = f"{'an outlier' if far.n == 1 else f'{far.n} outliers'} {'below' if side < 0 else 'above'} the rest"
-            text, step = (
-                f"{what}, at {named}: {seen_and_expected(far.n, expected)}",
-                f"check {named}, and assess the other values",
-            )
+            written = grid.as_written(distinct) if grid else distinct
+            named = first_few([own_digits(x) or f"{x:.6g}" for x in written])
+            what = "an outlier" if far.n == 1 else f"{far.n} outliers"
+            text = f"{what} far {'below' if side < 0 else 'above'} the rest, at {named}: "
+            text += seen_and_expected(far.n, expected)
+            low, high, step = far.values[0], far.values[-1], f"check {named}, and assess the other values"
             findings.append(
-                Finding(
-                    "outlier", *far.values[[0, -1]], far.n, expected, pvalue, text, -expected, next_step=step
-                )
+                Finding("outlier", low, high, far.n, expected, pvalue, text, -expected, next_step=step)
             )
         return strongest_first(findings)
 
-    def _stand_apart(self, side: int, count: int) -> bool:
-        """Whether the gap after the `count` outermost values is too wide even for a Pareto tail.
+    def _separation(self, side: int, count: int) -> float:
+        """The gap after the `count` outermost values, over the mean of up to 20 more gaps in their tail.
 
-        There, rank times each spacing of log distances is exponential, and 5% are over 3 times the mean.
+        Each gap is in log distance from the median, times its rank. In a Pareto tail these are exponential.
         """
-        depth = np.arange(count, count + max(2, min(12, self.n // 4 - count)))
-        distances = side * (
-            self.sample.at(depth if side < 0 else self.n + 1 - depth) - self.sample.at(self.n // 2)
-        )
-        spacings = depth[:-1] * -np.diff(np.log(distances.clip(1e-9 * distances[0])))
-        return bool(len(spacings) > 1 and spacings[0] > 3 * spacings[1:].mean())
+        depth = np.arange(count, count + np.clip(self.n // 5 - count, 3, 22))
+        values = self.sample.at(depth if side < 0 else self.n + 1 - depth)
+        distances = side * (values - self.sample.at(self.n // 2))
+        gaps = depth[:-1] * -np.diff(np.log(distances.clip(1e-9 * distances[0])))
+        return gaps[0] / gaps[1:].mean()
 
     def _cause(self, findings: list[Finding]) -> Finding | None:
         """Overdispersion, zeros, a gap or a small group. Each bends the fit, so other tests often reject first."""
