@@ -37,7 +37,9 @@ def add_commands(commands: "argparse._SubParsersAction") -> None:
     command.set_defaults(handler=run)
 
     for each in (rerun, command):
-        each.add_argument("-j", "--jobs", type=int, metavar="N", help="runs at once (default: one a core)")
+        each.add_argument(
+            "-j", "--jobs", type=int, default=-1, metavar="N", help="runs at once; default: all cores"
+        )
         each.add_argument("--format", metavar="pdf,svg", help="figure formats besides PNG", **repeated)
 
 
@@ -56,19 +58,17 @@ def init(args: argparse.Namespace) -> None:
 
 
 def reproduce(args: argparse.Namespace) -> int:
-    from gofkit.compendium import ledger, reproduction
+    from gofkit.compendium import execution, ledger
 
-    planned = reproduction.plan(args.notebooks, accept=args.accept, formats=_formats(args))
-    runs, table = reproduction.reproduce(planned, args.jobs), ledger.current()
+    planned = execution.plan(args.notebooks, accept=args.accept, formats=_formats(args))
+    runs, table = execution.reproduce(planned, args.jobs), ledger.current()
     print(f"\n{ledger.by_example(table).to_string()}\n\n{ledger.summary(table)}")
-    if earlier := set(table["notebook"]) - {"", *(run.notebook.stem for run in runs if run.stored)}:
-        print(f"From an earlier run, as their figures are: the rows of {', '.join(sorted(earlier))}.")
     if apart := [run for run in runs if run.objection]:
-        print("\nThese were left as they are, and wrote nothing to figures/ or the ledger:")
+        print("\nThese were left as they are. figures/ and the ledger keep their last unedited run:")
         for run in apart:
             print(f"  {run.notebook.name} ({run.objection}): see {os.path.relpath(run.folder)}")
         print("To get a shipped file back, move yours away, then `git restore FILE` or `gofkit init .`")
-    held = [run for run in runs if run.objection in (None, reproduction.OTHER_DATA)]  # not a reader's code
+    held = [run for run in runs if run.objection in (None, project.OTHER_DATA)]  # not a reader's code
     if broken := [number for run in held for number in ledger.broken(ledger.read(run.folder))]:
         print(f"gofkit: should reproduce, and did not: {'; '.join(broken)}", file=sys.stderr)
     return int(bool(broken) or any(run.error for run in runs))
@@ -83,15 +83,13 @@ def data(args: argparse.Namespace) -> None:
         wanted = args.pitcher or savant.VERLANDER, args.season or savant.PAPER_SEASON
         reply = savant.download(*wanted, url=args.url or savant.URL, timeout=args.timeout)
         pitches = savant.fastballs(reply, *wanted)
-    path, shortfall = savant.save(pitches)
-    shown, dates = shlex.quote(os.path.relpath(path)), pitches["game_date"]
-    period = f"from {dates.min():%Y-%m-%d} to {dates.max():%Y-%m-%d}"
-    print(f"Saved {len(pitches):,} four-seam fastballs, thrown {period}, in {shown}.")
+    path, dates = savant.save(pitches), pitches["game_date"]
+    shown, period = shlex.quote(os.path.relpath(path)), f"{dates.min():%Y-%m-%d} to {dates.max():%Y-%m-%d}"
+    print(f"Saved {len(pitches):,} four-seam fastballs, thrown from {period}, in {shown}.")
     if path == savant.download_path():
         print(f"The paper has {savant.PAPER_FASTBALLS:,}. Next: gofkit reproduce")
     else:
-        what = f"only part of the season: {shortfall}" if shortfall else "not the paper's pitches"
-        print(f"These are {what}. Next: gofkit run start_speed -p file={shown}")
+        print(f"These are not the paper's whole season. Next: gofkit run start_speed -p file={shown}")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -110,6 +108,5 @@ def run(args: argparse.Namespace) -> int:
         raise ValueError(f"{args.out} is not empty. Give --out a new folder.")
     folder = args.out or project.new_folder(notebook)
     runs = execution.experiment(notebook, settings, folder, args.jobs, formats)
-    summaries = " and ".join(sorted(path.name for path in folder.glob("summary.*")))
-    print(f"Results are in {os.path.relpath(folder)}, with the key numbers in {summaries}.")
+    print(f"Results are in {os.path.relpath(folder)}, with the key numbers in summary.csv.")
     return int(any(each.error for each in runs))

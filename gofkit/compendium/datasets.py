@@ -145,10 +145,9 @@ def pitches(file: str | Path | None = None, **reading: Any) -> Pitches:
         raise ValueError(f"{file} is a Savant export. `gofkit data FILE` picks out its fastballs, in order.")
     if {"start_speed", "order"} <= set(table):
         table = table.sort_values("order", kind="stable")  # a spreadsheet may have sorted it by speed
-    verlander, checksum = savant.is_papers_season(table), project.checksum(path.read_bytes())
-    whole = not (path.stem.endswith(savant.PARTIAL) or savant.shortfall(table))
-    season = f"{'' if whole else 'Only part of '}Verlander's 2017 fastballs, from MLB"
-    return Pitches(table, f"{season if verlander else path.name} (checksum {checksum})", verlander and whole)
+    is_2017 = savant.is_papers_season(table) and not path.stem.endswith("_partial")
+    name = "Verlander's 2017 fastballs, from MLB" if is_2017 else path.name
+    return Pitches(table, f"{name} (checksum {project.checksum(path.read_bytes())})", is_2017)
 
 
 def recorded_statistics() -> dict[str, float]:
@@ -180,5 +179,5 @@ def stand_in() -> Pitches:
     ranks = stats.rankdata(np.sqrt(between) * effects + np.sqrt(1 - between) * within)
     start = stats.pearson3.ppf((ranks - 0.5) / n, real["skewness"], float(paper["mean"]), float(paper["SD"]))
     end = start * rng.normal(*SPEED_KEPT, n)
-    speeds = {"start_speed": start.round(1), "end_speed": end.round(1)}
-    return Pitches(pd.DataFrame({"game": game + 1, "order": np.arange(1, n + 1)} | speeds), SYNTHETIC)
+    table = pd.DataFrame({"game": game + 1, "start_speed": start, "end_speed": end})
+    return Pitches(table.round(1), SYNTHETIC)

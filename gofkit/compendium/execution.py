@@ -1,9 +1,10 @@
-"""Execute notebooks through papermill, in parallel, each into its own folder, and summarise a sweep."""
+"""Execute notebooks through papermill, in parallel, for `gofkit run` and `gofkit reproduce`."""
 
 import json
 import logging
 import os
 import platform
+import shutil
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -18,11 +19,12 @@ from joblib import effective_n_jobs
 from joblib.externals.loky import ProcessPoolExecutor, as_completed, cpu_count
 from traitlets.config import Config
 
+from gofkit.compendium import project
 from gofkit.compendium.parameters import declared
 from gofkit.files import sheet_text, write
 
 PACKAGES = ("gofkit", "matplotlib", "numba", "numpy", "pandas", "papermill", "scipy", "seaborn")
-MAX_PANELS = 12  # one page of a sweep's key numbers; summary.csv has them all
+OVERVIEW = "00_overview.ipynb"  # it shows the ledger, so it runs after the notebooks that fill it
 
 
 @dataclass
@@ -38,19 +40,11 @@ class Run:
     objection: str | None = None  # why `reproduce` may not store it
     numbers: dict[str, Any] = field(default_factory=dict)  # from `page.record`
     error: str | None = None
-    stored: bool = False  # `reproduce` wrote its outputs to `notebooks/` and `figures/`
 
 
-def read_notebook(path: Path) -> nbformat.NotebookNode:
-    try:
-        return nbformat.read(path, as_version=4)
-    except (ValueError, AttributeError, nbformat.ValidationError):
-        raise ValueError(f"{path.name} is damaged, or is not a notebook") from None
-
-
-def execute_all(runs: Sequence[Run], jobs: int | None = None) -> Iterator[Run]:
+def execute_all(runs: Sequence[Run], jobs: int) -> Iterator[Run]:
     """Print and yield each run as it ends. One that fails holds its `error`, and the others go on."""
-    workers = max(1, min(effective_n_jobs(jobs or -1), len(runs)))
+    workers = max(1, min(effective_n_jobs(jobs), len(runs)))
     cores = dict.fromkeys(["LOKY_MAX_CPU_COUNT", "OMP_NUM_THREADS"], str(max(1, cpu_count() // workers)))
     # Even one run gets a process of its own: papermill changes directory and takes over Ctrl-C.
     # JUPYTER_PREFER_ENV_PATH picks this Python's kernel, whatever others the user has installed.
@@ -76,7 +70,7 @@ def execute(run: Run) -> Run:
         _papermill(run)
     except papermill.PapermillExecutionError as error:
         run.error = f"{error.ename}: {error.evalue}"
-    except (RuntimeError, ValueError) as error:  # the kernel died, or the notebook is unreadable
+    except (RuntimeError, ValueError, nbformat.ValidationError) as error:  # a dead kernel, or a damaged file
         run.error = f"{type(error).__name__}: {error}"
     if (numbers := run.folder / "numbers.json").exists():
         run.numbers = json.loads(numbers.read_bytes())
@@ -102,7 +96,7 @@ def _papermill(run: Run) -> None:
         sockets = {"transport": "ipc", "ip": f"{scratch}/k"}  # kernels that start together race for TCP ports
         try:
             papermill.execute_notebook(
-                read_notebook(run.notebook),
+                nbformat.read(run.notebook, 4),
                 executed,
                 run.setting,
                 kernel_name="python3",
@@ -114,7 +108,7 @@ def _papermill(run: Run) -> None:
             )
         finally:
             if executed.exists():
-                _write_repeatable(read_notebook(executed), run.folder / run.notebook.name)
+                _write_repeatable(nbformat.read(executed, 4), run.folder / run.notebook.name)
 
 
 def _write_repeatable(notebook: nbformat.NotebookNode, path: Path) -> None:
@@ -128,51 +122,80 @@ def _write_repeatable(notebook: nbformat.NotebookNode, path: Path) -> None:
 
 
 def experiment(
-    notebook: Path, settings: list[dict], folder: Path, jobs: int | None, formats: Sequence[str]
+    notebook: Path, settings: list[dict], folder: Path, jobs: int, formats: list[str]
 ) -> list[Run]:
     """Run each setting, rewriting `summary.csv` as each one ends, so that an interruption loses nothing."""
-    names = [f"run-{number:03}" for number in range(1, len(settings) + 1)] if len(settings) > 1 else [""]
-    paths = zip(names, settings, strict=True)
-    runs = [Run(notebook, folder / name, Path.cwd(), setting, formats) for name, setting in paths]
-    ended: list[Run] = []
+    runs, ended = [], []
+    for number, setting in enumerate(settings, 1):
+        own_folder = folder / f"run-{number:03}" if len(settings) > 1 else folder
+        runs.append(Run(notebook, own_folder, Path.cwd(), setting, formats))
     for run in execute_all(runs, jobs):
-        ended = sorted([*ended, run], key=lambda each: each.folder)
-        rows = [{"run": each.folder.name, "error": each.error} | _cells(each) for each in ended]
+        ended.append(run)
+        ended.sort(key=lambda each: each.folder)
+        rows = [_summary_row(each) for each in ended]
         columns = [*dict.fromkeys(name for row in rows for name in row if name != "error"), "error"]
         write(folder / "summary.csv", sheet_text([columns, *(map(row.get, columns) for row in rows)]))
-    if len(ended) > 1:
-        _draw_sweep(ended, folder / "summary", formats)
+    if len(runs) > 1:
+        from gofkit.compendium import page  # slow to import, and each worker imports this module
+
+        page.sweep(settings, [run.numbers for run in ended], folder / "summary", formats)
     return ended
 
 
-def _cells(run: Run) -> dict[str, object]:
+def _summary_row(run: Run) -> dict[str, object]:
     """The run's parameters and key numbers. A number that has a parameter's name is marked as the result."""
-    numbers = {name + " (result)" * (name in run.setting): value for name, value in run.numbers.items()}
-    return {name: "None" if value is None else value for name, value in run.setting.items()} | numbers
+    setting = {name: "None" if value is None else value for name, value in run.setting.items()}
+    numbers = {f"{name} (result)" if name in setting else name: value for name, value in run.numbers.items()}
+    return {"run": run.folder.name, "error": run.error} | setting | numbers
 
 
-def _draw_sweep(runs: list[Run], path: Path, formats: Sequence[str]) -> None:
-    """Each key number against the first swept parameter, with a line for each setting of the others."""
-    import pandas as pd
-    import seaborn as sns
+def plan(names: Sequence[str] = (), *, accept: bool = False, formats: Sequence[str] = ()) -> list[Run]:
+    """What `reproduce` runs: the notebooks named and the overview, or all.
 
-    from gofkit.compendium import page
-    from gofkit.plots.style import literal
+    `accept` covers those named or, with no names, those that were accepted before, so never a reader's own.
+    """
+    root = project.root()
+    if not project.is_project(root):
+        raise ValueError("There is no gofkit project here. Make one with `gofkit init DIR`, and go into DIR.")
+    present, named = list(project.notebooks().values()), [project.find_notebook(name) for name in names]
+    if outside := [path for path in named if path not in present]:
+        raise ValueError(f"{outside[0]} is not in this project's notebooks/. Use `gofkit run` for it.")
+    # Formats already in figures/ are redrawn too, so that a PDF is never older than its PNG.
+    formats = [each for each in project.FORMATS if each in formats or any(root.glob(f"figures/*.{each}"))]
+    runs = []
+    for path in present:
+        if not named or path in named or path.name == OVERVIEW:
+            reason = project.objection(path)
+            accepting = accept and (path in named if named else reason != project.NOT_OURS)
+            reason = None if accepting else reason
+            folder = project.new_folder(path) if reason else root / "results" / "reproduce" / path.stem
+            runs.append(Run(path, folder, path.parent, formats=formats, accept=accepting, objection=reason))
+    return runs
 
-    numbers = pd.DataFrame([run.numbers for run in runs]).select_dtypes("number").iloc[:, :MAX_PANELS]
-    labels = pd.DataFrame([run.setting for run in runs], dtype=object).map(literal)
-    labels = labels.loc[:, labels.nunique() > 1]
-    if numbers.empty or labels.empty:
-        return
-    swept, *others = labels.columns
-    x, hue = pd.Series([run.setting[swept] for run in runs]), ", ".join(others)
-    points = numbers.rename(columns=literal).melt(var_name="key", ignore_index=False)
-    points["x"] = x if x.dtype.kind in "if" and x.notna().all() else labels[swept]
-    points[hue] = labels[others].agg(", ".join, axis=1)
-    grid = sns.FacetGrid(points, col="key", hue=hue, col_wrap=min(3, numbers.shape[1]), sharey=False)
-    grid.map(sns.lineplot, "x", "value", marker="o").set_titles("{col_name}").set_axis_labels(swept, "")
-    sources = dict.fromkeys(str(run.numbers["source"]) for run in runs if "source" in run.numbers)
-    grid.figure.set_layout_engine("constrained")
-    if others:
-        grid.figure.legend(*grid.axes[0].get_legend_handles_labels(), title=hue, loc="outside right center")
-    page.export(grid.figure, path, formats, "\n".join(sources))
+
+def reproduce(runs: Sequence[Run], jobs: int = -1) -> list[Run]:
+    """Execute the runs. An accepted one that succeeds replaces its notebook, figures and ledger rows."""
+    shutil.rmtree(project.root() / "results" / "reproduce", ignore_errors=True)
+    before = {run.notebook: project.stamp(run.notebook) for run in runs}
+    # The studies come last in reading order and take longest, so they start first.
+    first, ended = [run for run in reversed(runs) if run.notebook.name != OVERVIEW], []
+    for stage in (first, [run for run in runs if run not in first]):
+        for run in execute_all(stage, jobs):
+            if project.stamp(run.notebook) != before[run.notebook]:
+                run.objection = "changed during the run"
+            if not (run.objection or run.error):
+                _store(run)
+            ended.append(run)
+    return ended
+
+
+def _store(run: Run) -> None:
+    from gofkit.compendium import ledger
+
+    for figure in run.folder.glob("figures/*"):
+        write(project.root() / "figures" / figure.name, figure.read_bytes())
+    ledger.store(run.notebook.stem, ledger.read(run.folder))
+    executed = nbformat.read(run.folder / run.notebook.name, 4)
+    if run.accept:
+        executed.metadata["gofkit"] = project.stamp(run.notebook)
+    write(run.notebook, nbformat.writes(executed) + "\n")

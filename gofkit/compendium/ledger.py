@@ -171,5 +171,6 @@ def summary(table: pd.DataFrame) -> str:
     for kind, statuses in rows["status"].groupby(kinds.fillna("published numbers"), sort=False):
         counts = [f"{status}: {count}" for status, count in statuses.value_counts(sort=False).items()]
         sentences.append(f"{len(statuses)} {kind} ({'; '.join(counts)}).")
-    fetch = " `gofkit data` fetches the 2017 pitches." if NEEDS_DATA in set(rows["status"]) else ""
-    return " ".join(sentences) + fetch
+    if NEEDS_DATA in set(rows["status"]):
+        sentences.append("`gofkit data` fetches the 2017 pitches.")
+    return " ".join(sentences)

@@ -14,17 +14,17 @@ import pandas as pd
 from IPython.display import display
 from matplotlib.figure import Figure
 
-from gofkit.assessment import Assessment
-from gofkit.ceda import CedaResult
 from gofkit.compendium import project
 from gofkit.core.calibration import LEVEL
 from gofkit.files import write
 from gofkit.plots import style
+from gofkit.results import CalibratedResult
 
 # Journals ask for TrueType (42) and refuse Matplotlib's default, Type 3. An SVG holds its glyphs as outlines,
 # which need no font. The salt and the missing dates let a second run write the same bytes.
 SAVE_STYLE: dict = {"savefig.dpi": 150, "pdf.fonttype": 42, "svg.fonttype": "path", "svg.hashsalt": "gofkit"}
 METADATA = {"png": {"Software": None}, "pdf": {"CreationDate": None}, "svg": {"Date": None}}
+MAX_PANELS = 12  # one page of a sweep's key numbers; summary.csv has them all
 _numbers: dict[str, Any] = {}
 _slider_boxes: dict[str, Any] = {}  # by widget id; a cell that runs again reuses its box, as ids are unique
 
@@ -64,6 +64,27 @@ def export(fig: Figure, stem: Path | None, formats: Iterable[str], source: str |
     return files["png"].getvalue()
 
 
+def sweep(settings: list[dict], results: list[dict], stem: Path, formats: Iterable[str]) -> None:
+    """Draw each key number against the first swept parameter, with a line for each setting of the others."""
+    import seaborn as sns  # slow to import
+
+    labels, numbers = pd.DataFrame(settings, dtype=object).map(style.literal), pd.DataFrame(results)
+    points = numbers.select_dtypes("number").iloc[:, :MAX_PANELS].melt(ignore_index=False)
+    labels = labels.loc[:, labels.nunique() > 1]
+    if points.empty or labels.empty:
+        return
+    swept, *others = labels
+    lines = labels[others].agg(", ".join, axis=1)
+    points = points.assign(x=labels[swept], line=lines, variable=points["variable"].map(style.literal))
+    grid = sns.FacetGrid(points, col="variable", hue="line", col_wrap=3, sharey=False)
+    grid.map(plt.plot, "x", "value", marker="o").set_titles("{col_name}").set_axis_labels(swept, "")
+    grid.figure.set_layout_engine("constrained")
+    if others:
+        grid.figure.legend(grid.axes[0].lines, lines.unique(), title=", ".join(others), loc="outside right")
+    sources = dict.fromkeys(str(each.get("source", "")) for each in results)
+    export(grid.figure, stem, formats, "\n".join(sources))
+
+
 def table(rows: pd.DataFrame, *, digits: int = 3, source: str | None = None) -> None:
     """Show a whole table, to few enough significant digits to be the same on every machine."""
     shown, index = rows.map(_rounded, digits=digits), not isinstance(rows.index, pd.RangeIndex)
@@ -86,7 +107,7 @@ def say(*sentences: str) -> None:
     display({"text/markdown": text, "text/plain": text}, raw=True)
 
 
-def decision(result: Assessment | CedaResult) -> str:
+def decision(result: CalibratedResult) -> str:
     """What a calibrated test does at the 5% level, to finish a sentence."""
     if result.pvalue is None or not result.can_reject:
         return "has too few simulations to decide"

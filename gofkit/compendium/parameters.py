@@ -31,13 +31,9 @@ class Parameter:
     default: Any
     meaning: str
 
-    @property
-    def takes_list(self) -> bool:
-        return "list" in self.annotation.lower()
-
     def read(self, text: str) -> Any:
         """The value typed. If the parameter's comment mentions `gofkit.alternatives`, names are checked."""
-        value = parse(f"[{text}]" if self.takes_list and len(items(text)) > 1 else text)
+        value = parse(f"[{text}]" if "list" in self.annotation.lower() and len(items(text)) > 1 else text)
         if "gofkit.alternatives" in self.meaning:
             from gofkit.alternatives import ALTERNATIVES
 
@@ -49,12 +45,8 @@ class Parameter:
         except NameError:  # a type that the notebook imports, such as Path, is the notebook's to check
             return value
         except TypeError:
-            hint = ""
-            if not self.takes_list and len(several := items(text.strip("[]"))) > 1:
-                hint = f" To try several values, use --sweep {self.name}={','.join(several)}."
-            elif "str" in self.annotation:
-                hint = " Text that looks like another type goes in quotes."
-            raise ValueError(f"{self.name} takes {self.annotation}, not {value!r}.{hint}") from None
+            advice = "Use --sweep to try several values, and quotes for text that looks like another type."
+            raise ValueError(f"{self.name} takes {self.annotation}, not {value!r}. {advice}") from None
 
 
 def declared(notebook: Path) -> dict[str, Parameter]:
@@ -65,8 +57,8 @@ def declared(notebook: Path) -> dict[str, Parameter]:
         code = "".join(tagged[0]["source"]) if tagged else ""
         assignments = [node for node in ast.parse(code).body if isinstance(node, ast.Assign | ast.AnnAssign)]
         return {each.name: each for each in (_parameter(node, code) for node in assignments)}
-    except (ValueError, KeyError, SyntaxError) as error:
-        problem = f"Cannot read the parameters of {notebook.name}, whose defaults must be plain values"
+    except (ValueError, KeyError, TypeError, SyntaxError) as error:
+        problem = f"{notebook.name} is damaged, or a default in its parameters cell is not a plain value"
         raise ValueError(f"{problem}: {error}") from None
 
 
@@ -124,8 +116,6 @@ def settings(notebook: Path, fixed: Iterable[str], swept: Iterable[str] = ()) ->
         if name in choices:
             raise ValueError(f"{name} is given twice. To try several values, use --sweep {name}=A,B.")
         values = items(value) if sweeps else [value]
-        if sweeps and len(values) == 1 and not parameters[name].takes_list:
-            values = items(value.removeprefix("[").removesuffix("]"))
         if not any(values):
             raise ValueError(f"{name} needs a value, as in {name}={parameters[name].default}.")
         choices[name] = [parameters[name].read(each) for each in values]

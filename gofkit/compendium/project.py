@@ -1,6 +1,11 @@
-"""A project is a folder with `notebooks/` and `data/`: the checkout, or a copy made by `gofkit init`."""
+"""A project is a folder with `notebooks/` and `data/`: the checkout, or a copy made by `gofkit init`.
+
+Accepting a notebook stamps its metadata with its file name and the checksums of its cells and of the data.
+A copy or an edit no longer matches the stamp, and so may not write the project's figures.
+"""
 
 import hashlib
+import json
 import os
 import re
 from contextlib import suppress
@@ -13,6 +18,7 @@ from gofkit.names import unknown
 
 SHIPPED = shipped_notebooks().parent
 FORMATS = ("png", "pdf", "svg")  # of figures
+NOT_OURS, OTHER_DATA = "not one of this release's notebooks", "a shipped table in data/ was edited"
 
 
 def is_project(folder: Path) -> bool:
@@ -64,6 +70,30 @@ def find_notebook(name: str) -> Path:
         if name in (short, short.replace("_", "-"), path.stem, path.name):
             return path
     raise unknown("notebook", name, known)
+
+
+def stamp(path: Path) -> dict | None:
+    """The stamp for the notebook and data as they are now. Outputs, empty cells and line ends don't count."""
+    try:
+        cells = [(c["cell_type"], "".join(c["source"])) for c in json.loads(path.read_bytes())["cells"]]
+    except (OSError, ValueError, KeyError, TypeError):  # deleted, damaged or half saved
+        return None
+    text = json.dumps([(kind, source) for kind, source in cells if source.strip()])
+    tables = sorted(inputs().glob("data/*.csv"))
+    data = {table.name: checksum(b"\n".join(table.read_bytes().splitlines())) for table in tables}
+    return {"file": path.name, "cells": checksum(text.encode()), "data": data}
+
+
+def objection(path: Path) -> str | None:
+    """Why the notebook may not write the project's figures, or None if it may."""
+    now = stamp(path)
+    accepted = json.loads(path.read_bytes()).get("metadata", {}).get("gofkit", {}) if now else {}
+    if not now or accepted.get("file") != path.name:
+        return NOT_OURS
+    if accepted["cells"] != now["cells"]:
+        return "edited"
+    edited = any(now["data"].get(name, old) != old for name, old in accepted["data"].items())
+    return OTHER_DATA if edited else None
 
 
 def new_folder(notebook: Path) -> Path:

@@ -20,7 +20,7 @@ def no_kernels(monkeypatch):
         return future
 
     def execute(run):
-        notebook, variables = execution.read_notebook(run.notebook), {}
+        notebook, variables = nbformat.read(run.notebook, 4), {}
         with monkeypatch.context() as patch:
             patch.setenv("GOFKIT_OUTPUT", str(run.folder.resolve()))
             patch.chdir(run.cwd)

@@ -12,9 +12,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from nbclient import NotebookClient
+from statsmodels.datasets import macrodata
 
+import gofkit as gk
 from gofkit.cli import main
-from gofkit.compendium import datasets, page, parameters, reproduction
+from gofkit.compendium import datasets, page, parameters, project
 
 pytestmark = pytest.mark.usefixtures("no_kernels")
 ROOT = Path(__file__).parents[2]
@@ -46,7 +48,7 @@ def test_a_notebook_is_stored_executed_and_clean(path):
 
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 def test_a_notebook_is_accepted_as_it_is_stored(path):
-    assert reproduction.objection(path) is None, f"make accept NOTEBOOK={path.stem}"
+    assert project.objection(path) is None, f"make accept NOTEBOOK={path.stem}"
 
 
 @pytest.mark.parametrize("path", NOTEBOOKS[1:], ids=lambda path: path.stem)  # the overview computes nothing
@@ -69,8 +71,8 @@ def test_the_figures_folder_holds_what_the_notebooks_draw():
 def test_every_figure_and_table_of_speeds_names_its_source(name):
     shown = [output["data"] for output in outputs(ROOT / "notebooks" / f"{name}.ipynb") if "data" in output]
     marked = [data["text/plain"] for data in shown if "image/png" in data or "text/html" in data]
-    assert len(marked) == 7
-    assert all(datasets.SYNTHETIC in text or "from MLB" in text for text in marked)
+    assert len(marked) == 8
+    assert all(datasets.SYNTHETIC in text or "MLB" in text for text in marked)
 
 
 @pytest.mark.slow
@@ -91,7 +93,7 @@ def test_real_pitches_of_another_season_run_and_reproduce_nothing(tmp_path, outs
 def test_the_housefly_under_other_settings_says_that_the_paper_no_longer_applies(tmp_path):
     text, record = run(tmp_path, "housefly", "k=14", "mimicries=500", "seeds=5")
     assert record["numbers"]["bins"] == 14
-    assert "500 mimicries in 14 bins" in text and "no longer applies" in text
+    assert "500 mimicries, K = 14 bins" in text and "no longer applies" in text
 
 
 @pytest.mark.slow
@@ -116,6 +118,36 @@ def test_own_data_run_in_the_papers_notebooks_with_no_claim_about_the_paper(tmp_
     text = text.replace("These are not the paper's data", "").replace(f"{name}_", "")
     assert not re.search(r"paper|reproduced|SYNTHETIC|Verlander|pitch|mph|\bwing|iris", text)
     assert not (tmp_path / "out" / "ledger.csv").exists()
+    figures = [line for line in text.splitlines() if line.startswith("Figure |")]
+    assert figures and all(file.name in line for line in figures)
+    assert ("say nothing about" in text) == name.endswith("speed")  # their tests are of normality
+
+
+def test_a_fresh_clone_draws_figures_7_and_8_from_the_real_season():
+    shown = "\n".join(texts(ROOT / "notebooks" / "02_start_speed.ipynb"))
+    for name in ("figure_07", "figure_08"):
+        assert re.search(rf"{name} \| Verlander's 2017 fastballs", shown)
+
+
+@pytest.mark.slow
+def test_settings_that_the_recorded_bins_cannot_serve_draw_the_labelled_stand_in(tmp_path, monkeypatch):
+    monkeypatch.setenv("GOFKIT_STAND_IN", "1")
+    text, _ = run(tmp_path, "start_speed", "bins=94,95,96", "simulations=99", "seeds=3")
+    assert f"figure_08 | {datasets.SYNTHETIC}" in text
+    assert set(pd.read_csv(tmp_path / "ledger.csv")["source"]) == {datasets.RECORDED}
+
+
+@pytest.mark.slow
+def test_penguins_in_file_order_are_not_called_normal(tmp_path):
+    _, record = run(tmp_path, "real_data", f"file={ROOT / 'data' / 'penguins.csv'}", "simulations=99")
+    assert record["numbers"].get("ratio_if_independent", record["numbers"]["ratio"]) < 1
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_erratas_dependent_series_does_not_turn_on_the_seed(seed):
+    economy = macrodata.load_pandas().data
+    result = gk.assess(100 * economy["realinv"] / economy["realgdp"], rng=seed)
+    assert result.pvalue_independent < 0.01 and result.pvalue > 0.1
 
 
 def test_a_column_must_be_named_unless_there_is_no_choice():

@@ -71,7 +71,7 @@ def test_any_number_or_list_survives_being_typed():
         (["toy_model", "-p", "k=2.5"], "k takes int | None, not 2.5"),
         (["toy_model", "-p", "k=true"], "k takes int | None, not True"),
         (["toy_model", "-p", "k=1e999"], "k takes int | None"),
-        (["toy_model", "-p", "k=[5,6]"], "--sweep k=5,6"),
+        (["toy_model", "-p", "k=[5,6]"], "Use --sweep"),
         (["toy_model", "-p", "sizes=[5,x]"], "sizes takes list[int]"),
         (["toy_model", "-p", "level=None"], "level takes float"),
         (["toy_model", "-p", "joint=1"], "joint takes bool"),
@@ -92,7 +92,7 @@ def test_mistakes_are_refused_before_anything_runs(notebook, empty_project, caps
 
 
 def test_a_sweep_is_every_combination(notebook):
-    runs = parameters.settings(notebook, ["joint=false"], ["k=[5,None]", "sizes=[1,2],[3]"])
+    runs = parameters.settings(notebook, ["joint=false"], ["k=5,None", "sizes=[1,2],[3]"])
     assert runs == [{"joint": False, "k": k, "sizes": sizes} for k in (5, None) for sizes in ([1, 2], [3])]
 
 

@@ -5,11 +5,12 @@ import sys
 from pathlib import Path
 
 import nbformat
+import numpy as np
 import pandas as pd
 import pytest
 
 from gofkit.cli import main
-from gofkit.compendium import datasets, ledger, page, project, reproduction, savant
+from gofkit.compendium import datasets, execution, ledger, page, project, savant
 
 DRAW = """
 import matplotlib.pyplot as plt
@@ -27,7 +28,7 @@ ledger.enter("housefly", ledger.compare("housefly", wings, ledger.tree_pvalues(w
 
 
 def reproduce(*names, **options):
-    runs = reproduction.reproduce(reproduction.plan(names, **options), jobs=1)
+    runs = execution.reproduce(execution.plan(names, **options), jobs=1)
     return {run.notebook.stem: run for run in runs}
 
 
@@ -86,13 +87,9 @@ def test_a_sweep_keeps_its_other_runs_and_the_stored_notebook(write_notebook, em
 @pytest.mark.parametrize(
     ("sweeps", "ticks", "lines"),
     [
-        (["k=4,0,2"], None, [[(2, 0.5), (4, 0.25)]]),
-        (["k=2,4", "label=a,b"], None, [[(2, 0.5), (4, 0.25)]] * 2),
-        (
-            ["label=b,None,$a$", "k=2,4"],
-            ["b", "None", r"\$a\$"],
-            [[(0, y), (1, y), (2, y)] for y in (0.5, 0.25)],
-        ),
+        (["k=4,0,2"], ["4", "0", "2"], [[0.25, np.nan, 0.5]]),
+        (["k=2,4", "label=a,b"], ["2", "4"], [[0.5, 0.25]] * 2),
+        (["label=b,None,$a$", "k=2,4"], ["b", "None", r"\$a\$"], [[0.5] * 3, [0.25] * 3]),
     ],
 )
 def test_a_sweep_draws_each_key_number_against_the_first_swept_parameter(
@@ -106,8 +103,9 @@ def test_a_sweep_draws_each_key_number_against_the_first_swept_parameter(
     inverse, other = figures[0].axes
     assert (inverse.get_title(), other.get_title()) == ("inverse", "k")
     assert inverse.get_xlabel() == sweeps[0].partition("=")[0]
-    assert [list(map(tuple, line.get_xydata())) for line in inverse.lines] == lines
-    assert ticks is None or [tick.get_text() for tick in inverse.get_xticklabels()] == ticks
+    np.testing.assert_array_equal([line.get_ydata() for line in inverse.lines], lines)
+    assert figures[0].legends or len(sweeps) == 1
+    assert [tick.get_text() for tick in inverse.get_xticklabels()] == ticks
     summary = pd.read_csv("results/toy-001/summary.csv").dropna(subset="inverse")
     assert (summary["k (result)"] == summary["k"] + 1).all()
 
@@ -171,14 +169,13 @@ def test_edits_copies_and_own_notebooks_run_and_write_only_under_results(
     said = capsys.readouterr().out
     assert "01_toy.ipynb (edited): see results/toy-001" in said and "01_toy-Copy1.ipynb (not one" in said
     assert ledger.by_example(ledger.current()).to_string() in said  # what the overview shows
-    assert "From an earlier run, as their figures are: the rows of 01_toy." in said
     assert snapshot(empty_project) == before
     for folder, inverse in {"toy-001": 1 / 14, "toy-Copy1-001": 1 / 8}.items():
         assert (empty_project / "results" / folder / "figures" / "tiny.png").exists()
         described = json.loads((empty_project / "results" / folder / "run.json").read_text())
         assert described["numbers"] == {"inverse": inverse}
 
-    assert {run.notebook.stem: run.accept for run in reproduction.plan(accept=True)} == {
+    assert {run.notebook.stem: run.accept for run in execution.plan(accept=True)} == {
         "01_toy": True,
         "01_toy-Copy1": False,
     }
@@ -207,6 +204,13 @@ def test_an_edit_saved_during_the_run_is_not_overwritten(write_notebook, empty_p
     assert not (empty_project / "figures").exists()
 
 
+@pytest.mark.parametrize("content", ["", "[]", '{"cells": 3}', '{"cells": [{"source": "x"}]}'])
+def test_a_damaged_notebook_fails_by_name_and_is_left_alone(empty_project, no_kernels, content):
+    (empty_project / "notebooks" / "broken.ipynb").write_text(content)
+    assert "broken.ipynb is damaged" in reproduce()["broken"].error
+    assert snapshot(empty_project) == {"broken.ipynb": content.encode()}
+
+
 def test_running_and_saving_in_jupyter_or_other_line_ends_are_no_edit(tmp_path, monkeypatch):
     project.init(tmp_path)
     monkeypatch.chdir(tmp_path)
@@ -217,7 +221,7 @@ def test_running_and_saving_in_jupyter_or_other_line_ends_are_no_edit(tmp_path, 
     nbformat.write(notebook, path)
     for each in (path, tmp_path / "data" / "housefly.csv"):
         each.write_bytes(each.read_bytes().replace(b"\n", b"\r\n"))
-    assert [run.objection for run in reproduction.plan(["housefly"])] == [None, None]
+    assert [run.objection for run in execution.plan(["housefly"])] == [None, None]
 
 
 @pytest.mark.slow

@@ -92,20 +92,14 @@ def test_only_a_servers_own_errors_are_retried(server, empty_project, statuses, 
     assert len(server.agents) == requests
 
 
-@pytest.mark.parametrize(
-    ("export", "message"),
-    [({"games": 33}, "33 of Verlander's 39 games"), ({"each": 30}, "filtered"), ({"each": 64}, "limit")],
-)
-def test_part_of_a_season_is_not_labelled_the_season(
-    server, empty_project, monkeypatch, capsys, export, message
-):
-    monkeypatch.setattr(savant, "ROW_CAPS", (39 * 64,))
+@pytest.mark.parametrize("export", [{"games": 33, "each": 75}, {"each": 30}])
+def test_part_of_a_season_is_not_labelled_the_season(server, empty_project, capsys, export):
     server.body = made_up_season(**export)
     assert main(server.command) == 0
-    assert message in capsys.readouterr().out
+    assert "not the paper's whole season" in capsys.readouterr().out
     assert datasets.pitches().source == datasets.SYNTHETIC
     [saved] = savant.download_path().parent.iterdir()
-    assert not datasets.pitches(saved).is_2017 and "Only part" in datasets.pitches(saved).source
+    assert not datasets.pitches(saved).is_2017 and "_partial" in datasets.pitches(saved).source
 
 
 def test_a_season_as_large_as_the_public_copy_is_the_season(server, empty_project):
@@ -115,9 +109,9 @@ def test_a_season_as_large_as_the_public_copy_is_the_season(server, empty_projec
 
 
 def test_a_smaller_export_never_replaces_a_larger_one(empty_project):
-    whole, _ = savant.save(savant.fastballs(made_up_season(games=5, pitcher=1)))
-    part, shortfall = savant.save(savant.fastballs(made_up_season(games=2, pitcher=1)))
-    assert part != whole and shortfall and len(pd.read_csv(whole)) == 5 * 63
+    whole = savant.save(savant.fastballs(made_up_season(games=5, pitcher=1)))
+    part = savant.save(savant.fastballs(made_up_season(games=2, pitcher=1)))
+    assert part != whole and len(pd.read_csv(whole)) == 5 * 63
 
 
 def test_pitches_saved_by_release_0_1_open_whole(empty_project):
