@@ -49,11 +49,11 @@ def write_report(checked: Check, path: str | Path, *, title: str, command: str |
 
 
 def _measured(value: float, error: float) -> str:
-    """To the second digit of its standard error."""
-    if not (math.isfinite(value) and 0 < error < math.inf):
-        return "" if math.isnan(value) else f"{value:.6g}"
+    """To the second digit of its standard error, or to 4 digits if it has none."""
+    if not (math.isfinite(value) and 1e-9 < error < 1e9):
+        return "" if math.isnan(value) else f"{value:.4g}"
     places = 1 - math.floor(math.log10(error))
-    return f"{round(value, places):,.{max(places, 0)}f}" if -9 < places < 9 else f"{value:.6g}"
+    return f"{round(value, places):,.{max(places, 0)}f}"
 
 
 def _figures(entry: Entry) -> Iterator[str]:

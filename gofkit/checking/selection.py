@@ -127,10 +127,7 @@ def text_labels(column: pd.Series, notes: list[str]) -> np.ndarray:
         column = column.ffill()  # merged cells, or a pivot table
         notes.append(f"Each label in {column.name!r} stands once above blank cells, so it was carried down.")
     codes, distinct = pd.factorize(column)
-    texts = pd.Series([*map(as_text, distinct), "(missing)"], dtype=object)  # a missing label has the code -1
-    if len(alike := texts[texts.str.casefold().duplicated(keep=False)]):
-        notes.append(f"Kept apart, though they differ only in case: {', '.join(map(repr, alike))}.")
-    return texts.to_numpy()[codes]
+    return np.array([*map(as_text, distinct), "(missing)"], object)[codes]  # a missing label has the code -1
 
 
 def as_text(label: Any) -> str:

@@ -8,11 +8,11 @@ import csv
 import io
 import warnings
 from collections.abc import Iterable
-from difflib import get_close_matches
 from pathlib import Path
 
 import pandas as pd
 
+from gofkit.names import unknown
 from gofkit.options import option
 from gofkit.tables.cells import bounds
 from gofkit.tables.parsing import Options, parse
@@ -96,8 +96,9 @@ def read_table(
     if totals not in (None, "keep", "drop"):
         raise ValueError(f"totals must be 'keep' or 'drop', not {totals!r}")
     options = Options(sep, decimal, header, totals, _folded(missing), _folded(labels))
-    if not path.exists() or path.is_dir():
-        raise _no_file(path)
+    if not path.exists():
+        beside = [each.name for each in path.parent.glob("*")]
+        raise FileNotFoundError(f"in {path.absolute().parent} {unknown('file', path.name, beside)}")
     try:
         table = _read(path, sheet, encoding, options)
     except UnicodeError as error:
@@ -130,14 +131,3 @@ def _read(path: Path, sheet: str | None, encoding: str, options: Options) -> pd.
 def _folded(words: str | Iterable[str] | None) -> list[str]:
     several = words if isinstance(words, Iterable) and not isinstance(words, str) else [words]
     return [str(word).strip().lower() for word in several if word is not None]
-
-
-def _no_file(path: Path) -> OSError:
-    folder = path.absolute().parent
-    if path.is_dir():
-        return IsADirectoryError(f"{path.absolute()} is a folder, not a file")
-    if not folder.is_dir():
-        return FileNotFoundError(f"there is no file {path}: there is no folder {folder}")
-    close = get_close_matches(path.name, [each.name for each in folder.glob("*")], n=1, cutoff=0.7)
-    hint = f"; did you mean {close[0]!r}?" if close else ""
-    return FileNotFoundError(f"there is no file {path.name} in {folder}{hint}")

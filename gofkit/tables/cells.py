@@ -1,8 +1,9 @@
 """What a cell means: a number in either decimal convention, a limit such as <0.5, a missing value or text."""
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from functools import lru_cache
+from itertools import chain
 from statistics import mode
 from typing import Any
 
@@ -62,24 +63,25 @@ def is_word(cell: str) -> bool:
     return cell.lower() not in NO_NUMBER and not is_value(cell)
 
 
-def decimal_mark(columns: list[list[str]], sep: str) -> str:
-    """The mark that most numbers show. Refused if only numbers like 1.234 show one, and may be thousands."""
-    if shown := [marks[0] for column in columns for marks in map(decimal_marks, column) if len(marks) == 1]:
-        return mode(shown)
-    usual = "," if sep == ";" else "."
-    for column in columns:
+def decimal_mark(columns: list[Iterable[str]], sep: str) -> str:
+    """The mark that most numbers show. A column of numbers like 1.234 is refused if they may be thousands."""
+    shown = [[marks[0] for marks in map(decimal_marks, column) if len(marks) == 1] for column in columns]
+    mark = mode([*chain(*shown)] or ["," if sep == ";" else "."])
+    for column, own in zip(columns, shown, strict=True):
         digits = [parts(cell)[1] for cell in column]
-        if marked := [*filter(_TWO_READINGS.fullmatch, digits)]:
-            sizes = [abs(float(each.replace(",", "."))) for each in marked]
-            # Whole numbers beside 1.234 suggest thousands. So does a wide range, unless commas or spaces
-            # separate the cells; values within a factor of 2, such as 74.002 and 73.995, need their decimals.
-            has_whole = any(each.strip("-0").isdigit() for each in digits)
-            if usual not in marked[0] or has_whole or (sep not in ",; " and max(sizes) > 2 * min(sizes)):
-                raise ValueError(
-                    f"{marked[0]!r} could hold a decimal mark or a thousands separator: "
-                    f"give {option('decimal', '.')} or {option('decimal', ',')}"
-                )
-    return usual
+        if own or not (marked := [*filter(_TWO_READINGS.fullmatch, digits)]):
+            continue
+        # Whole numbers beside 1.234 suggest thousands. So does a wide range, unless commas or spaces separate
+        # the cells. Values within a factor of 2, such as 74.002 and 73.995, need their decimals.
+        sizes = [abs(float(each.replace(",", "."))) for each in marked]
+        wide = sep not in ",; " and max(sizes) > 2 * min(sizes)
+        has_whole = any(each.strip("0").isdigit() for each in digits)
+        if (has_whole or (wide and not any(shown))) if mark in marked[0] else not any(shown):
+            raise ValueError(
+                f"{marked[0]!r} could hold a decimal mark or a thousands separator: "
+                f"give {option('decimal', '.')} or {option('decimal', ',')}"
+            )
+    return mark
 
 
 def map_distinct(column: pd.Series, function: Callable[[Any], Any]) -> pd.Series:

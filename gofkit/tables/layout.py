@@ -11,6 +11,7 @@ from itertools import islice, zip_longest
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from gofkit.options import option
 from gofkit.tables.cells import UNIT, decimal_marks, is_value, is_word, parts
@@ -20,7 +21,7 @@ Rows = list[list[str]]
 FIRST_ROWS = 200  # the layout is judged on these, which leaves room for long titles
 LAST_ROWS = 9  # of those, enough to show a short table under long prose
 NO_SEPARATOR = "\x1f"
-_TITLE = re.compile(r'"?#|sep=|[^,;\t]*(:|, )|([^\s,;]+ ){2,}\w[^,;\t]*$')
+_TITLE = re.compile(r'"?#|sep=|[^,;\t]*(:|, )|([^\s,;|]+ ){2,}\w[^,;|\t]*$')
 _COMMENT = re.compile(r"#( .*)?|.*:")
 _FRACTION = re.compile(r"-?\d*[.,]\d+")
 #: A row of units. One letter, such as N, may be a name unless all of the row are units.
@@ -32,7 +33,7 @@ class Layout(NamedTuple):
     names: list[str]  # by position; empty if there is no row of names
     first_row: int  # of data, counting from 1
     width: int
-    numbers: dict[int, list[str]]  # the first cells of each column of numbers, by position
+    numbers: dict[int, Iterable[str]]  # the first cells of each column of numbers, by position
     has_row_names: bool
 
 
@@ -83,77 +84,72 @@ def find_table(
     lines: list[str], sep: str, header: int | None, missing: Collection[str], notes: list[str]
 ) -> Layout:
     rows, top = split(lines, sep), header or 0
-    filled = [row for row in rows[top:] if any(row)]
-    if not filled:
+    cells = np.array(list(zip_longest(*rows, fillvalue="")), object).T
+    filled = [i for i, row in enumerate(rows) if any(row)]
+    if not (below := [i for i in filled if i >= top]):
         raise ValueError("there are no rows of data")
-    later = _columns(filled[len(filled) // 2 :])  # which titles do not reach
-    units = {
-        i: {"", *(parts(cell)[2] for cell in column)}
-        for i, column in enumerate(later)
-        if sum(map(is_value, column)) >= max(1, sum(map(is_word, column)))
-    }  # of each column of numbers
-    # Each row's count of text and of values in those columns. Over plain numbers, "24 h" and "8s" are text.
-    texts, values = [], []
-    for row in rows:
-        cells = {i: row[i] for i in units if i < len(row)}
-        foreign = sum(len(units) > 1 and parts(cell)[2] not in units[i] for i, cell in cells.items())
-        texts.append(sum(map(is_word, cells.values())) + foreign)
-        values.append(sum(map(is_value, cells.values())) - foreign)
-    full = (
-        i for i in range(top, len(rows)) if 2 * values[i] > len(units) and not _COMMENT.fullmatch(rows[i][0])
-    )
-    first = next(full, max(top, values.index(max(values))))
-    body = [row for row in rows[first:] if any(row)]
-    columns = _columns(body)
+    numeric, values, texts = _count_cells(cells, later=below[len(below) // 2 :])
+    # `first` is surely data, though rows with missing values may come before it.
+    full = [i for i in below if 2 * values[i] > len(numeric) and not _COMMENT.fullmatch(rows[i][0])]
+    widest = max(below, key=lambda i: sum(map(bool, rows[i])))  # holds the names, if there are no numbers
+    first = min(full or [i for i in below if (values[i] if numeric else i > widest)], default=None)
+    if first is None:
+        raise ValueError("there are no rows of data")
+    body = [rows[i] for i in below if i >= first]
+    width = max(map(len, body))
 
-    above = [i for i in range(top - 1 if top else 0, top or first) if any(rows[i])]
-    has_row_names = header != 0 and _has_row_names([rows[i] for i in above], body, sep, lines[-1])
-    if has_row_names:
+    above = [top - 1] if top else [i for i in filled if i < first]
+    if has_row_names := header != 0 and _has_row_names([rows[i] for i in above], body, sep, lines[-1]):
         header = above[-1] + 1
         notes.append("The first column has no name, so it was left out as the rows' names.")
-    elif header is None and not units:
-        header = 1 + max(range(len(rows)), key=lambda i: sum(map(bool, rows[i])))
     elif header is None:
         header = _row_of_names(
-            lines, rows, {i: texts[i] for i in above if 2 * texts[i] >= len(units)}, len(later)
+            lines, rows, {i: texts[i] for i in above if 2 * texts[i] >= len(numeric)}, width
         )
-        if not header and _may_be_names(columns, list(units)):
+        if not header and numeric and _may_be_names(cells[first:], numeric):
             raise ValueError(
                 f"row {first + 1} ({', '.join(rows[first][:4])}) could be names or data: "
                 f"give {option('header', first + 1)} for names, or {option('header', 0)} for data"
             )
 
     def is_data(i: int) -> bool:
-        """A row with no number is data if it has no text either, or if the data hold its text too."""
-        pairs = zip(rows[i], columns, strict=False)
-        known = any(cell.lower() in missing or (cell and cell in column) for cell, column in pairs)
-        return bool(values[i] or (any(rows[i]) and not texts[i]) or (i < first and known))
+        """Text in place of numbers is data if it marks missing values, or if the rows below resemble it."""
+        if not header:  # Titles may hold numbers, or fill only a column of text.
+            is_title = _COMMENT.fullmatch(rows[i][0]) or (is_word(rows[i][0]) and not any(rows[i][1:]))
+            return not is_title and (values[i] or not texts[i])
+        recurs = (_shapes(cells[i]) == _shapes(cells[first:])).any(axis=0) & (cells[i] != "")
+        return (
+            values[i]
+            or not texts[i]
+            or (i < first and recurs.any())
+            or any(cell.lower() in missing for cell in rows[i])
+        )
 
-    if header:
-        start = next(filter(is_data, range(header, len(rows))), header)
-    else:
-        start = first
-        while (
-            start and not texts[start - 1] and (values[start - 1] or not any(map(is_word, rows[start - 1])))
-        ):
-            start -= 1
+    start = next((i for i in filled if i >= header and is_data(i)), first)
+    if not header:
         notes.append("No row of names was found, so the columns are numbered.")
-    if skipped := [i + 1 for i in range(start) if any(rows[i]) and i + 1 != header]:
+    if skipped := [i + 1 for i in filled if i < start and i + 1 != header]:
         advice = f" The names are from row {header}; {option('header')} chooses another."
         notes.append(left_out("titles or units", skipped) + advice * (0 < header < skipped[-1]))
-    columns = _columns(rows[start:])
-    names = [""] * has_row_names + _names(rows[header - 1], len(columns)) if header else []
-    numbers = {i: columns[i] for i in units if i < len(columns)}
-    return Layout(names, start + 1, max(len(names), len(columns)), numbers, has_row_names)
+    names = [""] * has_row_names + _names(rows[header - 1], width) if header else []
+    return Layout(
+        names, start + 1, max(len(names), width), {i: cells[start:, i] for i in numeric}, has_row_names
+    )
+
+
+def _count_cells(cells: np.ndarray, later: list[int]) -> tuple[list[int], np.ndarray, np.ndarray]:
+    """The columns of numbers, judged on rows that titles do not reach, and each row's counts in them."""
+    values, words = np.vectorize(is_value)(cells), np.vectorize(is_word)(cells)
+    numeric = np.flatnonzero(values[later].sum(axis=0) >= words[later].sum(axis=0).clip(1)).tolist()
+    # Over plain numbers, "24 h" and "8s" are text. In a lone column they may be a value in another unit.
+    has_unit = np.vectorize(lambda cell: bool(parts(cell)[2]))(cells)
+    texts = words | (has_unit & ~has_unit[later].any(axis=0) & (len(numeric) > 1))
+    return numeric, (values & ~texts)[:, numeric].sum(axis=1), texts[:, numeric].sum(axis=1)
 
 
 def left_out(reason: str, rows: Collection[object]) -> str:
     more = f" and {len(rows) - 10:,} more" * (len(rows) > 10)
     return f"Left out as {reason}: row {', '.join(map(str, islice(rows, 10)))}{more}."
-
-
-def _columns(rows: Rows) -> Rows:
-    return [list(column) for column in zip_longest(*rows, fillvalue="")]
 
 
 def _row_of_names(lines: list[str], rows: Rows, texts: dict[int, int], width: int) -> int:
@@ -173,19 +169,25 @@ def _row_of_names(lines: list[str], rows: Rows, texts: dict[int, int], width: in
     return 1 + max((i for i in texts if not is_lone_title(i)), key=rank, default=-1)
 
 
-def _may_be_names(columns: Rows, numeric: list[int]) -> bool:
-    """Whether the first row of these columns, which holds numbers, is unlike the rows under it."""
-    row, (corner, *labels) = [columns[i][0] for i in numeric], columns[0]
-    if any(map(is_word, row)) or _IDENTIFIER.fullmatch(corner) or (all(labels) and not corner):
+def _shapes(cells: np.ndarray) -> np.ndarray:
+    """Each digit becomes 9 and decimals are dropped, so 12.75 has the shape "99." and S01 the shape "S99"."""
+    return np.vectorize(lambda cell: re.sub(r"\d", "9", re.sub(r"[.,]\d+", ".", cell)), [object])(cells)
+
+
+def _may_be_names(cells: np.ndarray, numeric: list[int]) -> bool:
+    """Whether a first row that holds numbers is unlike the rows under it."""
+    row, shapes = cells[0, numeric], _shapes(cells)
+    unlike = (shapes[0] != shapes[1:]).all(axis=0)
+    if any(map(is_word, row)) or (unlike[0] and (not cells[0, 0] or _IDENTIFIER.fullmatch(cells[0, 0]))):
         return True
-    # A number's shape is its count of digits, and whether decimals follow: 12.75 has the shape "99.".
-    shapes = [[re.sub(r"\d", "9", re.sub(r"[.,]\d+", ".", cell)) for cell in columns[i]] for i in numeric]
-    unlike = all(first not in rest for first, *rest in shapes)
     counts_or_years = bool(re.fullmatch(r"0|1|0 1|1 2|((19|20)\d\d ?)+", " ".join(row)))
+    under_a_name = unlike[0] and is_word(cells[0, 0])
     if len(row) == 1:
-        return unlike and counts_or_years
-    evenly_spaced = len(row) > 2 and all(map(str.isdecimal, row)) and len(set(np.diff([*map(int, row)]))) == 1
-    return len(set(row)) == len(row) and (unlike or counts_or_years or evenly_spaced)
+        return unlike[numeric[0]] and (counts_or_years or under_a_name)
+    steps = np.diff(pd.to_numeric(row, errors="coerce").astype(float))
+    evenly_spaced = len(row) > 2 and np.allclose(steps, steps[0])
+    rising = under_a_name and (steps > 0).all()
+    return steps.all() and (unlike[numeric].all() or counts_or_years or evenly_spaced or rising)
 
 
 def _names(row: list[str], width: int) -> list[str]:

@@ -13,7 +13,6 @@ from gofkit.options import option
 from gofkit.samples import MAX_COLUMNS
 from gofkit.tables import cells, layout, spaced, summaries
 
-_PROSE = re.compile(r"# |[*†]|.*\w: |(\S+ ){3}")
 _USUAL_MISSING = ["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL"]
 
 
@@ -45,7 +44,7 @@ def parse(text: TextIO, options: Options, notes: list[str]) -> pd.DataFrame:
     measured = [column for i, column in found.numbers.items() if i not in labels]
     decimal = options.decimal or cells.decimal_mark(measured, written_sep)
 
-    written = _named(_without_prose(_read_rows(text, sep, decimal, found, labels), notes), found)
+    written = _named(_without_prose(_read_rows(text, sep, decimal, found, labels), found, notes), found)
     table, converted = _typed(written, decimal, options)
     if rows := summaries.find(written, table, options.totals, notes):
         written = written.drop(index=rows)
@@ -93,7 +92,7 @@ def _read_rows(text: TextIO, sep: str, decimal: str, found: layout.Layout, label
     return body.drop(index=[row for row, record in rows if row in empty and not "".join(record).strip()])
 
 
-def _without_prose(body: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
+def _without_prose(body: pd.DataFrame, found: layout.Layout, notes: list[str]) -> pd.DataFrame:
     """Prose fills only the first cell of its row. It is a comment, or a footnote under the table."""
     if body.empty:
         raise ValueError("there are no rows of data")
@@ -102,9 +101,10 @@ def _without_prose(body: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     if body[0].dtype != "category":
         return body
     lone = body[0][body.iloc[:, 1:].isna().all(axis=1)]
-    sentences = lone[lone.isin([*filter(_PROSE.match, lone.dropna().unique())])]
+    prose = re.compile(r"# |\S+ \D" if 0 in found.numbers and found.width > 1 else r"# |[*†]|.*\w: ")
+    sentences = lone[lone.isin([*filter(prose.match, lone.dropna().unique())])]
     at_end = pd.Series(body.index.isin(sentences.index), body.index)[::-1].cummin()
-    if rows := [row for row, cell in sentences.items() if at_end[row] or cell.startswith("#")]:
+    if rows := [row for row, cell in sentences.items() if at_end[row] or cell.startswith("# ")]:
         notes.append(layout.left_out("comments or footnotes", rows))
     return body.drop(index=rows) if rows else body
 
@@ -156,8 +156,9 @@ def _irregular_cells(converted: pd.DataFrame, table: pd.DataFrame, decimal: str)
             )
         if len(texts) > len(limits):
             strays = written[column.isin(set(texts) - set(limits))]
-            found["strays"][name] = f"column {name!r} holds numbers, but also {_listed(strays)}: "
-            found["strays"][name] += _advice(strays, written, table, decimal)
+            found["strays"][name] = (
+                f"column {name!r} holds numbers, but also {_listed(strays)}: {_advice(strays, decimal)}"
+            )
             if any(map(cells.decimal_marks, strays.unique())):  # Its other numbers are in doubt too.
                 table[name] = written.astype("str").where(column.notna())
     return found
@@ -168,18 +169,13 @@ def _listed(found: pd.Series) -> str:
     return shown + f" and {len(found) - 3:,} more" * (len(found) > 3)
 
 
-def _advice(strays: pd.Series, written: pd.Series, table: pd.DataFrame, decimal: str) -> str:
+def _advice(strays: pd.Series, decimal: str) -> str:
     row, cell = int(strays.index[0]), strays.iloc[0]
-    other = "," if decimal == "." else "."
-    if not cells.decimal_marks(cell):
-        advice = f"correct the file, or give {option('missing', cell[:40])} if it marks a missing value"
-        all_text = row < layout.FIRST_ROWS and all(isinstance(each, str) for each in table.loc[row])
-        return advice + f", or {option('header', row)} if that row holds the names" * all_text
-    if decimal not in cells.decimal_marks(cell) and [decimal] not in map(
-        cells.decimal_marks, written.dropna().unique()
-    ):
-        return f"give {option('decimal', other)} if that is the decimal mark"
-    return "write every value in the same unit, with the same decimal mark"
+    if marks := cells.decimal_marks(cell):
+        misjudged = f"; if that is so already, give {option('decimal', marks[0])}" * (decimal not in marks)
+        return f"write every value in the same unit and with the same decimal mark{misjudged}"
+    names = f", or {option('header', row)} if that row holds the names" * strays.name.startswith("column ")
+    return f"correct the file, or give {option('missing', cell)} if it marks a missing value{names}"
 
 
 def _refuse_lone_quotes(text: TextIO, sep: str) -> None:
@@ -218,6 +214,6 @@ def _lone_quote(row: int) -> ValueError:
 
 def _too_many_cells(row: int) -> ValueError:
     return ValueError(
-        f"row {row} has more cells than there are names: look for a separator inside a value, "
-        f"or give {option('sep')} or {option('header')}"
+        f"row {row} has more cells than there are names: look for a missing name or for a separator inside "
+        f"a value, or give {option('sep')} or {option('header')} if the layout was misjudged"
     )

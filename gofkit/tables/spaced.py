@@ -17,7 +17,7 @@ _WORDS = re.compile(rf"{_QUOTED}|(?:[<>≤≥]=? )?\S+")
 _PHRASES = re.compile(rf"{_QUOTED}|\S+(?: \S+)*")  # set apart by two spaces or more
 _NAMES = re.compile(rf"{_QUOTED}|\S+(?: [(\[][^)\]]*[)\]])?")  # with their units
 _PREFIX = re.compile(r"\s*(#+|[^\s:]+:(?=\s)(?!.*:))")  # numpy.savetxt's "#", or a label such as "Data:"
-_NO_CELLS = re.compile(r"|# .*|[-=_+*#\s]*[-=_]{3}[-=_+*#\s]*")  # a blank line, a comment or a rule
+_NO_CELLS = re.compile(r"|# .*|(?=[-=_+*#\s]+$).*[-=_]{3}.*")  # a blank line, a comment or a rule
 
 
 def as_tabs(lines: list[str], header: int | None) -> str:
@@ -25,19 +25,22 @@ def as_tabs(lines: list[str], header: int | None) -> str:
     lines = [line.rstrip().expandtabs() for line in lines]
     rows, pattern = _find_rows(lines, header or 0)
     slices = _aligned_columns([lines[i] for i in rows])
-    table = {i: [lines[i][each].strip() for each in slices] or _split(lines[i], pattern, i + 1) for i in rows}
-    widths = set(map(len, table.values()))  # They differ if some rows have a remark.
+    table, widths = {}, set()  # The widths differ if some rows have a remark.
+    for i in rows:
+        cells = [lines[i][each].strip() for each in slices] if slices else _split(lines[i], pattern, i + 1)
+        table[i] = "\t".join(cells)
+        widths.add(len(cells))
     for i in reversed(range(rows[0])):  # up to the blank line above the names
         if not (header or lines[i]) and any(lines[i : rows[0]]):
             break
         if names := _names(lines[i], slices, widths):
-            table[i] = names
+            table[i] = "\t".join(names)
         elif i + 1 == header:
             raise ValueError(
                 f"the names in row {header} do not match the {min(widths)} columns under them: "
                 f"put quotes around a name that holds a space, or give {option('header', 0)}"
             )
-    tabbed = ("\t".join(table[i]) if i in table else line and f"# {line}" for i, line in enumerate(lines))
+    tabbed = (table.get(i) or (line and f"# {line}") for i, line in enumerate(lines))
     return "\n".join(tabbed).replace('\\"', '""') + "\n"  # R writes \" for a quote within quotes
 
 

@@ -80,7 +80,7 @@ def _at_end(
         cells, above = numbers.loc[row], numbers.loc[:row].iloc[:-1]
         above = above.drop([*earlier, *certain], errors="ignore") if earlier or certain else above
         if label not in (None, "blank"):
-            agrees = earlier.get(row) or _agrees(cells, above, ["sum", "mean"] if label == "sum" else [label])
+            agrees = earlier.get(row) or _agrees(cells, above, [label])
             suspect = bool(certain) or label not in _MINOR
         elif certain:
             agrees = suspect = _agrees(cells, above, ["sum", "mean", "median", *_MINOR])

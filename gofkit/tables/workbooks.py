@@ -28,7 +28,7 @@ def read_sheet(content: bytes, name: str | None, decimal: str | None) -> tuple[s
     """
     try:
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # about styles and extensions
-            has_formulas = _inspect(content)
+            has_formulas = _has_formulas(content)
             saved = _sheets(content, formulas=False)
             if name is not None and name not in saved:
                 raise unknown("sheet", name, saved)
@@ -38,8 +38,11 @@ def read_sheet(content: bytes, name: str | None, decimal: str | None) -> tuple[s
             rows = _values(saved[chosen])
             if has_formulas:
                 _refuse_unsaved_formulas(written[chosen], saved[chosen])
-    except (zipfile.BadZipFile, zlib.error, LookupError, ParseError, OSError) as error:
-        raise ValueError(f"it is not a readable xlsx workbook ({error}): {SAVE_AGAIN}") from error
+    except (zipfile.BadZipFile, zlib.error, LookupError, ParseError, OSError, TypeError) as error:
+        raise ValueError(
+            "it is not a readable xlsx workbook. It may be damaged, have invalid styles, or be in the ODS "
+            f"or Strict Open XML format: {SAVE_AGAIN}"
+        ) from error
     if any(isinstance(value, float) for row in rows for value in row):
         decimal = decimal or "."
     text, width = io.StringIO(), max(map(len, rows), default=0)
@@ -50,15 +53,17 @@ def read_sheet(content: bytes, name: str | None, decimal: str | None) -> tuple[s
     return text.getvalue(), decimal, notes
 
 
-def _inspect(content: bytes) -> bool:
-    """Whether the workbook has formulas. One that is too large or in the strict format is refused."""
+def _has_formulas(content: bytes) -> bool:
+    """A workbook that is too large to unpack is refused."""
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         if sum(entry.file_size for entry in archive.infolist()) > MAX_BYTES:
             raise ValueError("the workbook is past the limit of 1 GB unpacked: save the sheet as CSV")
-        parts = archive.namelist()
-        if any(b"purl.oclc.org/ooxml" in archive.read(part) for part in parts if "workbook.xml" in part):
-            raise ValueError(f"it is a Strict Open XML workbook, which cannot be read: {SAVE_AGAIN}")
-        return any(re.search(rb"[/:]f>", archive.read(part)) for part in parts if "worksheets/" in part)
+        if any(
+            b"purl.oclc.org" in archive.read(part) for part in archive.namelist() if "workbook.xml" in part
+        ):
+            raise zipfile.BadZipFile  # Strict Open XML, which openpyxl would read as empty
+        sheets = (archive.read(part) for part in archive.namelist() if "worksheets/" in part)
+        return any(re.search(rb"[/:]f>", sheet) for sheet in sheets)
 
 
 def _sheets(content: bytes, formulas: bool) -> dict[str, Any]:
@@ -66,8 +71,8 @@ def _sheets(content: bytes, formulas: bool) -> dict[str, Any]:
 
     try:
         book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=not formulas)
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"it has invalid styles or settings: {SAVE_AGAIN}") from error
+    except ValueError as error:
+        raise zipfile.BadZipFile from error
     for sheet in book.worksheets:
         sheet.reset_dimensions()  # the recorded range may be too small, or the whole grid
     return {sheet.title: sheet for sheet in book.worksheets}

@@ -359,10 +359,11 @@ def test_totals_above_and_between_the_rows_are_left_out(read):
         ("rating,votes\nPoor,12\nGood,31\nGreat,40\nAverage,25\n", 1),
         ("name,x\na,1.5\nb,2.5\nc,4.25\nTotal,9.9\n", 1),  # not their sum
         ("name,x\na,2\nb,5\nc,3\nd,1\ne,4\n,3\n", 1),  # the mean, or a row that lacks its name
+        ("firm,x\nShell,5\nBP,3\nEni,2\nEsso,8\nTotal,4\n", 1),
         (BENCH.to_csv() + "Summe,460.41,50.5", 1),
         (BENCH.to_csv(index=False) + "460.41,50.5\n57.55125,6.3125\n40.909,5.2215", 3),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_row_with_only_the_label_or_the_arithmetic_is_for_the_user_to_settle(read, text, doubtful):
     with command_line(), pytest.raises(ValueError, match="--totals drop .* --totals keep"):
@@ -434,7 +435,9 @@ def test_rows_of_text_between_the_names_and_the_data_are_left_out(read, top, sep
         pd.testing.assert_frame_equal(table, pd.read_csv(io.StringIO("A,B,C\n" + ROWS)))
 
 
-@pytest.mark.parametrize("names", ["id,450,500,550", ",450,500,550", "gene,10,20,30", "gene,4,17,120"])
+@pytest.mark.parametrize(
+    "names", ["id,450,500,550", ",450,500,550", "gene,10,20,30", "gene,4,17,120", "gene,10.5,20.5,60.5"]
+)
 @pytest.mark.parametrize("label", ["{}", "s{}"])
 def test_names_that_are_numbers_are_never_read_as_data(read, names, label):
     text = names + "".join(f"\n{label.format(i)},{row}" for i, row in enumerate(ROWS.split()))
@@ -443,6 +446,11 @@ def test_names_that_are_numbers_are_never_read_as_data(read, names, label):
     assert list(read(text, header=1))[1:] == names.split(",")[1:]
     with warnings.catch_warnings(action="ignore"):
         assert len(read(text, header=0)) == 5
+
+
+def test_a_first_row_that_resembles_the_data_is_kept_though_it_holds_no_number(read):
+    with pytest.warns(tables.StrayCellWarning, match="'offline' in row 2"):
+        assert len(read("day,x\n2024-05-01,offline\n2024-05-02,1.5\n2024-05-03,2.5\n2024-05-04,2\n")) == 4
 
 
 def test_names_with_units_over_plain_numbers_are_names(read):
@@ -465,8 +473,10 @@ def test_a_column_with_mixed_units_is_not_read_as_numbers(read, cells):
         "Ort\tEinwohner\nA\t34.667\nB\t8.120\nC\t121.450\n",
         "Ort;Einwohner\nA;34.667\nB;38.120\nC;21.450\n",
         "Ort,Einwohner\nA,34.667\nB,8.120\nC,95\n",
+        "Einwohner;Breite\n34.667;52.52\n8.120;48.1\n950;50.25\n",
     ],
 )
+@pytest.mark.filterwarnings("ignore::gofkit.tables.StrayCellWarning")
 def test_a_point_that_may_group_thousands_is_for_the_user_to_settle(read, text):
     with pytest.raises(ValueError, match="decimal="):
         read(text)
@@ -564,7 +574,10 @@ def test_a_workbook_that_cannot_be_read_is_refused_with_its_cause(read, content,
 def test_a_missing_file_says_where_it_was_looked_for(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "weights.csv").touch()
-    with pytest.raises(FileNotFoundError, match=re.escape(f"in {tmp_path}; did you mean 'weights.csv'")):
+    with pytest.raises(
+        FileNotFoundError,
+        match=re.escape(f"{tmp_path} there is no file 'weight.csv': did you mean 'weights.csv'"),
+    ):
         gk.read_table("weight.csv")
-    with pytest.raises(FileNotFoundError, match=re.escape(f"no folder {tmp_path / 'data'}")):
+    with pytest.raises(FileNotFoundError, match=re.escape(f"in {tmp_path / 'data'} there is no file")):
         gk.read_table("data/weights.csv")
