@@ -50,6 +50,9 @@ class Problem(Generic[F, R]):
     keep: Callable[[R], np.ndarray] | None = None  # what to store of each simulation, for a band
     cost: int | None = None  # the work in one simulation, counted in values; it sets the size of a batch
 
+    def simulate(self, rng: np.random.Generator, size: int) -> Observations:
+        return self.recording.record(self.dependence.draw(self.fit, rng, size), rng)
+
     def measure(self, y: Observations) -> tuple[np.ndarray, dict[str, np.ndarray], np.ndarray]:
         """Refit a batch. For the samples whose refit succeeds: the statistics, estimates and what is kept."""
         refit = self.model.fit(y)
@@ -80,12 +83,11 @@ class Null:
 
 def bootstrap(problem: Problem, simulations: int, seed: int) -> Null:
     """Measure the data, and `simulations` samples from their fit that go through the same steps."""
-
-    def simulate(rng: np.random.Generator, size: int) -> tuple:
-        return problem.measure(problem.recording.record(problem.dependence.draw(problem.fit, rng, size), rng))
-
     observed, cost = problem.observed(), problem.cost or problem.data.values.size
-    scores, params, kept = zip(*in_batches(simulate, simulations, seed, cost), strict=True)
+    batches = in_batches(
+        lambda rng, size: problem.measure(problem.simulate(rng, size)), simulations, seed, cost
+    )
+    scores, params, kept = zip(*batches, strict=True)
     simulated = np.concatenate(scores)
     failed = simulations - len(simulated)
     if failed > MOST_FAILURES * simulations:

@@ -30,6 +30,7 @@ from gofkit.sampling.serial import (
 MAX_DEPENDENT = 10_000_000  # values; dependent samples are simulated whole
 FEWEST_ROWS = 12  # Fewer can't show an order at the test's level.
 TESTED_ROWS = 2**18  # The test reads this many consecutive rows, and as many that are evenly spread.
+ALIKE = ", and nearby rows are alike beyond that"
 
 
 @dataclass(frozen=True)
@@ -100,37 +101,21 @@ def find_dependence(
     x, dependence = values.reshape(len(values), -1), checked_dependence(dependence)
     codes = None if groups is None else pd.factorize(np.asarray(groups, dtype=object))[0]
     if codes is not None and 1 < codes.max() + 1 < len(x):  # Other labels say nothing.
-        by_value = dependence == "auto" and any(map(is_sorted, x[codes.argsort(kind="stable")].T))
-        serial = False if by_value or not dependence else dependence == "serial" or None
-        processes = [fit_groups(z, codes, serial) for z in _scores(x, codes)]
-        share = max(process.share for process in processes)
-        what = "the variance" if x.shape[1] == 1 else "the variance of one combination of the columns"
-        return RowDependence(
-            "groups", f"{share:.0%} of {what} lies between {codes.max() + 1:,} groups", processes
-        )
-    spread = x[:: 1 + len(x) // (2 * TESTED_ROWS)]
-    if not dependence or dependence == "auto" and (len(x) < FEWEST_ROWS or any(map(is_sorted, spread.T))):
+        return _groups(x, codes, dependence)
+    parts = [x] if len(x) <= TESTED_ROWS else [x[:TESTED_ROWS], x[:: len(x) // TESTED_ROWS]]
+    if not dependence or (
+        dependence == "auto" and (len(x) < FEWEST_ROWS or any(map(is_sorted, parts[-1].T)))
+    ):
         return None
-    for column in x.T:
-        if has_runs(column[:TESTED_ROWS]):
-            runs = np.r_[0, (np.diff(column) != 0).cumsum()]
-            text = f"{len(x) - runs[-1] - 1:,} rows repeat the value of the row before{' in one column' * (x.shape[1] > 1)}"
-            return RowDependence("runs", text, [fit_groups(z, runs, None) for z in _scores(x, runs)])
-    series = [
-        rank_scores(column)
-        for part in ([x] if len(x) <= TESTED_ROWS else [x[:TESTED_ROWS], spread])
-        for column in part.T
-    ]
+    for j in (j for j, column in enumerate(parts[0].T) if has_runs(column)):
+        return _runs(x, np.r_[0, (np.diff(x[:, j]) != 0).cumsum()])
+    series = [rank_scores(column) for part in parts for column in part.T]
     if dependence == "auto" and not any(shows_dependence(z, FALSE_ALARMS / len(series)) for z in series):
         return None
     each = [_serial(z, range(len(x)) if rows is None else rows, x.shape[1]) for z in _scores(x, None)]
     main = min(each, key=lambda found: (found.kind == "serial", found.effective_n))
-    if x.shape[1] == 1:
-        return main
-    text = main.text.partition(", most")[0]
-    return RowDependence(
-        main.kind, f"in one combination of the columns, {text}", [e.processes[0] for e in each]
-    )
+    text = f"in one combination of the columns, {main.text.partition(', most')[0]}"
+    return main if len(each) == 1 else RowDependence(main.kind, text, [found.processes[0] for found in each])
 
 
 def rank_scores(x: np.ndarray) -> np.ndarray:
@@ -138,6 +123,22 @@ def rank_scores(x: np.ndarray) -> np.ndarray:
     _, index, counts = np.unique(x, return_inverse=True, return_counts=True)
     z = special.ndtri((counts.cumsum() - counts / 2) / len(x))[index]
     return (z - z.mean()) / (z.std() or 1)
+
+
+def _groups(x: np.ndarray, groups: np.ndarray, dependence: str | None) -> RowDependence:
+    if dependence == "auto" and any(map(is_sorted, x[groups.argsort(kind="stable")].T)):
+        dependence = None
+    processes = [fit_groups(z, groups, dependence) for z in _scores(x, groups)]
+    what = "the variance" + " of one combination of the columns" * (x.shape[1] > 1)
+    text = f"{max(process.share for process in processes):.0%} of {what} lies between {groups.max() + 1:,} groups"
+    return RowDependence("groups", text, processes)
+
+
+def _runs(x: np.ndarray, runs: np.ndarray) -> RowDependence:
+    """Runs of identical values are groups that hold all of their column's variance."""
+    processes = [fit_groups(z, runs, "auto") for z in _scores(x, runs)]
+    text = f"{len(x) - runs[-1] - 1:,} rows repeat a value of the row before"
+    return RowDependence("runs", text + ALIKE * (not processes[0].between.independent), processes)
 
 
 def _serial(z: np.ndarray, rows: Any, columns: int) -> RowDependence:
@@ -149,7 +150,9 @@ def _serial(z: np.ndarray, rows: Any, columns: int) -> RowDependence:
         where = " and ".join(f"row {rows[i]}".removesuffix(".0").removesuffix(" 00:00:00") for i in shifts)
         trend = f"the values tend to {'rise' if z[len(z) // 2 :].mean() > 0 else 'fall'} along the rows"
         text = f"the level changes along the rows, most of all at {where}" if shifts else trend
-        return RowDependence("shift" if shifts else "trend", text, [process], shifts)
+        return RowDependence(
+            "shift" if shifts else "trend", text + ALIKE * (not process.independent), [process], shifts
+        )
     seen = autocorrelations(special.ndtr(z), max(len(fitted.partials), 1))
     lag = 1 + int(np.abs(seen[1:]).argmax())
     pairs = "neighbouring rows" if lag == 1 else f"rows that are {lag} apart"

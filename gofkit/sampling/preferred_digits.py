@@ -1,5 +1,6 @@
 """Digits that people prefer: blood pressures that end in 0, whole numbers among tenths."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -25,8 +26,11 @@ class Heaping:
     distribution: Distribution | None = None  # the fit, which sorted simulations need
 
     def __str__(self) -> str:
-        multiples = abs(self.coarse.origin / self.coarse.step - round(self.coarse.origin / self.coarse.step))
-        return f"heaped {'on multiples of' if multiples < 1e-3 else 'at steps of'} {short(self.coarse.step)}"
+        return f"heaped {'on multiples of' if self.on_multiples else 'at steps of'} {short(self.coarse.step)}"
+
+    @property
+    def on_multiples(self) -> bool:
+        return abs(math.remainder(self.coarse.origin, self.coarse.step)) < self.fine.step / 10
 
     def holds(self, points: np.ndarray) -> np.ndarray:
         return self.fine.index(self.coarse.snap(points)) == self.fine.index(points)

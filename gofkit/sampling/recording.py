@@ -79,6 +79,7 @@ def find_precision(
             return Precision(grid, heaping)
         # A grid that is neither decimal nor well filled may rest on one value, such as an imputed mean.
         if grid.step == float(f"{grid.step:.2g}") or np.median(np.diff(grid.index(ties.points))) < 3:
+            heaping = heaping if heaping and heaping.on_multiples else None
             closest = closest if closest and not heaping else Precision(grid, heaping, uneven=True)
     return closest or Precision(uneven=True)
 

@@ -10,14 +10,12 @@ from gofkit.assessment.variable.ranges import Range, Ranges
 from gofkit.assessment.variable.shape import LOCATION, OUTLIER, TAIL, outlying_ranks
 from gofkit.core.counts import seen_and_expected, signed_root
 from gofkit.core.findings import Finding, explain, first_few, own_digits, strongest_first
+from gofkit.core.observations import Intervals
 from gofkit.core.seeds import stream
 from gofkit.options import at_command_line, option
 from gofkit.sampling.draws import CLUSTER
 
-# In log-likelihood, what an empty stretch must gain beyond log(n), and beyond a split into two groups. In
-# simulations, smooth departures and separate groups rarely left one that gained so much.
-GAP_OVER_CHANCE, GAP_OVER_GROUPS = 4.7, 5.5
-RIVAL = 0.6  # Zeros or a group with this share of the first finding's signed root are taken for its cause.
+RIVAL = 0.6  # A possible cause comes first if its signed root is this share of the first finding's.
 
 
 class RejectedVariable(Ranges):
@@ -59,7 +57,7 @@ class RejectedVariable(Ranges):
     def outliers_beyond(self, rest: Self, pvalue: float, *, first_round: bool) -> list[Finding]:
         """They must stand apart from the rest of their tail, though less far if the rest fits at once."""
         grid, findings = self.fitted.precision.grid, []
-        needed = 0.7 if first_round and not rest.verdict.rejects else 2.3  # for a chance of 50%, or 10%
+        needed = 0.4 if first_round and not rest.verdict.rejects else 2.3  # for a chance of 2/3, or 1/10
         for side, edge in zip((-1, 1), rest.sample.values[[0, -1]], strict=True):
             if not (far := self.sample.only(side * (self.sample.values - edge) > 0)).n:
                 continue
@@ -91,57 +89,47 @@ class RejectedVariable(Ranges):
         return gaps[0] / gaps[1:].mean()
 
     def _cause(self, findings: list[Finding]) -> Finding | None:
-        """Overdispersion, zeros, a gap or a small group. Each bends the fit, so other tests often reject first."""
-        first, residuals = findings[0], self.residuals
-        ranks, strength = (
-            residuals.ranks.ranks,
-            abs(float(signed_root(first.observed, first.expected, self.n))),
-        )
-        for finding in findings if self._overdispersed_without_zeros() else ():
-            if finding.kind == "wide":
-                return finding
-        for finding in findings:
-            if (
-                finding.text.startswith("excess zeros")
-                and signed_root(finding.observed, finding.expected, self.n) > RIVAL * strength
-            ):
-                return finding
-        if self.fitted.precision.uneven:
-            return None
-        widest = int(np.where(np.diff(ranks) == 1, np.diff(residuals.u[0]), 0).argmax())
-        empty = self.between(ranks[widest], ranks[widest] + 1, -1, tail=False)
-        _, variance, third, fourth = (moment.item() for moment in residuals.moments)
-        smooth = self.n * (
-            third**2 / variance**3 / 12 + (fourth / variance**2 - 3) ** 2 / 48
-        )  # Jarque-Bera / 2
+        """Overdispersion, zeros, a gap, a group or skew. Each bends the fit, so other tests may reject first."""
+        first, by_kind = findings[0], {finding.kind: finding for finding in reversed(findings)}
+        needed = RIVAL * abs(signed_root(first.observed, first.expected, self.n))
+        if "wide" in by_kind and self._overdispersed_without_zeros():
+            return by_kind["wide"]
+        for zeros in (finding for finding in findings if finding.text.startswith("excess zeros")):
+            if signed_root(zeros.observed, zeros.expected, self.n) > needed:
+                return zeros
+        ranks, (skewness, kurtosis) = self.residuals.ranks.ranks, self._shape()
+        rank = ranks[np.where(np.diff(ranks) == 1, np.diff(self.residuals.u[0]), 0).argmax()]
+        empty = self.between(rank, rank + 1, -1, tail=False)
+        # As chi-squared statistics: the widest of n gaps by chance, and Jarque and Bera's for a smooth shape.
         rivals = (
-            np.log(self.n) + GAP_OVER_CHANCE,
-            self._split_gain(widest) + GAP_OVER_GROUPS,
-            smooth,
-            strength**2 / 2,
+            2 * np.log(self.n) + 6,
+            self.n * (skewness**2 / 6 + kurtosis**2 / 24),
+            (needed / RIVAL) ** 2 - 3,
         )
-        if not empty.observed and empty.z**2 / 2 + self._refit_gain(widest) > max(rivals):
+        if not (empty.observed or self.fitted.precision.uneven) and empty.z**2 > max(rivals):
             return self.finding(empty, "gap", 0, 0)
-        side, group = max(
-            ((side, self.best_tail(side, 1, TAIL)) for side in (-1, 1)), key=lambda tail: tail[1].z
+        group = max((self.best_tail(side, 1, TAIL) for side in (-1, 1)), key=lambda tail: tail.z)
+        apart = (
+            first.kind == "gap"
+            and min(abs(first.low - group.high), abs(group.low - first.high)) < first.high - first.low
         )
-        restates = first.kind == "hump" and group.low < first.high and first.low < group.high
-        crowded = max(CLUSTER, 2 * group.expected) <= group.observed <= TAIL * self.n
-        # The most crowded of a sample's tails is often 2.4 standard errors off. A split costs 2 in AIC.
-        if (
-            first.kind in ("hump", "gap")
-            and crowded
-            and not restates
-            and group.z > max(2.4, RIVAL * strength)
-        ):
-            if (
-                self._split_gain(
-                    int(np.searchsorted(ranks, group.observed if side < 0 else self.n - group.observed))
-                )
-                > 2
-            ):
-                return self.finding(group, "hump", 0, 0, "a separate group, with ", _groups_step())
-        return None
+        if apart and max(CLUSTER, 2 * group.expected) <= group.observed <= TAIL * self.n and group.z > needed:
+            return self.finding(group, "hump", 0, 0, "a separate group, with ", _groups_step())
+        broad = (
+            first.low < first.high
+            and first.expected > 1
+            and max(first.observed, first.expected) > TAIL * self.n
+        )
+        return (
+            by_kind.get("skew")
+            if broad and abs(skewness) > 0.5 and not any(map(self._is_valley, findings))
+            else None
+        )
+
+    def _shape(self) -> tuple[float, float]:
+        """The skewness and the excess kurtosis of the normal scores."""
+        _, variance, third, fourth = (moment.item() for moment in self.residuals.moments)
+        return third / variance**1.5, fourth / variance**2 - 3
 
     def _overdispersed_without_zeros(self) -> bool:
         """Poisson counts less 1, weighted by the count, are Poisson however many zeros are added."""
@@ -153,99 +141,58 @@ class RejectedVariable(Ranges):
         dispersion = np.average((x - 1 - mean) ** 2, weights=weights) / mean
         return bool((dispersion - 1) * np.sqrt((weights / x.clip(1)).sum() / 2) > 3)  # in standard errors
 
-    def _refit_gain(self, last: int) -> float:
-        """What one Newton step for the scores' mean and SD gains, given a gap after the index `last`."""
-        z, u = self.residuals.z[0, last : last + 2], self.residuals.u[0, last : last + 2]
-        density = np.exp(-z * z / 2) / np.sqrt(2 * np.pi) / max(1 - np.ptp(u), 1e-9)
-        return self.n * (np.ptp(density) ** 2 + np.ptp(z * density) ** 2 / 2) / 2
-
-    def _split_gain(self, last: int) -> float:
-        """What two normals gain on one, for the scores up to the index `last` and those after it."""
-        z, weights = self.residuals.z[0], self.residuals.weights
-
-        def log_likelihood(part: slice) -> float:
-            # An SD of at least 1/4 keeps a few close values from counting as a group.
-            count, variance = weights[part].sum(), float(np.cov(z[part], aweights=weights[part], ddof=0))
-            return count * (np.log(count / weights.sum()) - np.log(max(variance, 1 / 16)) / 2)
-
-        return (
-            log_likelihood(slice(last + 1))
-            + log_likelihood(slice(last + 1, None))
-            - log_likelihood(slice(None))
-        )
-
     def _censored_ranges(self) -> list[Finding]:
         """The clearest excess and shortage of rows known to lie in a range, against censored simulations."""
-        problem, rng = self.fitted.problem([OUTLIER], self.residuals.ranks), stream(0, "expected counts")
-        simulated = problem.recording.record(
-            problem.dependence.draw(problem.fit, rng, 1 + 50_000 // self.n), rng
-        ).intervals
-        assert (seen := problem.data.intervals) and simulated
+        problem, size = self.fitted.problem([OUTLIER], self.residuals.ranks), 1 + 50_000 // self.n
+        seen, simulated = problem.data.intervals, problem.simulate(stream(0, "counts"), size).intervals
+        assert seen and simulated
         ends = np.r_[seen.low[0], seen.high[0]]
-        ends = np.quantile(ends[np.isfinite(ends)], np.linspace(0, 1, 41), method="nearest")
-        edges = np.unique(np.r_[-np.inf, ends, np.inf])
+        ends = np.unique(np.quantile(ends[np.isfinite(ends)], np.linspace(0, 1, 41), method="nearest"))
+        edges = np.r_[-np.inf, ends, np.inf]
 
-        def inside(low: np.ndarray, high: np.ndarray) -> np.ndarray:
-            """By first and last edge, the mean count of intervals that lie between them."""
+        def inside(rows: Intervals) -> np.ndarray:
+            """By first and last edge, the number of intervals that lie between them."""
             counts = np.zeros((len(edges), len(edges)))
             np.add.at(
-                counts, (np.searchsorted(edges, low, "right") - 1, np.searchsorted(edges, high)), 1 / len(low)
+                counts, (np.searchsorted(edges, rows.low, "right") - 1, np.searchsorted(edges, rows.high)), 1
             )
             return counts[::-1].cumsum(axis=0)[::-1].cumsum(axis=1)
 
-        observed, expected = inside(seen.low, seen.high), inside(simulated.low, simulated.high)
-        z, findings = np.triu(signed_root(observed, expected + 0.5 / len(simulated.low), self.n), 1), []
-        for sign in (1, -1):
-            at = np.unravel_index(np.argmax(sign * z), z.shape)
-            a, b = (own_digits(edges[i]) or f"{edges[i]:.6g}" for i in at)
-            where = (
-                f"at most {b}"
-                if at[0] == 0
-                else f"at least {a}"
-                if at[1] == len(edges) - 1
-                else f"from {a} to {b}"
+        observed, expected = inside(seen), (inside(simulated) + 0.5) / size
+        z, findings = np.triu(signed_root(observed, expected, self.n), 1), []
+        for i, j in (np.unravel_index(np.argmax(sign * z), z.shape) for sign in (1, -1)):
+            limits = [f"above {edges[i]:.7g}"] * bool(i) + [f"at most {edges[j]:.7g}"] * bool(
+                edges[j] < np.inf
             )
+            low, high = edges[[i, j]].clip(ends[0], ends[-1])
             shown = Range(
-                *edges[list(at)].clip(*ends[[0, -1]]),
-                round(observed[at]),
-                expected[at],
-                z[at],
-                f"known to be {where}",
+                low, high, int(observed[i, j]), expected[i, j], z[i, j], f"known to be {' and '.join(limits)}"
             )
-            findings.append(self.finding(shown, "", self.verdict.pvalue, abs(z[at])))
+            findings.append(self.finding(shown, "", self.verdict.pvalue, abs(shown.z)))
         return [f for i, f in enumerate(strongest_first(findings)) if i == 0 or f.evidence > 3]
 
     def _next_step(self, findings: list[Finding]) -> str:
-        title, kinds = self.distribution.title, [finding.kind for finding in findings]
+        title, (skewness, kurtosis) = self.distribution.title, self._shape()
         if not self.distribution.free:
-            return f"estimate the parameters, by giving {option('dist')} a family's name without {option('known')}"
-        if any(map(self._is_valley, findings)) and not self.distribution.discrete:
-            return _groups_step()
+            return f"let the parameters be fitted: give {option('dist')} a family's name alone"
         if self.distribution.discrete:
-            others = ["nbinom"] if title == "Poisson" else ["zero_inflated_nbinom"]
-        elif (
-            "heavy_tails" in kinds
-            and ("skew" not in kinds or self.sample.values[0] <= 0)
-            and title == "normal"
-        ):
-            others = ["t"]
-        elif self.sample.values[0] > 0:
+            others = ["nbinom" if title == "Poisson" else "zero_inflated_nbinom"]
+        elif any(map(self._is_valley, findings)):
+            return _groups_step()
+        elif self.sample.values[0] > 0 and (title != "normal" or skewness > 0.25 or self.sample.bounds):
             others = [name for name in ("lognorm", "gamma", "weibull") if not title.lower().startswith(name)]
-        else:
-            others = ["skewnorm"] * (title == "normal" and "skew" in kinds) or ["johnsonsu"]
+        elif title != "normal" or abs(skewness) > 1:  # No skew-normal distribution is so skewed.
+            others = ["johnsonsu"]
+        else:  # The departure that adds more to Jarque and Bera's statistic.
+            others = ["skewnorm" if abs(skewness) > abs(kurtosis) / 2 else "t" if kurtosis > 0 else "gennorm"]
         named = " or ".join(option("dist", name) for name in others)
         return f"try {named}" if at_command_line() else f"try {named}; gk.compare(x) ranks the usual families"
 
     def _is_valley(self, finding: Finding) -> bool:
-        """Whether a gap has under half of the values of a range as wide on each side of it."""
-        counts = np.diff(
-            self.sample.count_below(finding.low + (finding.high - finding.low) * np.arange(-1, 3))
-        )
-        return (
-            finding.kind == "gap"
-            and not self.sample.bounds
-            and min(counts[::2]) > 2 * counts[1] + 0.03 * self.n
-        )
+        """Whether a gap has clearly fewer values than a range as wide on each side of it."""
+        edges = finding.low + (finding.high - finding.low) * np.arange(-1, 3)
+        left, inside, right = np.sqrt(np.diff(self.sample.count_below(edges)))  # Roots have an SD of 1/2.
+        return finding.kind == "gap" and not self.sample.bounds and min(left, right) > 1.2 * inside + 2
 
 
 def _groups_step() -> str:

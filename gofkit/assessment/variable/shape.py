@@ -100,6 +100,7 @@ def _explain_density(fit: Ranges, pvalue: float) -> list[Finding]:
         ends = fit.distribution.ppf(
             special.ndtr(DENSITY_AT[np.argmax(sign * error)] + np.array([-1, 1]) * BANDWIDTH)
         )
+        ends = ends.clip(*fit.sample.values[[0, -1]]) if sign > 0 else ends
         shown = fit.counted(np.diag(grid.cell(grid.snap(ends))) if grid else ends, sign)
         ranges.append((sign * shown.z, shown))
     z, shown = max(ranges, key=lambda each: each[0])
