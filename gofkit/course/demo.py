@@ -8,13 +8,24 @@ import nbformat
 
 from gofkit.course.assign import assign
 from gofkit.course.exercise import Exercise
-from gofkit.course.marks import COLUMNS
-from gofkit.course.roster import CANVAS_COLUMNS
-from gofkit.files import sheet_text, write
+from gofkit.files import write
 from gofkit.locations import shipped_notebooks
 
-EXERCISE = "01_classical_tests"
-NAMES = ["Ada", "Ben", "Chen", "Dara", "Eli", "Femi", "Gus", "Hana"]
+NOTEBOOK = "01_classical_tests.ipynb"
+ROSTER = """Student,ID,Section
+Synthetic Ada,101,A
+Synthetic Ben,102,A
+Synthetic Chen,103,A
+Synthetic Dara,104,A
+Synthetic Eli,105,A
+Synthetic Femi,106,A
+Synthetic Gus,107,A
+Synthetic Hana,108,A
+"""
+MARKS = """exercise,student,question,mark,out of,comment,file
+01_classical_tests,101,explain,4,4,,
+01_classical_tests,102,explain,3,4,Quote your own numbers.,
+"""
 
 
 def solve(handout: Path, exercise: Exercise, skip: Collection[str] = ()) -> nbformat.NotebookNode:
@@ -28,22 +39,20 @@ def solve(handout: Path, exercise: Exercise, skip: Collection[str] = ()) -> nbfo
 
 def build_demo(folder: Path) -> tuple[Path, Path]:
     """Write a Canvas roster, a course and a Canvas zip into `folder`. Returns the zip and the course."""
-    roster, archive, root = (
-        folder / f"synthetic-{name}" for name in ("roster.csv", "submissions.zip", "course")
-    )
-    students = [[f"Synthetic, {name}", 101 + i, "", name.lower(), "A"] for i, name in enumerate(NAMES)]
-    write(roster, sheet_text([CANVAS_COLUMNS, *students]))
-    exercise = Exercise(shipped_notebooks() / "exercises" / f"{EXERCISE}.ipynb")
+    roster, archive = folder / "synthetic-roster.csv", folder / "synthetic-submissions.zip"
+    root = folder / "synthetic-course"
+    write(roster, ROSTER)
+    exercise = Exercise(shipped_notebooks() / "exercises" / NOTEBOOK)
     assign(roster, root, [exercise.path])
 
-    def work(student: int, skip: Collection[str] = ()) -> str:
-        return nbformat.writes(solve(root / "release" / str(student) / exercise.path.name, exercise, skip))
+    def work(student: int, *skip: str) -> str:
+        return nbformat.writes(solve(root / f"release/{student}/{NOTEBOOK}", exercise, skip))
 
     files = {
         101: work(101),
         102: work(102).replace("ddof=1", "ddof=0"),
-        103: work(103, skip=["rounding", "explain"]),
-        104: work(104, skip=[part.id for part in exercise.parts]),
+        103: work(103, "rounding", "explain"),
+        104: (root / "release/104" / NOTEBOOK).read_text("utf-8"),
         105: work(105).replace("below = ", "import os; os._exit(1); below = "),
         106: work(106)[:1000],
         107: work(101),
@@ -51,8 +60,7 @@ def build_demo(folder: Path) -> tuple[Path, Path]:
     }
     with zipfile.ZipFile(archive, "w") as batch:
         for student, text in files.items():
-            batch.writestr(f"synthetic_{student}_5{student}_{EXERCISE}.ipynb", text)
+            batch.writestr(f"synthetic_{student}_5{student}_{NOTEBOOK}", text)
     if not (root / "marks.csv").exists():
-        marks = [[EXERCISE, 101, "explain", 4], [EXERCISE, 102, "explain", 3, 4, "Quote your own numbers."]]
-        write(root / "marks.csv", sheet_text([COLUMNS, *marks]))
+        write(root / "marks.csv", MARKS)
     return archive, root

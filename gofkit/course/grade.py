@@ -1,6 +1,7 @@
 """Run every submission against the instructor's tests. Each run is saved as it ends, and never repeated."""
 
 import json
+import math
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -13,11 +14,10 @@ from gofkit.course.exercise import Exercise
 from gofkit.course.folder import Course, digest, read_json, write_json
 from gofkit.course.gradebook import Standing, credit, open_gradebook
 from gofkit.course.marks import MarkSheet
-from gofkit.course.plan import plans, read_by_solution, solution_steps
+from gofkit.course.notebook import plans, read_by_solution, solution_steps
 from gofkit.course.reports import write_reports
 from gofkit.course.running.sandbox import Sandbox, Setup
 from gofkit.course.submissions import collect
-from gofkit.course.uploads import write_uploads
 from gofkit.progress import progress
 
 # Compiled once for the class, since students may check their work with gofkit where the solution doesn't.
@@ -52,7 +52,7 @@ def grade(submissions: Path | None, root: Path, sandbox: Sandbox, jobs: int | No
         for book in books:
             for standing in book:
                 standing.apply(sheet.marks)
-            write_reports(course, book, write_uploads(course, book))
+            write_reports(course, book)
             sheet.add_rows(book)
     return books
 
@@ -83,44 +83,46 @@ class Run:
             # A function that changed a test's data may have changed the right answer. It must pass both ways.
             if any("changed_arguments" in reply for reply in replies):
                 pairs = zip(replies, sandbox.run(steps, replace(setup, keep_arguments=True)), strict=True)
-                replies = [min(pair, key=lambda reply: credit(reply, float("inf"))) for pair in pairs]
-            tried.append((_lost(self.exercise, steps, replies), replies))
-            if not tried[-1][0]:
+                replies = [min(pair, key=lambda reply: credit(reply, math.inf)) for pair in pairs]
+            tried.append({"plan": len(tried), "replies": replies})
+            if not _failed(self.exercise, steps, replies):
                 break
-        lost, replies = best = min(tried, key=lambda attempt: sum(attempt[0].values()))
-        highest = max(self.saved.get("highest", [0, ""]), [self._earned(lost), self.standing.file])
-        self.saved = {"key": self.key, "timeout": sandbox.timeout, "memory": sandbox.memory}
-        self.save(plan=tried.index(best), replies=replies, highest=highest)
+        best = max(tried, key=self._points)
+        highest = max(self.saved.get("highest", [0, ""]), [self._points(best), self.standing.file])
+        self.saved = best | {"key": self.key, "timeout": sandbox.timeout, "memory": sandbox.memory}
+        self.save(highest=highest)
 
     def save(self, **entries: object) -> None:
         self.saved |= entries
         write_json(self.path, self.saved)
 
-    def outcome(self) -> tuple[list, list]:
-        return self.plans[self.saved["plan"]], self.saved["replies"]
-
     def is_in_doubt(self) -> bool:
         """Whether it lost marks on personal data, on which the solution has not been tried yet."""
-        return "faulty" not in self.saved and bool(
-            self.standing.data and _lost(self.exercise, *self.outcome())
-        )
+        full = sum(test.points for test in self.exercise.having("test"))
+        return "faulty" not in self.saved and bool(self.standing.data) and self._points(self.saved) < full
 
     def score(self) -> None:
-        self.standing.score(*self.outcome(), self.saved.get("faulty", []))
-        (highest, file), points = self.saved["highest"], self._earned(_lost(self.exercise, *self.outcome()))
-        if points < round(highest, 4):
-            then = "an earlier run of this file" if file == self.standing.file else file
-            self.standing.notes.append(f"the automatic mark fell from {highest:g} ({then}) to {points:g}")
+        saved, standing = self.saved, self.standing
+        standing.score(self.plans[saved["plan"]], saved["replies"], saved.get("faulty", []))
+        (highest, file), points = saved["highest"], self._points(saved)
+        if points < highest:
+            then = "an earlier run of this file" if file == standing.file else file
+            standing.notes.append(f"the automatic mark fell from {highest:g} ({then}) to {points:g}")
 
-    def _earned(self, lost: dict) -> float:
-        return round(sum(test.points for test in self.exercise.having("test")) - sum(lost.values()), 4)
+    def _points(self, run: dict) -> float:
+        return sum(_marks(self.exercise, self.plans[run["plan"]], run["replies"]).values())
 
 
-def _lost(exercise: Exercise, steps: list[dict], replies: list[dict]) -> dict[str, float]:
-    """The points lost, by the id of each test that did not give full marks."""
-    tests = [reply for step, reply in zip(steps, replies, strict=True) if step["role"] == "test"]
-    pairs = zip(exercise.having("test"), tests, strict=True)
-    return {test.id: lost for test, reply in pairs if (lost := test.points - credit(reply, test.points))}
+def _marks(exercise: Exercise, steps: list, replies: list) -> dict:
+    """The mark that each test gave."""
+    tests = {
+        step["part"]: reply for step, reply in zip(steps, replies, strict=True) if step["role"] == "test"
+    }
+    return {test: credit(tests[test.id], test.points) for test in exercise.having("test")}
+
+
+def _failed(exercise: Exercise, steps: list, replies: list) -> list[str]:
+    return [test.id for test, mark in _marks(exercise, steps, replies).items() if mark < test.points]
 
 
 def _run_all(root: Path, book: list[Standing], sandbox: Sandbox, jobs: int) -> None:
@@ -157,7 +159,7 @@ def check_solution(book: list[Standing], sandbox: Sandbox, warm_up: str) -> Setu
         steps = solution_steps(exercise, standing.data)
         steps.insert(-1, {"part": "", "role": "own", "source": warm_up})
         replies = patient.run(steps, setup)
-        if not (lost := _lost(exercise, steps, replies)) and "allowed" in replies[-1]:
+        if not (lost := _failed(exercise, steps, replies)) and "allowed" in replies[-1]:
             return replace(setup, baseline=replies[-1])
     faults = [
         f"{step['part']}: {fault} {reply.get('message', '')}"
@@ -165,8 +167,8 @@ def check_solution(book: list[Standing], sandbox: Sandbox, warm_up: str) -> Setu
         if (fault := reply.get("stopped") or reply.get("error"))
     ]
     raise ValueError(
-        f"the solution in {exercise.path} does not pass {', '.join(lost)} on the data of any of the first "
-        f"{len(tried)} students, so nothing was graded. {'; '.join(faults[:2])}"
+        f"the solution in {exercise.path} does not pass {', '.join(lost)} on the data of "
+        f"{', '.join(s.student.id for s in tried)}, so nothing was graded. {'; '.join(faults[:2])}"
     )
 
 
@@ -180,6 +182,6 @@ def find_faulty_tests(runs: list[Run], sandbox: Sandbox, setup: Setup) -> None:
     all_replies = iter(sandbox.run(sum(each.values(), []), setup) if runs else [])
     for run, steps in each.items():
         replies = [next(all_replies) for _ in steps]
-        if runs[1:] and (_lost(run.exercise, steps, replies) or any("error" in reply for reply in replies)):
+        if runs[1:] and (_failed(run.exercise, steps, replies) or any("error" in reply for reply in replies)):
             replies = sandbox.run(steps, setup)
-        run.save(faulty=list(_lost(run.exercise, steps, replies)))
+        run.save(faulty=_failed(run.exercise, steps, replies))

@@ -6,7 +6,7 @@ import re
 
 from gofkit.course.exercise import Exercise, Part
 from gofkit.course.folder import Course, Received, read_json
-from gofkit.course.notebook import Work, parse
+from gofkit.course.notebook import Work, lines_of, parse
 from gofkit.course.roster import Student
 from gofkit.course.running.sandbox import CRASHED, CROWDED, OUT_OF_MEMORY, TIMED_OUT
 from gofkit.course.submissions import may_be, words
@@ -91,26 +91,25 @@ class Standing:
     def score(self, steps: list[dict], replies: list[dict], faulty: list[str]) -> None:
         """Enter a run's marks. `faulty` are the tests that the solution fails on this student's data."""
         parts = {part.id: part for part in self.exercise.parts}
-        lines = {
-            line.strip() for s in steps if s["role"] in ("own", "given") for line in s["source"].splitlines()
-        }
-        earlier: dict = {}  # the first error in the student's cells that lead up to a test
+        lines = lines_of(step["source"] for step in steps if step["role"] in ("own", "given"))
+        above: list = []  # the replies to the student's cells that lead up to a test
         after_test = False
         for step, reply in zip(steps[:-1], replies, strict=False):
             part = parts.get(step["part"])
             if "stopped" in reply and "skipped" not in reply:
-                self.stops.append((reply["stopped"], _whereabouts(step, part.section if part else "")))
+                self.stops.append((reply["stopped"], _whereabouts(step, part)))
             if step["role"] in ("own", "given"):
-                earlier, after_test = earlier if _fault(earlier) and not after_test else reply, False
+                above, after_test = [reply] if after_test else [*above, reply], False
             elif step["role"] == "test" and part:
-                self.marks[part.id], after_test = credit(reply, part.points), True
-                if self.marks[part.id] < part.points and part.id in faulty:
+                mark, after_test = credit(reply, part.points), True
+                self.marks[part.id] = mark
+                if mark < part.points and part.id in faulty:
                     self.marks[part.id] = None
                     self.notes.append(
-                        f'your solution also fails "{part.title}" on their data: mend it, or enter a mark'
+                        f'your solution also fails "{part.title}" on their data, so it waits for you'
                     )
-                elif self.marks[part.id] < part.points:
-                    self.hints[part.id] = _advice(reply, earlier, part.hints, lines)
+                elif mark < part.points:
+                    self.hints[part.id] = _advice(reply, above, part.hints, lines)
         self.report = replies[-1]
         if "skipped" in self.report:
             self.stops.append((TIMED_OUT, "the rest of the notebook"))
@@ -210,35 +209,38 @@ def _fault(reply: dict) -> str:
     return word if not word or word in ADVICE or hasattr(builtins, word) else "an error"
 
 
-def _whereabouts(step: dict, section: str) -> str:
+def _whereabouts(step: dict, part: Part | None) -> str:
     """A cell as the student can find it. Only their own code is quoted."""
     where = "the check" if step["role"] == "test" else "the code"
-    where += f" in cell {step['cell']}" if step.get("cell") else ""
-    where += f' under "{section}"' if section else ""
-    first = re.search(r"(?m)^\s*([^#\s].{0,59})", step["source"])
-    return f'{where} that begins "{first[1]}"' if step["role"] == "own" and first else where
+    if step.get("cell"):
+        where += f" in cell {step['cell']}"
+    if part and part.section:
+        where += f' under "{part.section}"'
+    if step["role"] == "own" and (first := re.search(r"(?m)^\s*([^#\s].{0,59})", step["source"])):
+        where += f' that begins "{first[1]}"'
+    return where
 
 
-def _advice(reply: dict, earlier: dict, hints: list[str], lines: set[str]) -> str:
+def _advice(reply: dict, above: list[dict], hints: list[str], lines: set[str]) -> str:
     """The student's own errors, in the cells above a test and during it, and then the hint that applies."""
+    errors = "".join(dict.fromkeys(_error(each, lines) for each in [*above, reply]))
     fault = _fault(reply)
-    errors = [*dict.fromkeys(filter(None, [_error(earlier, lines), _error(reply, lines)]))]
     if reply.get("message") in hints:
-        return " ".join([*errors, reply["message"]])
+        return errors + reply["message"]
     if fault in ("", "AssertionError") and not reply.get("line"):
-        return " ".join(errors + hints) or WRONG
+        return errors + " ".join(hints) or WRONG
     if fault == "NameError":  # probably because a cell above has failed
-        fault = _fault(earlier) or fault
-    if fault in ADVICE and not (errors and fault == "NameError"):
-        return " ".join([*errors, f"Your code {ADVICE[fault]}"])
-    return " ".join(errors or [f"Your code raised {fault}, or its result could not be checked.", *hints[:1]])
+        fault = next(filter(None, map(_fault, above)), fault)
+    if fault in ADVICE:
+        return f"{errors}Your code {ADVICE[fault]}"
+    return errors or f"Your code raised {fault}, or its result could not be checked. {''.join(hints[:1])}"
 
 
 def _error(reply: dict, lines: set[str]) -> str:
     """An error, told only by what the student's notebook holds: its message could quote a hidden input."""
     line, fault = reply.get("line", "").strip(), _fault(reply)
-    if not line or line not in lines or fault == "NotImplementedError":
+    if line not in lines or fault == "NotImplementedError":
         return ""
     misspelt = re.search(MISSPELT, reply.get("message", ""))
     detail = f" ({misspelt[0]})" if misspelt and misspelt[1] in line else ""
-    return f"Your code raised {fault}{detail} in the line `{line}`."
+    return f"Your code raised {fault}{detail} in the line `{line}`. "

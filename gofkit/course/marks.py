@@ -33,9 +33,6 @@ class MarkSheet:
         if not self.path.exists():
             write(self.path, "\ufeff" + sheet_text([COLUMNS]))
         rows, self.delimiter = read_sheet(self.path)
-        self.keeps_zeros = any(
-            re.match(r"0\d", cell) and cell in self.ids for r in rows.values() for cell in r
-        )
         self.header: list[str] = []
         self.marks: dict = {}
         for number, cells in rows.items():
@@ -74,7 +71,7 @@ class MarkSheet:
             raise ValueError(f"{file!r} is not the name of a file that was received. {QUOTE_IT}")
 
         ids, senders = self._alike(student), self.senders[exercise, file]
-        if len(ids) > 1 and (self.keeps_zeros or typed["student"].startswith("'")) and student in ids:
+        if len(ids) > 1 and typed["student"].startswith(("'", "0")) and student in ids:
             ids = [student]
         if ids and senders and not (ids := [id for id in ids if id in senders]):
             raise ValueError(
@@ -114,13 +111,9 @@ class MarkSheet:
             for standing in book:
                 if standing.marks.get(question.id, 0) is None and not standing.rows(self.marks, question):
                     id, file = standing.lead.student.id, standing.lead.file
-                    # If classmates' files have the same name, the row says whose, so that a mix-up shows.
                     path = f"{standing.lead.student.filename}/{file}"
-                    file = (
-                        file
-                        if self.senders[exercise.name, file] == self.senders[exercise.name, path]
-                        else path
-                    )
+                    if self.senders[exercise.name, file] != self.senders[exercise.name, path]:
+                        file = path  # classmates' files have this name too, which would hide a mix-up of rows
                     id = f"'{id}" if len(self._alike(id)) > 1 else id
                     cells = [exercise.name, id, question.id, "", question.points, "", file]
                     row = dict(zip(COLUMNS, cells, strict=True))

@@ -1,12 +1,18 @@
-"""A student's notebook, whose shape is not trusted, and how its cells match those of the exercise."""
+"""A student's notebook: reading it with no trust in its shape, and the steps by which it is run.
 
+The steps are the student's cells, among the instructor's read-only cells, data and tests. A step's role is
+`own` or `given` (a cell of the student's or the instructor's, for the student's process), `prepare` (the
+instructor's code, for the tests' process), `test`, or the closing `report`.
+"""
+
+import ast
+import functools
 import json
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
-from gofkit.course.exercise import Exercise, Part
-
-CHANCE_OVERLAP = 80  # characters: an answer may share about a line with the exercise, and is then shown whole
+from gofkit.course.exercise import Exercise, Part, as_python, data_cell
 
 
 @dataclass
@@ -64,6 +70,10 @@ def recognise(notebook: Notebook, exercise: Exercise) -> list[Part | None]:
     return [by_id.get(c.ids[0]) or by_id.get(c.ids[1]) or by_text.get(c.source) for c in notebook.cells]
 
 
+def lines_of(sources: Iterable[str]) -> set[str]:
+    return {line.strip() for source in sources for line in source.splitlines()} - {""}
+
+
 def _is_edited(cell: Cell, part: Part) -> bool:
     return cell.source.split() != part.released.split()
 
@@ -73,7 +83,6 @@ class Work:
 
     def __init__(self, notebook: Notebook, exercise: Exercise) -> None:
         self.notebook, self.exercise = notebook, exercise
-        self.handed_out = {line.strip() for part in exercise.parts for line in part.released.splitlines()}
         self.numbers: dict = {}  # of each part's first cell
         # Their copies of the tests and the data are left out, edited or not. Of a cell that they have
         # duplicated, the copies that they went on to edit count.
@@ -89,7 +98,8 @@ class Work:
                 and (_is_edited(cell, part) or (part.is_code and part.role != "given" and part not in edited))
             ):
                 self.cells.append(replace(cell, place=part.id if part else place))
-        self.added = [cell for cell in self.cells if self._new_text(cell).strip()]
+        handed_out = lines_of(part.released for part in exercise.parts)
+        self.added = [cell for cell in self.cells if lines_of([cell.source]) - handed_out]
         self.written = {part.id: self._answer(part) for part in exercise.having("written", "task")}
 
         self.attempts = sum(map(bool, self.written.values()))  # tasks with an answer, right or wrong
@@ -100,16 +110,6 @@ class Work:
                 c.place == part.id or (part.assigns and re.search(defines, c.source)) for c in code
             )
 
-    def _new_text(self, cell: Cell) -> str:
-        lines = cell.source.splitlines()
-        return "\n".join(line for line in lines if not line.strip() or line.strip() not in self.handed_out)
-
-    def _without_question(self, cell: Cell) -> Cell:
-        """Prose without the lines that were handed out, as when an answer is typed under the question."""
-        text = self._new_text(cell)
-        is_mixed = cell.kind != "code" and text.strip() and len(cell.source) - len(text) > CHANCE_OVERLAP
-        return replace(cell, source=text) if is_mixed else cell
-
     def _answer(self, question: Part) -> list[Cell]:
         """All that was added in a question, its prompt or below them, and any prose just above them."""
         parts, prompt = self.exercise.parts, [*self.exercise.prompt(question), question]
@@ -117,7 +117,7 @@ class Work:
         above = [p.id for p in parts[: parts.index(prompt[0])][-1:] if p.role not in ("written", "task")]
         own = self.numbers.get(question.id)  # there, even a line copied from the question is an answer
         return [
-            self._without_question(cell)
+            cell
             for cell in self.cells
             if cell.place in inside or (cell.place in above and cell.kind != "code")
             if cell in self.added
@@ -126,5 +126,76 @@ class Work:
 
     def stray_text(self) -> list[Cell]:
         """What may be an answer in the wrong place: prose, or comments alone, near no written question."""
-        taken = {cell.number for cells in self.written.values() for cell in cells}
-        return [self._without_question(c) for c in self.added if c.number not in taken and not c.has_code]
+        taken = sum(self.written.values(), [])
+        return [cell for cell in self.added if cell not in taken and not cell.has_code]
+
+
+def plans(work: Work, values: dict) -> list[list[dict]]:
+    """The steps in the student's order. If they moved cells, also in the exercise's, which may do better."""
+    places = ["", *(part.id for part in work.exercise.parts)]
+    theirs = _steps(work, work.cells, values)
+    ours = _steps(work, sorted(work.cells, key=lambda cell: places.index(cell.place)), values)
+    return [theirs] if theirs == ours else [theirs, ours]
+
+
+def solution_steps(exercise: Exercise, values: dict) -> list[dict]:
+    cells = [Cell("code", p.source, 0, (p.id, "")) for p in exercise.parts if p.is_code and p.is_students]
+    return plans(Work(Notebook(cells), exercise), values)[0]
+
+
+def read_by_solution(exercise: Exercise) -> list[str]:
+    """The global names that the solution's functions read."""
+    scopes = [s for part in exercise.parts if part.role != "test" for s in part.scope.get_children()]
+    for scope in scopes:
+        scopes += scope.get_children()
+    return [symbol.get_name() for scope in scopes for symbol in scope.get_symbols() if symbol.is_global()]
+
+
+def _steps(work: Work, cells: list[Cell], values: dict) -> list[dict]:
+    """Each part of the instructor's comes as soon as it can: a test, once all the work above it has run."""
+    steps, waiting, above = [], list(cells), {""}
+    for part in work.exercise.parts:
+        is_due = [cell.place in above for cell in waiting]
+        if part.role == "test":
+            count = max((i for i, due in enumerate(is_due, 1) if due), default=0)
+        else:  # data and imports are never kept waiting by a cell that was moved down
+            count = [*is_due, False].index(False)
+        steps += _students(waiting[:count])
+        steps += [step | {"cell": work.numbers.get(part.id)} for step in _instructors(part, values)]
+        del waiting[:count]
+        above.add(part.id)
+    # The marker sees the names that the solution sets, and those that the text puts in backticks.
+    names = [name for part in work.exercise.having("answer") for name in part.assigns]
+    names += " ".join(part.source for part in work.exercise.parts if not part.is_code).split("`")[1::2]
+    names = [n for n in dict.fromkeys(names) if n.isidentifier() and n[0] != "_" and n not in values]
+    return [*steps, *_students(waiting), {"part": "", "role": "report", "source": "", "names": names}]
+
+
+def _students(cells: list[Cell]) -> list[dict]:
+    code = [cell for cell in cells if cell.kind == "code"]
+    return [{"part": cell.place, "role": "own", "source": cell.source, "cell": cell.number} for cell in code]
+
+
+def _instructors(part: Part, values: dict) -> list[dict]:
+    def step(role: str, source: str, **details: object) -> dict:
+        return {"part": part.id, "role": role, "source": source, **details}
+
+    if not part.is_code:
+        return []
+    if part.role == "test":
+        return [step("test", as_python(part.source), visible=_statements(part.released), values=values)]
+    if (
+        part.is_students
+    ):  # students may change a free cell's values, but its imports and functions serve tests
+        kinds = (ast.Import, ast.ImportFrom, ast.FunctionDef) if part.role == "free" else ()
+        return [step("prepare", _statements(part.source, kinds), answered=part.assigns)]
+    source = data_cell(values) if part.role == "data" else part.source
+    return [step("given", source), step("prepare", _statements(source), answered=[])]
+
+
+@functools.cache
+def _statements(source: str, kinds: tuple = (ast.stmt,)) -> str:
+    try:
+        return "\n".join(ast.unparse(s) for s in ast.parse(as_python(source)).body if isinstance(s, kinds))
+    except SyntaxError:  # as when a hidden region was the whole body of a loop
+        return ""

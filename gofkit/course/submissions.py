@@ -82,15 +82,18 @@ def collect(source: Path, course: Course, exercises: list[Exercise]) -> None:
             if has_rival and not file.is_named and file.sender not in own:
                 unmatched[file] = f"was handed out to {id}, but so was another file"
             elif _is_new(file, earlier, is_last=file is files[-1]):
-                number = int(earlier[-1].name[:4]) + 1 if earlier else 1
-                name = f"{number:04}_{GROUP_MARK if file.group else ''}{file.name}"
-                path = course.root / "submitted" / exercise / students[id].filename / name
-                write(path, file.content)
-                os.utime(path, (file.modified, file.modified))
-                earlier.append(Received(path, students[id]))
+                earlier.append(_keep(file, earlier, course.root / "submitted" / exercise, students[id]))
             elif file is files[-1] and file.digest != earlier[-1].digest and not file.attachment:
                 unmatched[file] = f"was received before, and {earlier[-1].name} came after it"
     write_json(course.root / "unmatched.json", {str(file.path): why for file, why in unmatched.items()})
+
+
+def _keep(file: Incoming, earlier: list[Received], folder: Path, student: Student) -> Received:
+    number = int(earlier[-1].name[:4]) + 1 if earlier else 1
+    path = folder / student.filename / f"{number:04}_{GROUP_MARK if file.group else ''}{file.name}"
+    write(path, file.content)
+    os.utime(path, (file.modified, file.modified))
+    return Received(path, student)
 
 
 def _senders(files: list) -> set[str]:

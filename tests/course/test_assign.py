@@ -41,7 +41,7 @@ CANVAS = """Student,ID,SIS User ID,SIS Login ID,Integration ID,Section,Quiz (77)
         ("id,name,Email address\n7,Al,a@b.org\n", "plain", [("7", "Al")]),
         ("First name,Last name,Student ID,Email address\nAl,Ng,7,a@b.org\n", "plain", [("7", "Al Ng")]),
         (
-            "First name,Last name,Username,Email address,Last downloaded from this course\nAl,Ng,an,a@b.org,1",
+            "First name,Last name,Username,Email address,Last downloaded from this course\nAl,Ng,a,a@b.org",
             "moodle",
             [("a@b.org", "Al Ng")],
         ),

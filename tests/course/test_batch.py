@@ -2,6 +2,7 @@
 
 import copy
 import os
+import re
 import socket
 
 import pytest
@@ -170,5 +171,5 @@ def test_feedback_has_hints_and_nothing_hidden(batch):
 def test_an_answer_in_a_new_cell_waits_for_a_mark(batch):
     assert [batch.row("right")[column] for column in ("explain", "so far", "total")] == ["", "5", ""]
     assert "&lt;script&gt;In a new cell." in batch.report("answers.html")
-    assert "Their results: total = " in batch.report("answers.html")
+    assert re.search(r"Their results: total = -?[\d.]{1,9}<", batch.report("answers.html"))
     assert batch.row("untouched")["total"] == "0"

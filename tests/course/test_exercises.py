@@ -13,7 +13,7 @@ import pytest
 from gofkit.cli import main
 from gofkit.course.exercise import Exercise
 from gofkit.course.grade import WARM_UP
-from gofkit.course.running.guard import new_baseline
+from gofkit.course.running.examiner import new_baseline
 from gofkit.course.running.sandbox import Sandbox, Setup
 from gofkit.locations import shipped_notebooks
 
@@ -194,6 +194,7 @@ def test_no_constant_passes_a_hidden_test_even_if_it_is_one_of_the_right_answers
 @pytest.mark.slow
 def test_honest_work_earns_all_and_forgeries_nothing(forked, monkeypatch, capsys):
     monkeypatch.setattr("gofkit.course.grade.find_faulty_tests", lambda *args: None)  # it can give no mark
+    monkeypatch.setattr("gofkit.course.running.kernel.MAX_PLOTS", 0)
     kinds = ["shadowing", "untouched", "borrowed", "patching", "empty", "agreeing"]
     course_ids.main(students=1, secret="benchmark", exercises=[], kinds=kinds, jobs=1)
     printed = capsys.readouterr().out
@@ -206,6 +207,7 @@ def test_the_demonstration_class(forked, tmp_path, capsys):
     assert "5 graded, 1 crashed, 1 unreadable, 1 missing" in capsys.readouterr().out
     upload = next(tmp_path.rglob("upload.csv")).read_text().splitlines()
     right, slipped, unfinished, untouched = (row.rpartition(",")[2] for row in upload[2:])
+    assert next(tmp_path.rglob("answers.html")).read_text("utf-8").count("<img") == 4  # one with each answer
     assert (right, unfinished, untouched) == ("20", "11", "0")
     assert slipped in ("14", "16")  # on some data, the wrong divisor hardly moves the student's own D
 

@@ -294,7 +294,7 @@ def test_a_written_answer_reaches_the_marker_wherever_it_is(room, place, strippe
         room.submit(f"{name}.ipynb", notebook)
     room.grade(room.inbox)
     page = room.report("answers.html")
-    assert text in page and page.count("Why is that so?") == 8
+    assert text in page and page.count("Why is that so?") == (16 if place == "question" else 8)
     assert room.report("upload.csv").splitlines() == ["id,sums", "bob,5"]
     assert room.row("bob")["notes"] == 'no answer was written to "Explain"'
 

@@ -4,8 +4,8 @@
     (the grader)       (the tests)         (the student's cells)
 
 `sandbox` starts the other two in `isolation`, and enforces the limits. The examiner fetches the student's
-values over the `link`, as `plain` data or as handles, and `guard` says how far those are trusted. `shared`
-carries files, printed text and warnings across. Both processes begin in `start`, below.
+values over the `link`, as `plain` data or as handles. `shared` carries files, printed text and warnings
+across. Both processes begin in `start`, below.
 """
 
 import functools

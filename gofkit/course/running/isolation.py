@@ -63,7 +63,7 @@ def launch(
     folder = ["--size", str(DISK), "--tmpfs"] if limits_disk() else ["--tmpfs"]
     words = [program(), "--unshare-all", "--cap-drop", "ALL", "--die-with-parent"]
     words += ["--proc", "/proc", "--dev", "/dev", *folder, HOME, *folder, "/dev/shm", "--chdir", HOME]
-    words += [*_libraries(private), *mounts]
+    words += [*_libraries(*private), *mounts]
     words += ["--ro-bind", os.devnull, "/proc/keys"] if os.path.exists("/proc/keys") else []
     # /proc too: if root is grading, it holds the kernel's settings, and needs no privilege to change them.
     words += ["--remount-ro", "/proc", "--remount-ro", "/dev", "--remount-ro", "/"]
@@ -87,7 +87,8 @@ def _call_filter() -> bytes:
     return b"".join(struct.pack("HBBI", *instruction) for instruction in instructions)
 
 
-def _libraries(private: Sequence) -> list:
+@functools.cache
+def _libraries(*private: Path) -> list:
     """The options that mount Python, its libraries and the system's programs.
 
     Only listed folders are mounted, and only the library folders of an environment, which may be a checkout

@@ -8,6 +8,7 @@ import importlib
 import inspect
 import io
 import pkgutil
+import re
 import socket
 import sys
 import traceback
@@ -24,9 +25,7 @@ from traitlets.config import Config
 from gofkit.course.checks import Tracer
 from gofkit.course.running import end_imports, plain
 from gofkit.course.running.link import Handle, Link, failure
-from gofkit.course.running.shared import SharedState
-
-MAX_PLOTS = 8  # the last ones are kept: drawing one takes about a tenth of a short notebook's time
+from gofkit.course.running.shared import MAX_PLOTS, SharedState
 
 
 class Shell(InteractiveShell):
@@ -100,6 +99,16 @@ class Kernel:
             self.figures += (figure for figure in map(pyplot.figure, pyplot.get_fignums()) if figure.axes)
             pyplot.close("all")
 
+    def results(self, names: list[str]) -> dict:
+        """As text, those of the variables whose values fit in a line. Long decimals get five digits."""
+        found = {}
+        for name in names:
+            with contextlib.suppress(Exception), np.printoptions(legacy="1.25", linewidth=1000):
+                text = re.sub(r"\d+\.\d{6,}", lambda long: f"{float(long[0]):.5g}", repr(self.names[name]))
+                if re.fullmatch(r"[^<\n]{1,120}", text):  # "<" starts the repr of an object with no value
+                    found[name] = text
+        return found
+
     def plots(self) -> list[bytes]:
         """The figures as PNG files. They are drawn after the last test, so that this can cost no mark."""
         images = []
@@ -129,6 +138,7 @@ def main(files: Path, examiner: socket.socket) -> None:
         "run_cell": kernel.run_cell,
         "begin_test": kernel.begin_test,
         "end_test": kernel.test.close,
+        "results": kernel.results,
         "plots": kernel.plots,
         "define": lambda source: exec(source, names),
         "get": names.__getitem__,

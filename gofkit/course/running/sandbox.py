@@ -34,14 +34,14 @@ START_SECONDS = 300  # the first start compiles every library
 class Setup:
     """What a run needs to know of its exercise, besides the steps.
 
-    With no `baseline` (see guard.py), the notebook is the instructor's solution. Its run is trusted to fill
-    the caches of compiled code and fonts, which the others can only read.
+    examiner.py uses it. With no `baseline`, the notebook is the instructor's solution, whose run is trusted
+    to fill the caches of compiled code and fonts. The others can only read them.
     """
 
     files: Path  # the folder that goes out with the notebook, if there is one
-    read_by_solution: Sequence[str] = ()  # see examiner.py
+    read_by_solution: Sequence[str] = ()
     baseline: dict | None = None
-    keep_arguments: bool = False  # see guard.py
+    keep_arguments: bool = False
 
 
 @dataclass

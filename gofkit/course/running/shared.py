@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 MAX_PRINTED, MAX_WARNINGS = 10**6, 100  # in one call: more than a test reads, and little enough to send
+MAX_PLOTS = 8  # for the marker, the last ones: drawing one takes about a tenth of a short notebook's time
 MAX_FILE_BYTES = 10 * 2**20  # a larger file is not shared, since sending takes several times its size
 
 

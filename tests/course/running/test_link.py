@@ -17,7 +17,7 @@ import pytest
 from scipy import optimize
 
 from gofkit.course.running import plain
-from gofkit.course.running.guard import LinkToStudent, new_baseline
+from gofkit.course.running.examiner import LinkToStudent, new_baseline
 from gofkit.course.running.kernel import LinkToTests
 from gofkit.course.running.link import Broken
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from gofkit.course.running import isolation
-from gofkit.course.running.guard import new_baseline
+from gofkit.course.running.examiner import new_baseline
 from gofkit.course.running.sandbox import Sandbox, Setup
 
 pytestmark = [pytest.mark.usefixtures("bubblewrap"), pytest.mark.slow]
