@@ -133,17 +133,9 @@ def _draw_distances(result: RelativeBeliefResult, *, ax: style.Axes | None = Non
 
 
 def squared_radii(X: Any) -> np.ndarray:
-    """Each complete row's squared radius, n * Mahalanobis² / (n - 1)².
+    """Each complete row's squared radius, n * Mahalanobis² / (n - 1)², for a table of n rows and m columns.
 
-    Parameters
-    ----------
-    X : array_like or DataFrame
-        A table of n rows and m columns.
-
-    Returns
-    -------
-    ndarray
-        Under normality, each follows the Beta(m/2, (n - m - 1)/2) distribution.
+    Under normality, each follows the Beta(m/2, (n - m - 1)/2) distribution.
     """
     return _radii(as_table(X).values)
 
@@ -153,19 +145,10 @@ def _radii(values: np.ndarray) -> np.ndarray:
 
 
 def relative_belief(prior: np.ndarray, posterior: np.ndarray) -> tuple[float, float]:
-    """Weigh the evidence that a distance is as good as 0.
+    """The ratio and the strength of the evidence that a distance is as good as 0, from its draws.
 
-    Parameters
-    ----------
-    prior, posterior : ndarray
-        Draws of the distance.
-
-    Returns
-    -------
-    ratio : float
-        Posterior over prior mass, in the first of 20 cells of equal prior mass.
-    strength : float
-        The posterior mass of the cells whose ratio is no greater.
+    The ratio is posterior over prior mass, in the first of 20 cells of equal prior mass. The strength is the
+    posterior mass of the cells whose ratio is no greater.
     """
     edges = np.quantile(prior, np.arange(1, CELLS) / CELLS)
     counts = np.bincount(np.searchsorted(edges, posterior), minlength=CELLS)

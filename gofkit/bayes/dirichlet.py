@@ -14,7 +14,7 @@ NODES = 128  # With so many, the draws of D have Lemma 3's mean to within 1%.
 LEFTOVER = 1e-6  # The expected mass that stick-breaking puts in its last atom.
 
 # The nodes crowd toward 0 and 1, where the Anderson-Darling weight is. Each stands for a cell around it.
-_BOUNDS = np.sin(np.linspace(0, np.pi / 2, 2 * NODES + 1)) ** 2
+_BOUNDS = np.square(np.sin(np.linspace(0, np.pi / 2, 2 * NODES + 1)))
 _WIDTHS = np.diff(_BOUNDS[::2])
 
 #: Takes each draw's cdf at the nodes, as (draws, nodes), and the nodes, which are the base's cdf there.
@@ -29,21 +29,9 @@ DISTANCES: dict[str, Distance] = {
 def stick_breaking(
     concentration: float, draws: int, rng: np.random.Generator, observed: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Draw from the prior process or the posterior, by Sethuraman's construction.
+    """Draws of the process by Sethuraman's construction: the atoms and their weights, a sorted row for each.
 
-    Parameters
-    ----------
-    concentration : float
-        The process's a.
-    draws : int
-    rng : numpy.random.Generator
-    observed : ndarray, optional
-        The data's probabilities under the base distribution, for the posterior.
-
-    Returns
-    -------
-    atoms, weights : ndarray
-        A row for each draw, sorted by atom.
+    They are from the prior, or from the posterior given `observed`, the data's probabilities under the base.
     """
     observed = np.empty(0) if observed is None else np.asarray(observed)
     total = concentration + len(observed)
@@ -60,17 +48,9 @@ def stick_breaking(
 
 
 def lemma1_distance(atoms: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The Anderson-Darling distance in closed form (Lemma 1), for discrete distributions.
+    """The Anderson-Darling distance of discrete distributions, in closed form (Lemma 1).
 
-    Parameters
-    ----------
-    atoms, weights : ndarray
-        Each distribution's sorted atoms in (0, 1), and their probabilities, along the last axis.
-
-    Returns
-    -------
-    ndarray
-        One distance for each distribution.
+    Each distribution's sorted `atoms` in (0, 1), and their `weights`, lie along the last axis.
     """
     cdf = np.cumsum(weights, axis=-1)[..., :-1]
     lower, upper = np.log(atoms), np.log1p(-atoms)
@@ -97,27 +77,9 @@ def distance_draws(
 ) -> np.ndarray:
     """Draws of D under the prior, or the posterior given `observed`, at a cost free of a and n.
 
-    Parameters
-    ----------
-    concentration : float
-        The process's a.
-    draws : int
-    rng : numpy.random.Generator
-    observed : ndarray, optional
-        The data's probabilities under the base distribution, for the posterior.
-    weight : float, default 1
-        What each observation counts for.
-    distance : str or callable
-        As in `relative_belief_test`.
-
-    Returns
-    -------
-    ndarray
-        One distance for each draw.
-
-    Notes
-    -----
-    The process is drawn at 128 fixed nodes, where it is exactly Dirichlet, and D is computed from those.
+    `observed` are the data's probabilities under the base, and each counts as `weight` observations.
+    `distance` is as in `relative_belief_test`. The process is drawn at 128 fixed nodes, where it is exactly
+    Dirichlet, and D is computed from those.
     """
     if not callable(distance) and distance not in list(DISTANCES):
         raise unknown("distance", distance, DISTANCES)

@@ -54,10 +54,6 @@ class Histograms(CalibratedResult):
     categories: list[Any] | None = None
 
     @property
-    def values(self) -> np.ndarray | None:
-        return self.sample.values if self.sample else None
-
-    @property
     def k(self) -> int:
         """The number of bins, not counting the gaps between Ward's clusters."""
         return int(np.count_nonzero(self.counts[0])) if self.binning == "ward" else len(self.expected)
@@ -76,10 +72,6 @@ class Histograms(CalibratedResult):
     def tree_pvalue(self) -> float:
         """The paper's p-value: the share of mimicries with smaller P-odds than the data."""
         return tree_pvalue(self.linkage)
-
-    @property
-    def resolution(self) -> float | None:
-        return self.grid.step if self.grid and not self.grid.transform else None
 
     @property
     def labels(self) -> list[str]:

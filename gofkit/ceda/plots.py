@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.colors import ListedColormap
-from matplotlib.patches import Patch, Rectangle
+from matplotlib.patches import Rectangle
 from scipy.cluster import hierarchy
 
 from gofkit.ceda.histograms import Histograms
@@ -15,8 +15,6 @@ from gofkit.plots import style
 from gofkit.plots.quantiles import draw_qq
 from gofkit.plots.style import axis_label
 from gofkit.samples import MAX_COLUMNS, whole_number
-
-SIGNS = {"fewer than observed": style.ORANGE, "the same": "#F7F7F7", "more than observed": "#5E3C99"}
 
 
 def histogram(result: Histograms, *, ax: Axes | None = None, label: str | None = None) -> Axes:
@@ -36,10 +34,10 @@ def histogram(result: Histograms, *, ax: Axes | None = None, label: str | None =
     )
     density = model.mass(x - half, x + half) / (2 * half)
     ax.bar(bounds[:-1], heights, np.diff(bounds), align="edge", label="data, on CEDA's bins", **style.BARS)
-    ax.set(xlim=ax.get_xlim(), ylim=ax.get_ylim(), xlabel=axis_label(result, label), ylabel="density")
     marks: dict = {"marker": "o", "markersize": 3} if model.discrete and len(x) < 60 else {}
     ax.plot(x, density, color=style.VERMILION, label=style.model_label(result), **marks)
-    ax.set_ylim(0, max(ax.get_ylim()[1], min(1.05 * density.max(), 2 * ax.get_ylim()[1])))
+    top = np.clip(density.max(), heights.max(), 2 * heights.max())  # A pole would flatten the bars.
+    ax.set(ylim=(0, 1.05 * top), xlabel=axis_label(result, label), ylabel="density")
     style.legend(ax, "upper right", headroom=0.2, columns=2)
     return ax
 
@@ -84,23 +82,18 @@ def proportion_heatmap(
 
     The tree is cut into `clusters` groups of rows, as in the paper's captions. The p-value ignores the cut.
     """
-    ax = _heatmap(result, result.counts / result.n, result.linkage, ax, label, clusters, cmap="cividis")
-    bar = ax.inset_axes((0.25, 1.08, 0.73, 0.03))
-    ax.figure.colorbar(ax.collections[0], bar, location="top", label="share of values")
-    return ax
+    shares = result.counts / result.n
+    return _heatmap(result, shares, result.linkage, ax, label, clusters, "share of values", cmap="cividis")
 
 
 def sign_heatmap(
     result: Histograms, *, ax: Axes | None = None, label: str | None = None, clusters: int = 8
 ) -> Axes:
     """Algorithm 2: whether each mimicry has fewer or more values than the data, by bin."""
-    colours = {"cmap": ListedColormap(list(SIGNS.values())), "vmin": -1.5, "vmax": 1.5}
-    ax = _heatmap(result, result.signs, result.sign_linkage, ax, label, clusters, **colours)
-    handles = [Patch(facecolor=colour, edgecolor=style.GREY, label=name) for name, colour in SIGNS.items()]
-    look = {"frameon": False, "fontsize": "small", "columnspacing": 1, "handlelength": 1.2, "ncols": 3}
-    ax.legend(
-        handles=handles, title="a mimicry's count is", loc="lower center", bbox_to_anchor=(0.6, 1.04), **look
-    )
+    colours = {"cmap": ListedColormap([style.ORANGE, "#F7F7F7", "#5E3C99"]), "vmin": -1.5, "vmax": 1.5}
+    key = "a mimicry's count, against the data's"
+    ax = _heatmap(result, result.signs, result.sign_linkage, ax, label, clusters, key, **colours)
+    ax.child_axes[0].set_xticks([-1, 0, 1], ["fewer", "the same", "more"])
     return ax
 
 
@@ -111,6 +104,7 @@ def _heatmap(
     ax: Axes | None,
     label: str | None,
     clusters: int,
+    key: str,
     **colours: Any,
 ) -> Axes:
     """The observed row is made taller than the others, to show among thousands."""
@@ -118,7 +112,8 @@ def _heatmap(
     ax = ax or plt.subplots(figsize=(6.4, 5.6), layout="constrained")[1]
     order, bins = hierarchy.leaves_list(linkage), rows.shape[1]
     bounds = np.r_[0, np.where(order == 0, max(1, len(rows) / 14), 1).cumsum()]
-    ax.pcolormesh(np.arange(bins + 1), bounds, rows[order], rasterized=True, **colours)
+    image = ax.pcolormesh(np.arange(bins + 1), bounds, rows[order], rasterized=True, **colours)
+    ax.figure.colorbar(image, ax.inset_axes((0.25, 1.08, 0.73, 0.03)), location="top", label=key)
     bottoms, tops = bounds[order.argsort()], bounds[order.argsort() + 1]
     _row_tree(ax, linkage, bottoms.tolist(), ((bottoms + tops) / 2).tolist(), bins, clusters)
     for colour, width in (("white", 3.4), (style.BLUE, 2)):

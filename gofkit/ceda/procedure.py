@@ -210,16 +210,8 @@ def ceda_from_counts(
 ) -> CedaResult:
     """The paper's mimicries, tree p-value and heat maps, for a histogram whose values are not at hand.
 
-    Parameters
-    ----------
-    edges, counts : array_like
-        The inner edges, and the counts in the bins, which are one more.
-    dist : frozen SciPy distribution
-        What the mimicries are drawn from. The paper's is `scipy.stats.norm(mean, sd)`.
-    name : str, optional
-        The variable's name.
-    mimicries, linkage, rng
-        As in `ceda_test`.
+    `edges` are the inner edges, one fewer than `counts`. The mimicries are drawn from `dist`, a frozen SciPy
+    distribution; the paper's is `stats.norm(mean, sd)`. The other options are as in `ceda_test`.
     """
     edges, mimicries = as_edges(edges), _check_tree(mimicries, linkage)
     observed = as_counts(counts, pd.Series(0, range(len(edges) + 1))).astype(np.int64)

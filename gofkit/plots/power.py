@@ -85,18 +85,20 @@ def _curves(table: pd.DataFrame, x: str, label: str | None, figsize: Any) -> Fig
     shape = -(-len(panels) // columns), columns
     size = figsize or (0.8 + 2.8 * columns, 0.7 + 2.4 * shape[0])
     figure = plt.figure(figsize=size, layout="constrained")
+    ticks = np.unique(table["at"])[:: 1 + table["at"].nunique() // 7]  # at most six
     for place, (key, panel) in enumerate(panels):
         ax = style.axes(figure.add_subplot(*shape, place + 1))
         for line, rows in panel.groupby(free[0], sort=False):
             rows = rows.sort_values("at")
             ax.errorbar(rows["at"], rows["power"], _errors(rows), **_look(lines.get_loc(line), line))
         ax.set_title(_wrapped(", ".join(key)), fontsize="medium")
-        ax.set(xlabel=style.literal(label or x), ylabel=SHARE * (place % columns == 0), ylim=(-0.03, 1.03))
-        if x == "n":
-            sizes = np.unique(table["at"])
-            sizes = sizes[:: -(-len(sizes) // 6)]  # at most six labels
-            ax.set(xscale="log", xticks=sizes, xticklabels=[f"{n:,}" for n in sizes])
-            ax.minorticks_off()
+        ax.set(xscale="log" if x == "n" else "linear", ylim=(-0.03, 1.03), xlabel=style.literal(label or x))
+        ax.set(
+            xticks=ticks,
+            xticklabels=[f"{tick:,.7g}" for tick in ticks],
+            ylabel=SHARE * (place % columns == 0),
+        )
+        ax.minorticks_off()
     return figure
 
 

@@ -126,7 +126,7 @@ def power(
     table = counts.groupby(GRID, sort=False, as_index=False).sum()
     shares = pd.DataFrame(map(_share, table.rejections, table.replications), columns=["power", "low", "high"])
     table = table[GRID].join(shares).join(table.drop(columns=GRID))
-    table.attrs = {"seed": rows.attrs["seed"], "level": level}
+    table.attrs = rows.attrs | ({"level": level} if "pvalue" in rows else {})
     return table
 
 
@@ -141,14 +141,13 @@ def to_markdown(table: pd.DataFrame) -> str:
 
 
 def _published(table: pd.DataFrame) -> tuple[pd.DataFrame, str]:
-    rows = (100 * table.set_index(GRID)["power"]).round(1).unstack("test", sort=False).reset_index()
-    counts = " to ".join(f"{count:,}" for count in table["replications"].agg(["min", "max"]).unique())
+    margin, failed = 100 * (table["high"] - table["low"]).max() / 2, int(table["failed"].sum())
+    rows = (100 * table.set_index(GRID)["power"]).round(0 if margin > 1 else 1).unstack("test", sort=False)
     level = f" at the {100 * table.attrs['level']:g}% level" if "level" in table.attrs else ""
-    seed = f" (seed {table.attrs['seed']})" if "seed" in table.attrs else ""
-    failed, margin = int(table["failed"].sum()), 100 * (table["high"] - table["low"]).max() / 2
-    caption = f"Percentage of synthetic samples rejected{level}, of {counts} in each cell{seed}. "
+    samples = (table["replications"] + table["failed"]).min()
+    caption = f"Percentage rejected{level}, of {samples:,} synthetic samples. "
     caption += f"The widest 95% interval is about {margin:.1f} points either way."
-    return rows, caption + f" The {failed:,} tests that gave no answer are left out." * bool(failed)
+    return rows.reset_index(), caption + f" The {failed:,} failed tests are left out." * bool(failed)
 
 
 def _share(rejections: int, trials: int) -> tuple[float, float, float]:

@@ -177,7 +177,7 @@ def _run(position: int, cell: _Cell, numbers: range, caller: int) -> tuple[int, 
     if os.getpid() == caller:
         return position, cell.run(numbers), set()
     os.environ["OMP_NUM_THREADS"] = "1"  # The workers already fill the cores.
-    return position, cell.run(numbers), set(filter(None, map(users_file, list(sys.modules.values()))))
+    return position, cell.run(numbers), set(filter(None, map(users_file, list(sys.modules))))
 
 
 def _dates(files: Iterable[Path]) -> dict[Path, float]:

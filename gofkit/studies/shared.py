@@ -9,9 +9,11 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, lru_cache, partial
+from math import prod
 from typing import Any
 
 import numpy as np
+from scipy import stats
 
 from gofkit.core.batches import BATCH_VALUES
 from gofkit.core.bootstrap import Problem, bootstrap
@@ -40,76 +42,74 @@ class SharedNull:
 
     def __init__(self, test: Bootstrapped, seed: int) -> None:
         self.test, self.seed, self.size = test, seed, max(10 * PER_NULL, test.simulations)
-        self.plain = partial(test.build, resolution=None, dependence=None)
-        self._reference, self._nulls = cache(self._fixed_problem), lru_cache(maxsize=16)(self._null)
+        self.reference, self.null = cache(self._reference), lru_cache(maxsize=16)(self._null)
 
     def for_alternative(self, draw: Callable[[int], Any], replications: int) -> Callable | None:
         """What gives a block's p-values, if sharing is valid for these samples and saves simulations."""
         if replications * self.test.simulations <= self.size:
             return None
         with suppress(Exception):  # Each replication then reports its own error.
-            reference, alike = self._reference(np.shape(draw(0))), []
+            reference, alike = self.reference(np.shape(draw(0))), []
             for i in range(PROBES):
-                problem = self.test.build(draw(i))
-                if problem.recording == reference.recording and not problem.allowances:
+                if _kind(problem := self.test.build(draw(i))) == _kind(reference):
                     alike.append(problem)
                 elif i > len(alike):  # One exception can be a false alarm.
                     return None
             # From the same random numbers, different fits must give the same statistics.
-            usual, *others = (bootstrap(p, 2 * PROBES, 0).verdict.simulated for p in (reference, *alike[:2]))
-            if all((np.abs(other - usual) <= usual.std(axis=0) / 100).all() for other in others):
+            usual, *others = (bootstrap(p, 40, 0).verdict.simulated for p in (reference, *alike[:2]))
+            if (np.abs(others - usual) <= usual.std(axis=0) / 100).all():
                 return partial(self._pvalues, alike[0], draw)
         return None
 
     def _pvalues(self, template: Problem, draw: Callable[[int], Any], numbers: range) -> np.ndarray:
-        """For a block of replications. NaN for a sample that needs its own null, such as one with ties."""
-        shape = np.shape(draw(0))
-        step = -(-BATCH_VALUES // int(np.prod(shape)))
-        scores = np.full((len(numbers), len(template.statistics)), np.nan)
-        for start in range(0, len(numbers), step):
-            samples = [draw(i) for i in numbers[start : start + step]]
-            with suppress(ValueError, TypeError), np.errstate(all="ignore"):
-                x = np.array(samples, dtype=float).reshape(len(samples), *shape)
-                scores[start : start + step] = self._scores(template, x)
-        ordered, best = self._nulls(shape, numbers.start)
+        """For a block of replications. NaN for a sample that needs its own null, such as a rounded one."""
+        shape, simulations = np.shape(draw(0)), self.test.simulations
+        batches = np.array_split(numbers, min(len(numbers), 1 + len(numbers) * prod(shape) // BATCH_VALUES))
+        scores = np.vstack([self._scores(template, [draw(int(i)) for i in batch]) for batch in batches])
+        ordered, best = self.null(shape, numbers.start)
         beyond = np.searchsorted(best, _best_ranks(scores, ordered, template.statistics), "right") / len(best)
         # The test itself has only `simulations` simulations, of which a binomial number are as extreme.
-        extreme = stream(self.seed, f"ranks of {shape}", numbers.start).binomial(
-            self.test.simulations, beyond
-        )
-        return np.where(np.isnan(scores).any(axis=1), np.nan, (1 + extreme) / (1 + self.test.simulations))
+        extreme = stream(self.seed, f"ranks of {shape}", numbers.start).binomial(simulations, beyond)
+        return np.where(np.isnan(scores).any(axis=1), np.nan, (1 + extreme) / (1 + simulations))
 
-    def _scores(self, template: Problem, x: np.ndarray) -> np.ndarray:
-        ordered, scores = np.sort(x, axis=1), np.full((len(x), len(template.statistics)), np.nan)
-        ends = getattr(template.model, "lowest", -np.inf), getattr(template.model, "highest", np.inf)
-        usable = ((np.diff(ordered, axis=1, prepend=ends[0], append=ends[1]) > 0).reshape(len(x), -1)).all(1)
-        x, ranks = x[usable], template.data.ranks
-        if ranks is None:
-            y = Observations(((x - x.mean(axis=1, keepdims=True)) / x.std(axis=1, keepdims=True)).mT)
-        elif not ranks.complete:  # Large samples are thinned one by one.
-            scores[usable] = [self.plain(sample).observed() for sample in x]
-            return scores
-        else:
-            y = (
-                Observations(ordered[usable], ranks)
-                if template.data.places is None
-                else Observations.in_order(x)
-            )
-        scores[usable] = template.measure(y)[0].reshape(len(x), scores.shape[1])
+    def _scores(self, template: Problem, samples: list) -> np.ndarray:
+        """Untied samples inside the model's support are scored together, and any others one by one."""
+        scores, ranks = np.full((len(samples), len(template.statistics)), np.nan), template.data.ranks
+        with suppress(ValueError, TypeError, IndexError), np.errstate(all="ignore"):
+            x = np.array(samples, dtype=float)
+            low, high = getattr(template.model, "lowest", -np.inf), getattr(template.model, "highest", np.inf)
+            plain = (np.diff(np.sort(x, 1), axis=1, prepend=low, append=high) > 0).reshape(len(x), -1).all(1)
+            if ranks is None or ranks.complete:  # A large sample is thinned, with details of its own.
+                y = Observations.in_order(x[plain]) if ranks else Observations(stats.zscore(x[plain], 1).mT)
+                scores[plain] = template.measure(y)[0].reshape(scores[plain].shape)
+        for i in np.flatnonzero(np.isnan(scores[:, 0])):
+            with suppress(ValueError):
+                if _kind(problem := self.test.build(samples[i], dependence=None)) == _kind(template):
+                    scores[i] = problem.observed()
         return scores
 
-    def _fixed_problem(self, shape: tuple[int, ...]) -> Problem:
+    def _reference(self, shape: tuple[int, ...]) -> Problem:
         """Of a fixed sample. Values between 0 and 1 lie in the support of nearly every family."""
         sample = (rng := stream(0, "reference")).beta(2, 3, shape)
-        self.test.run(sample, rng)  # It refuses options that `build` doesn't check.
-        return self.plain(sample)
+        self.test(sample, rng)  # It refuses options that `build` doesn't check.
+        return self.test.build(sample, resolution=None, dependence=None)
 
     def _null(self, shape: tuple[int, ...], block: int) -> tuple[np.ndarray, np.ndarray]:
         """Each statistic's sorted simulations, and the simulations' sorted best ranks among the others."""
-        problem, seed = self._reference(shape), resolve_seed(stream(self.seed, f"null of {shape}", block))
+        problem, seed = self.reference(shape), resolve_seed(stream(self.seed, f"null of {shape}", block))
         simulated = bootstrap(problem, self.size, seed).verdict.simulated
         ordered = np.sort(simulated, axis=0)
         return ordered, np.sort(_best_ranks(simulated, ordered, problem.statistics, own=1))
+
+
+def _kind(problem: Problem) -> tuple:
+    """What problems with one null have in common. Dependence shows as an allowance."""
+    return (
+        problem.recording,
+        len(problem.allowances),
+        problem.data.values.shape,
+        getattr(problem.model, "free", ()),
+    )
 
 
 def _best_ranks(

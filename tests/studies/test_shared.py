@@ -33,6 +33,7 @@ def shared(sampler, n=40, **options):
         (lambda rng, n: rng.gamma(4, size=n), 30, {"dist": "lognorm", "tests": ["skewness"]}),
         ("normal", 30, {"tests": [gk.Statistic("first", lambda r: r.sample[:, 0] > r.sample[:, 1])]}),
         ("mv_t10", 25, {}),
+        (lambda rng, n: np.r_[0.5, 0.5, 0.5, rng.normal(size=n)], 30, {}),  # with one heap
         ("normal", 1600, {"tests": ["gap"]}),
     ],
 )
@@ -61,7 +62,7 @@ def test_samples_whose_nulls_differ_share_none(sampler, options):
     assert shared(sampler, **options)[1] is None
 
 
-def test_a_rare_sample_with_ties_or_outside_the_support_is_left_to_its_own_null():
+def test_a_rare_sample_that_is_rounded_or_outside_the_support_is_left_to_its_own_null():
     draw, _ = shared("exponential")
     odd = {30: draw(30).round(1), 31: draw(31) - 1, 32: np.r_[np.nan, draw(32)[1:]]}
     test = Bootstrapped(lambda x, rng: None, partial(problem_of, dist="expon"), 999)

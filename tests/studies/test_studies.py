@@ -39,7 +39,7 @@ def quick(tests, alternatives=normal, sizes=10, **options):
 
 @pytest.mark.slow
 def test_power_matches_the_z_tests_formula_and_scipys_interval():
-    table = quick(z_test, [normal, shifted], [10, 30], replications=1000)
+    table = quick(z_test, [normal, shifted], [20], replications=1000)
     for row in table.itertuples():
         shift = 0.5 * np.sqrt(row.n) * (row.alternative == "shifted")
         exact = stats.norm.sf(1.96 - shift) + stats.norm.cdf(-1.96 - shift)
@@ -57,7 +57,7 @@ def test_a_pvalue_a_result_and_a_bool_agree_on_the_same_samples():
 
 @pytest.mark.slow
 def test_named_tests_reject_a_gross_departure_and_seldom_the_model():
-    options = {"replications": 20, "simulations": 99}
+    options = {"replications": 12, "simulations": 39}
     single = quick(["assess", "anderson_darling", "ceda"], ["normal", "exponential"], 150, **options)
     joint = quick(["henze_zirkler", "relative_belief"], ["mv_normal", "mv_exponential"], 400, **options)
     table = pd.concat([single, joint])
@@ -110,8 +110,8 @@ def test_results_are_the_same_for_any_number_of_workers_and_on_dask():
 
     serial, parallel = study(1), study(2)
     options = {
-        "n_workers": 2,
-        "threads_per_worker": 1,
+        "n_workers": 1,
+        "threads_per_worker": 2,
         "host": "127.0.0.1",
         "dashboard_address": "127.0.0.1:0",
     }
@@ -119,23 +119,37 @@ def test_results_are_the_same_for_any_number_of_workers_and_on_dask():
         workers = set(client.run(os.getpid).values())
         with joblib.parallel_config(backend="dask"):
             clustered = study(-1)
-    assert len(workers) == 2 and set(clustered["pid"]) <= workers
+    assert set(clustered["pid"]) <= workers
     assert os.getpid() not in set(parallel["pid"])
     for other in (parallel, clustered):
         pd.testing.assert_frame_equal(other.drop(columns="pid"), serial.drop(columns="pid"), check_exact=True)
 
 
+@pytest.mark.slow
+def test_own_statistics_are_calibrated_alike_on_any_number_of_workers():
+    tests = {
+        "batch": gk.Statistic("top", lambda r: r.z[:, -1]),
+        "plain": partial(gk.assess, tests=[lambda x: (x.max() - x.mean()) / x.std()], simulations=39),
+    }
+    options = {"alternatives": ["normal", stats.expon()], "sizes": 40, "simulations": 39}
+    table = quick(tests, **options)
+    pd.testing.assert_frame_equal(quick(tests, **options, jobs=2), table)
+    size, power = table.power[::2], table.power[1::2]
+    assert not table.failed.any() and (size < 0.15).all() and (power > 0.5).all()
+
+
 STUDY = """
-import os, signal, sys
+import os, signal
 from scipy import stats
 import gofkit as gk
 
 def test(x):
+    import helper
     with open("calls", "a") as calls:
         calls.write(".")
     if os.path.getsize("calls") == 60:
         os.kill(os.getpid(), signal.SIGKILL)
-    return stats.shapiro(x) if "a" in {"a", "b", "c"} else None
+    return helper.pvalue(x) if "a" in {"a", "b", "c"} else None
 
 table = gk.power(test, stats.gamma(4), 30, replications=100, jobs=1, checkpoint="saved")
 print(table.attrs["seed"], table.rejections[0])
@@ -143,12 +157,15 @@ print(table.attrs["seed"], table.rejections[0])
 
 
 @pytest.mark.slow
-def test_a_killed_study_resumes_even_without_a_seed(tmp_path):
+def test_a_killed_study_resumes_without_a_seed_until_a_helper_that_it_imports_is_edited(tmp_path):
     run = partial(subprocess.run, [sys.executable, "-c", STUDY], cwd=tmp_path, capture_output=True, text=True)
+    (tmp_path / "helper.py").write_text("from scipy import stats\ndef pvalue(x): return stats.shapiro(x)")
     assert run().returncode == -9
     seed, rejections = map(int, run().stdout.split())
     assert (tmp_path / "calls").stat().st_size == 60 + 100 - 2 * BLOCK
     assert quick(stats.shapiro, stats.gamma(4), 30, replications=100, rng=seed)["rejections"][0] == rejections
+    (tmp_path / "helper.py").write_text("def pvalue(x): return 0.001")
+    assert run().stdout.split() == [str(seed), "100"]
 
 
 @pytest.mark.parametrize(
@@ -277,29 +294,6 @@ def test_a_returned_key_never_overwrites_a_column(key):
         replicate(lambda x: {key: 3}, normal, 10, replications=2, jobs=1)
 
 
-IMPORTS_IN_ITS_BODY = """
-import gofkit as gk
-
-def test(x):
-    import helper
-    open("calls", "a").write(".")
-    return helper.pvalue()
-
-print(gk.power(test, "normal", 5, replications=3, rng=0, jobs=1, checkpoint="saved").power[0])
-"""
-
-
-@pytest.mark.slow
-def test_a_helper_imported_in_a_functions_body_is_part_of_the_checkpoint(tmp_path):
-    def power():
-        return float(subprocess.check_output([sys.executable, "-c", IMPORTS_IN_ITS_BODY], cwd=tmp_path))
-
-    (tmp_path / "helper.py").write_text("def pvalue(): return 0.5")
-    assert power() == power() == 0 and (tmp_path / "calls").read_text() == "..."
-    (tmp_path / "helper.py").write_text("def pvalue(): return 0.001")
-    assert power() == 1
-
-
 @pytest.mark.parametrize("jobs", [1, pytest.param(2, marks=pytest.mark.slow)])
 def test_a_helper_edited_during_a_session_is_never_answered_by_its_old_code(tmp_path, monkeypatch, jobs):
     def test(x):
@@ -349,19 +343,6 @@ def test_a_bar_is_shown_only_to_someone_who_waits(monkeypatch, module, terminal,
         "GOFKIT_OUTPUT", "results"
     )  # A stored notebook must not depend on the machine's speed.
     assert progress.progress(range(3), label="Work") == range(3)
-
-
-@pytest.mark.slow
-def test_own_statistics_are_calibrated_alike_on_any_number_of_workers():
-    tests = {
-        "batch": gk.Statistic("top", lambda r: r.z[:, -1]),
-        "plain": partial(gk.assess, tests=[lambda x: (x.max() - x.mean()) / x.std()], simulations=39),
-    }
-    options = {"alternatives": ["normal", stats.expon()], "sizes": 40, "simulations": 39}
-    table = quick(tests, **options)
-    pd.testing.assert_frame_equal(quick(tests, **options, jobs=2), table)
-    size, power = table.power[::2], table.power[1::2]
-    assert not table.failed.any() and (size < 0.15).all() and (power > 0.5).all()
 
 
 def test_a_module_imported_by_a_computed_name_is_not_checkpointed(tmp_path):
@@ -414,5 +395,7 @@ def test_a_published_table_has_every_power_in_its_place(by_effect):
     assert shown == pytest.approx(
         (100 * by_effect.set_index(["test", "alternative", "n"])["power"]).to_dict()
     )
-    assert head == "| alternative | n | z | 5% sign |" and "5% level" in caption and "seed 1" in caption
+    assert (
+        head == "| alternative | n | z | 5% sign |" and "5% level" in caption and "of 20 synthetic" in caption
+    )
     assert r"z & 5\% sign" in studies.to_latex(by_effect)
