@@ -64,7 +64,7 @@ def _figures(entry: Entry) -> Iterator[str]:
         panels.append((plots.row_order, entry.result))
     for draw, result in panels + [(plots.distances, entry.belief)] * bool(entry.belief):
         figure, image = Figure(figsize=(4.2, 3.5), layout="constrained"), io.BytesIO()
-        named = {"label": entry.column} if "label" in signature(draw).parameters else {}
+        named = {"label": entry.column} if "label" in signature(draw).parameters and not entry.formula else {}
         draw(result, ax=figure.add_subplot(), **named)
         figure.savefig(image, format="png", dpi=150, metadata={"Software": None})
         yield base64.b64encode(image.getvalue()).decode()

@@ -80,15 +80,16 @@ class Entry:
         if "rows" not in self.result.findings and (rows := self.outlier_rows):
             lines.append(f"Outlying row{'s' * (len(rows) > 1)}: {first_few(rows, 10)}.")
         if self.belief:
+            text = self.belief.verdict_text.removesuffix(".")
             lines.append(
-                f"Relative belief, about distances from the centre only: {self.belief.verdict_text}."
+                f"Relative belief, about the rows' distances from the centre: {text[0].lower()}{text[1:]}."
             )
-            if self.belief.ratio > 1 and self.verdict == "departs":
+            if self.belief.ratio > 1 and not self.belief.unsettled and self.verdict == "departs":
                 lines.append(
                     "The rejection stands: the ratio can't see in which directions the rows lie, and it "
                     "counts a small departure, such as a few outliers, as none."
                 )
-        return lines
+        return sorted(lines, key=lambda line: line.startswith("Next step"))
 
     def record(self) -> dict[str, Any]:
         """As `--json` prints it: plain data, with None for a missing number."""

@@ -83,7 +83,7 @@ def _mostly(lines: list[bool]) -> bool:
 def find_table(
     lines: list[str], sep: str, header: int | None, missing: Collection[str], notes: list[str]
 ) -> Layout:
-    rows, top = split(lines, sep), header or 0
+    rows, top, stated = split(lines, sep), header or 0, header is not None
     cells = np.array(list(zip_longest(*rows, fillvalue="")), object).T
     filled = [i for i, row in enumerate(rows) if any(row)]
     if not (below := [i for i in filled if i >= top]):
@@ -103,14 +103,8 @@ def find_table(
         header = above[-1] + 1
         notes.append("The first column has no name, so it was left out as the rows' names.")
     elif header is None:
-        header = _row_of_names(
-            lines, rows, {i: texts[i] for i in above if 2 * texts[i] >= len(numeric)}, width
-        )
-        if not header and numeric and _may_be_names(cells[first:], numeric):
-            raise ValueError(
-                f"row {first + 1} ({', '.join(rows[first][:4])}) could be names or data: "
-                f"give {option('header', first + 1)} for names, or {option('header', 0)} for data"
-            )
+        worded = {i: texts[i] for i in above if 2 * texts[i] >= len(numeric) and 2 * values[i] <= texts[i]}
+        header = _row_of_names(lines, rows, worded, width)
 
     def is_data(i: int) -> bool:
         """Text in place of numbers is data if it marks missing values, or if the rows below resemble it."""
@@ -126,6 +120,11 @@ def find_table(
         )
 
     start = next((i for i in filled if i >= header and is_data(i)), first)
+    if not header and not stated and numeric and _may_be_names(cells[start:], numeric):
+        raise ValueError(
+            f"row {start + 1} ({', '.join(rows[start][:4])}) could be names or data: "
+            f"give {option('header', start + 1)} for names, or {option('header', 0)} for data"
+        )
     if not header:
         notes.append("No row of names was found, so the columns are numbered.")
     if skipped := [i + 1 for i in filled if i < start and i + 1 != header]:

@@ -360,7 +360,7 @@ def test_evidence_for_the_radii_beside_a_rejection_is_explained():
     rows[:, 0] = abs(rows[:, 0]) * np.sign(rows[:, 1])  # normal margins and radii, in two quadrants
     (entry,) = check(pd.DataFrame(rows), joint=True, simulations=99).entries
     assert entry.verdict == "departs" and entry.belief.ratio > 1
-    assert "The rejection stands" in entry.lines[-1]
+    assert "The rejection stands" in " ".join(entry.lines)
 
 
 def test_at_most_three_findings_are_printed(table):
