@@ -152,6 +152,8 @@ class Binomial(Poisson):
         return y * np.log(self.mean) + (self.weights - y) * np.log(self.weights - self.mean)
 
     def simulate(self, rng: np.random.Generator, shape: tuple[int, int]) -> np.ndarray:
+        if not np.ndim(self.weights):  # One trial in each row, for which this is ten times as fast.
+            return 1.0 * (rng.random(shape) < self.mean)
         return rng.binomial(np.int64(self.weights), self.mean / self.weights, shape).astype(float)
 
 

@@ -9,11 +9,11 @@ from scipy import linalg, special
 
 from gofkit.assessment.regression.families import NegativeBinomial, Normal
 from gofkit.core.observations import Intervals, Observations, Tails
-from gofkit.models.fitting.newton import maximize
+from gofkit.models.fitting.newton import TOLERANCE, maximize
 
 ALIASED = 1e-11  # A column that earlier ones give to this many digits adds nothing. A year's cube is at 1e-8.
 EM_STEPS = 25  # Enough for rounding intervals that are three times as wide as the errors' SD.
-SEPARATED = 1e-3  # A sum of counts' variances. The optimiser stops at about 1e-4 if the limit is 0.
+SEPARATED = 0.05  # A sum of counts' variances. The optimiser stops below 0.01 if the limit is 0.
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +62,7 @@ class Design:
 
     def information(self, weights: np.ndarray) -> np.ndarray:
         """Fisher's, for each row of working weights, with a ridge that keeps a separated fit solvable."""
-        matrices = np.stack([(self.basis.T * row) @ self.basis for row in np.nan_to_num(weights)])
+        matrices = np.stack([(self.basis.T * row) @ self.basis for row in weights])
         return matrices + (1e-14 * matrices.max(axis=(1, 2), keepdims=True) + 1e-300) * np.eye(
             len(self.triangle)
         )
@@ -93,7 +93,9 @@ class Regression:
         predictor = coordinates @ self.design.basis.T + self.offset
         mean, (low, high) = self.link.inverse(predictor) if self.link else predictor, self.family.limits
         if self.family is not Normal:
-            mean = np.where((mean < 0) | (mean > np.ceil(high)), np.nan, mean.clip(low, high) * self.size)
+            valid = (mean.min(axis=1) >= 0) & (mean.max(axis=1) <= np.ceil(high))
+            mean = mean.clip(low, high) * self.size
+            mean[~valid] = np.nan
         return RegressionFit(
             self, y, coordinates, predictor, self.family(mean, dispersion, self.design.weights)
         )
@@ -121,7 +123,8 @@ class Regression:
         if self.linear:
             fit = self.at(y, self.design.project(y - self.offset), dispersion)
         else:
-            fit = self.at(y, maximize(log_likelihood, start, direction=scoring_step), dispersion)
+            tolerance = TOLERANCE if len(y) == 1 else 100 * TOLERANCE  # A simulation needs fewer digits.
+            fit = self.at(y, maximize(log_likelihood, start, tolerance=tolerance, direction=scoring_step), dispersion)
         if self.fits_dispersion:
             return replace(fit, distribution=fit.distribution.with_fitted_dispersion(y, self.design.df))
         return fit

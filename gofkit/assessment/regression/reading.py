@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from gofkit.assessment.regression import families
-from gofkit.assessment.regression.model import SEPARATED, Design, Regression, RegressionFit
+from gofkit.assessment.regression.model import Design, Regression, RegressionFit
 from gofkit.assessment.regression.predictors import OFFSET, Predictor, named_in
 from gofkit.core.findings import first_few
 from gofkit.core.observations import Observations
@@ -32,6 +32,7 @@ FAMILIES: dict[str, type[families.Family]] = {
     "Binomial": families.Binomial,
     "NegativeBinomial": families.NegativeBinomial,
 }
+NO_INFORMATION = 1e-5  # The most that the optimiser leaves along a direction of separation.
 LEAST_DF = 3  # Fewer residual degrees of freedom show no shape.
 INFLUENTIAL = 1  # The usual threshold for Cook's distance.
 UNCONVERGED = 0.5  # In standard errors, from statsmodels's estimates to the maximum.
@@ -232,7 +233,7 @@ def _separated(fit: RegressionFit) -> np.ndarray:
     """Which coefficients have no finite estimate: those that change along a direction with no information."""
     design = fit.model.design
     sizes, directions = np.linalg.eigh(design.information(fit.root_weights**2)[0])
-    flat = (sizes < SEPARATED / 100 * min(1, sizes[-1])) & fit.model.family.discrete
+    flat = (sizes < NO_INFORMATION * min(1, sizes[-1])) & fit.model.family.discrete
     changes = np.nan_to_num(abs(design.coefficients(directions.T[flat])))
     changes[:, design.kept] *= np.linalg.norm(design.triangle, axis=0)  # so that units don't matter
     return (changes > 1e-3 * changes.max(axis=1, keepdims=True)).any(axis=0)
