@@ -67,7 +67,7 @@ def find_correlation(r: RowResiduals, dependence: str | None, labels: Any) -> Co
         found = [*_serial(columns, attenuation)] if serial and not grouped else []
         found += _grouped(columns, groups, attenuation, serial and grouped) if groups.any() else []
         candidates, likelihoods, costs = zip(*found, strict=True)
-        return candidates, np.subtract(likelihoods, likelihoods[0]), np.array(costs)
+        return candidates, np.subtract(likelihoods, likelihoods[0]).round(3), np.array(costs)
 
     # A missed term would pass for correlation, so one that is significant goes into the model first.
     kind = max(("curve", "interaction"), key=lambda kind: r.evidence(kind).max(initial=0))
@@ -137,7 +137,7 @@ def _may_be_correlated(r: RowResiduals) -> bool:
 def _serial(columns: np.ndarray, attenuation: float) -> Iterator[Candidate]:
     """First-order autoregressions, alone or as a drift under noise, and the best one of any order."""
     n, cosines, best = columns.shape[1], fft.dct(columns, norm="ortho"), Autoregression.fit(columns[-1])
-    best = replace(best, partials=np.clip(best.partials / attenuation, -0.98, 0.98))
+    best = replace(best, partials=np.tanh(np.arctanh(best.partials) / attenuation))
     options = [(decay**LAGS, 0) for decay in np.r_[0:0.9:13j, 0.94, 0.97]]
     options += [
         (np.r_[1, share * decay ** LAGS[1:]], DRIFT_COST)
@@ -168,7 +168,7 @@ def _grouped(
         carried, within = attenuation * decay * ~first, Stationary(n, trimmed(decay ** LAGS[:n]))
         white = (columns - carried * np.roll(columns, 1, axis=1)) / np.sqrt(1 - carried**2)  # Prais-Winsten
         sums = np.add.reduceat(white * white[-1], np.flatnonzero(first), axis=1)
-        for share in np.r_[0:0.9:19j, 0.94, 0.97, 0.999]:
+        for share in np.r_[0:0.98:50j, 0.999]:
             inflation = 1 + sums[-1] / (1 / (attenuation * share) - 1)  # of the variance of each group's mean
             removed = white[-1] * (sums / sums[-1] * (1 - inflation**-0.5))[:, groups[rows]]
             likelihood = _reml(

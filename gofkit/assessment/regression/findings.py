@@ -25,8 +25,8 @@ MOST_CAUSES = 3  # Each is ranked among simulations of the model without any, so
 APART = 1.4  # A residual that is so many times the next is no part of a smooth tail.
 #: By statistic: the kind and the words for a value that is too low, and for one that is too high.
 SHAPES = {
-    "location": [("shift", "are shifted down"), ("shift", "are shifted up")],
     "spread": [("narrow", "have less spread than the model"), ("wide", "have more spread than the model")],
+    "location": [("shift", "are shifted down"), ("shift", "are shifted up")],
     "skewness": [("skew", "are skewed to the left"), ("skew", "are skewed to the right")],
     "kurtosis": [("light_tails", "have light tails"), ("heavy_tails", "have heavy tails")],
 }
@@ -87,8 +87,6 @@ class RejectedRegression:
             found = [
                 finding for finding in found if finding.kind != "outlier"
             ]  # It is the end of a long tail.
-        if "changing_spread" in kinds:  # It gives heavy tails.
-            shapes = {name: pvalue for name, pvalue in shapes.items() if name == "skewness"}
         if shapes and not kinds & {"overdispersion", "underdispersion", "zeros"}:  # These imply a shape.
             found.append(self.shape(shapes))
         found = strongest_first(found)
@@ -99,17 +97,23 @@ class RejectedRegression:
         return found
 
     def allowing_for(self, finding: TableFinding) -> Self | None:
-        """With a term, or a coefficient for each outlier, among the same simulations; None for other findings."""
+        """The model with this cause in it, among the same simulations; None if it can't be put in."""
         r, kind = self.r, finding.kind
-        if kind in ("curve", "interaction"):
+        if not r.family:
+            return None
+        model, old, added, precisions = r.fit.model, r.fit.model.design, np.empty((r.n, 0)), 1.0
+        if finding.columns:
             terms = getattr(r.candidates, kind)
-            columns = terms.block(terms.alike(terms.strongest(r.evidence(kind)[0]))) / r.fit.root_weights.T
-        elif kind == "outlier" and r.candidates and self.outlying[1]:
-            columns = np.arange(r.n)[:, None] == self.outlying[0]
+            block = terms.block(terms.alike(terms.strongest(r.evidence(kind)[0])))
+        if kind in ("curve", "interaction"):
+            added = block[:, : max(1, old.df // 2)] / r.fit.root_weights.T
+        elif kind == "changing_spread" and not r.family.discrete:  # Harvey's regression of the log squares
+            precisions = np.exp(Design.of(block).residuals(logs := np.log(r.sample[0] ** 2 + 0.01)) - logs)
+        elif kind == "outlier" and self.outlying[1]:  # A coefficient for a row takes it out of the fit.
+            added = np.arange(r.n)[:, None] == self.outlying[0]
         else:
             return None
-        model, old = r.fit.model, r.fit.model.design
-        design = Design.of(np.hstack([old.basis, columns[:, : max(1, old.df // 2)]]), old.weights)
+        design = Design.of(np.hstack([old.basis, added]), old.weights * precisions)
         fit = replace(model, design=design, start=design.project(model.start @ old.basis.T)).fit(r.y)
         r, observed = (
             RowResiduals(fit, r.y, r.ranks, replace(r.candidates, fit=fit)),

@@ -9,11 +9,12 @@ from scipy import linalg, special
 
 from gofkit.assessment.regression.families import NegativeBinomial, Normal
 from gofkit.core.observations import Intervals, Observations, Tails
-from gofkit.models.fitting.newton import TOLERANCE, maximize
+from gofkit.models.fitting.newton import maximize
 
 ALIASED = 1e-11  # A column that earlier ones give to this many digits adds nothing. A year's cube is at 1e-8.
 EM_STEPS = 25  # Enough for rounding intervals that are three times as wide as the errors' SD.
-SEPARATED = 0.05  # A sum of counts' variances. The optimiser stops below 0.01 if the limit is 0.
+TOLERANCE = 1e-5  # In log-likelihood. It leaves an error of under a hundredth of a standard error.
+SEPARATED = 0.01  # A sum of counts' variances. The optimiser stops below 0.001 if the limit is 0.
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,8 +124,8 @@ class Regression:
         if self.linear:
             fit = self.at(y, self.design.project(y - self.offset), dispersion)
         else:
-            tolerance = TOLERANCE if len(y) == 1 else 100 * TOLERANCE  # A simulation needs fewer digits.
-            fit = self.at(y, maximize(log_likelihood, start, tolerance=tolerance, direction=scoring_step), dispersion)
+            best = maximize(log_likelihood, start, tolerance=TOLERANCE, direction=scoring_step)
+            fit = self.at(y, best, dispersion)
         if self.fits_dispersion:
             return replace(fit, distribution=fit.distribution.with_fitted_dispersion(y, self.design.df))
         return fit

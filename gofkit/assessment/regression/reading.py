@@ -32,7 +32,7 @@ FAMILIES: dict[str, type[families.Family]] = {
     "Binomial": families.Binomial,
     "NegativeBinomial": families.NegativeBinomial,
 }
-NO_INFORMATION = 1e-5  # The most that the optimiser leaves along a direction of separation.
+NO_INFORMATION = 1e-4  # The most that the optimiser leaves along a direction of separation.
 LEAST_DF = 3  # Fewer residual degrees of freedom show no shape.
 INFLUENTIAL = 1  # The usual threshold for Cook's distance.
 UNCONVERGED = 0.5  # In standard errors, from statsmodels's estimates to the maximum.

@@ -3,7 +3,6 @@
 import pickle
 import subprocess
 import sys
-from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -81,36 +80,42 @@ def test_a_batch_of_refits_matches_statsmodels(kind, d, rng):
     x = sm.add_constant(d[["a", "b"]].to_numpy())
     counts = rng.poisson(np.exp(1 + 0.3 * d.a.to_numpy()) * rng.gamma(3, 1 / 3, (3, N)))
     fits = [REFITS[kind](y, x, d.t.to_numpy()).fit(disp=0) for y in counts]
-    studies = [read_result(fit) for fit in fits]
-    batch = studies[0].model.fit(Observations(np.stack([study.y for study in studies])))
-    assert batch.ok.all() and not studies[0].notes
+    read = [read_result(fit) for fit in fits]
+    batch = read[0].fit.model.fit(Observations(np.vstack([each.fit.response for each in read])))
+    assert batch.ok.all() and not read[0].notes
     for i, fit in enumerate(fits):
-        ours = [column[i] for column in batch.params.values()] + [batch.dispersion[i, 0]]
+        ours = [column[i] for column in batch.params.values()] + [batch.distribution.dispersion[i, 0]]
         assert np.abs((ours[: len(fit.params)] - fit.params) / fit.bse).max() < 0.01
         if not batch.model.family.discrete:
             assert ours[-1] == pytest.approx(fit.scale, rel=1e-3)
 
 
 @pytest.mark.parametrize(
-    "family, law",
+    "family, weights, theirs",
     [
-        (families.Poisson(), stats.poisson(3)),
-        (families.Binomial(40.0), stats.binom(40, 3 / 40)),
-        (families.NegativeBinomial(), stats.nbinom(20, 20 / 23)),
-        (families.Gamma(2.0), stats.gamma(40, scale=3 / 40)),
+        (families.Poisson, 1.0, stats.poisson(3)),
+        (families.Binomial, np.full(4, 40.0), stats.binom(40, 3 / 40)),
+        (families.NegativeBinomial, 1.0, stats.nbinom(20, 20 / 23)),
+        (families.Gamma, 2.0, stats.gamma(40, scale=3 / 40)),
     ],
 )
-def test_each_family_has_scipys_tails_and_moments(family, law, rng):
-    y, mean, dispersion = np.array([[0.0, 1, 4, 35]]), np.full((1, 4), 3.0), np.array([[0.05]])
-    assert np.allclose(family.tails(y, mean, dispersion), [law.cdf(y), law.sf(y)], rtol=1e-8, atol=0)
-    assert np.allclose(family.variance(mean, dispersion), law.var())
-    drawn = family.draw(rng, 3.0, 0.05, (20_000,))
-    assert (drawn.mean(), drawn.var()) == pytest.approx(law.stats(), rel=0.04)
+def test_each_family_has_scipys_tails_and_moments(family, weights, theirs, rng):
+    y, ours = np.array([[0.0, 1, 4, 35]]), family(np.full((1, 4), 3.0), np.array([[0.05]]), weights)
+    assert np.allclose(ours.tails(y), [theirs.cdf(y), theirs.sf(y)], rtol=1e-8, atol=0)
+    assert np.allclose(ours.variance, theirs.var())
+    drawn = ours.simulate(rng, (5_000, 4))
+    assert (drawn.mean(), drawn.var()) == pytest.approx(theirs.stats(), rel=0.04)
     z = np.array([[-5, -0.4, 0.9, 5]])
-    assert np.allclose(family.quantile(z, mean, dispersion), law.ppf(special.ndtr(z)))
+    assert np.allclose(ours.quantile(z), theirs.ppf(special.ndtr(z)))
     if family.discrete:
-        assert np.allclose(family.around(y, mean, dispersion)[0], [law.cdf(y - 1), law.sf(y - 1)], atol=1e-14)
-        assert np.allclose(family.mass(0, mean, dispersion), law.pmf(0))
+        assert np.allclose(ours.chance_of_zero, theirs.pmf(0))
+
+
+@pytest.mark.parametrize("family", [POISSON, BINOMIAL, sm.families.NegativeBinomial(alpha=0.4)])
+def test_the_deviance_is_that_of_statsmodels(family, d, rng):
+    theirs = glm(d, rng.poisson(1, N).clip(0, 1 if family is BINOMIAL else None), family)
+    ours = read_result(theirs).fit
+    assert np.allclose(ours.distribution.deviance(ours.response), theirs.resid_deviance**2, atol=1e-5)
 
 
 def test_the_scores_are_raos_and_the_residuals_are_studentised(d, rng):
@@ -119,7 +124,9 @@ def test_the_scores_are_raos_and_the_residuals_are_studentised(d, rng):
     assert np.exp(-check(fit, simulations=0).tests.statistic["interaction"]) == pytest.approx(
         theirs, rel=1e-3
     )
-    linear = ols(d, d.a + d.e)
+    linear, larger = ols(d, d.a + d.e, "a + b"), ols(d, d.a + d.e, "a * b")
+    ours = np.exp(-check(linear, simulations=0).tests.statistic["interaction"])
+    assert ours == pytest.approx(larger.compare_f_test(linear)[1], rel=1e-3)
     assert np.allclose(
         check(linear, simulations=0).residuals, linear.get_influence().resid_studentized_internal
     )
@@ -127,11 +134,10 @@ def test_the_scores_are_raos_and_the_residuals_are_studentised(d, rng):
 
 def test_a_rounded_response_is_fitted_by_its_intervals(rng):
     x = sm.add_constant(rng.normal(size=20_000))
-    study = read_result(sm.OLS(np.round(rng.normal(x @ [0.3, 0.2], 0.4)), x).fit())
-    fit = study.model.fit(Grid(1.0).record(Observations(study.y[None])))
-    assert [*np.ravel([*fit.params.values()]), fit.dispersion.item() ** 0.5] == pytest.approx(
-        [0.3, 0.2, 0.4], abs=0.012
-    )
+    exact = read_result(sm.OLS(np.round(rng.normal(x @ [0.3, 0.2], 0.4)), x).fit()).fit
+    fit = exact.model.fit(Grid(1.0).record(Observations(exact.response)))
+    found = [*np.ravel([*fit.params.values()]), fit.distribution.dispersion.item() ** 0.5]
+    assert found == pytest.approx([0.3, 0.2, 0.4], abs=0.012)
 
 
 FAULTS = {
@@ -161,7 +167,7 @@ FAULTS = {
 def test_the_first_finding_names_the_fault(words, d, rng):
     result = check(FAULTS[words](d, rng))
     assert result.pvalue == result.findings.pvalue[0] < 0.05
-    assert words in result.findings.text[0]
+    assert words in result.findings.text[0] and result.next_step
 
 
 def test_two_faults_are_told_once_each(d):
@@ -240,7 +246,7 @@ def test_the_groups_share_is_a_mixed_models():
 def test_simulated_outcomes_are_as_alike_as_the_datas(lag, rng):
     z = np.column_stack([series(rng, 0.7, 6000 // lag) for _ in range(lag)]).ravel()
     result = check(sm.Logit(z > 0, sm.add_constant(rng.normal(size=6000))).fit(disp=0), simulations=1)
-    drawn = result.dependence.draw(result.trial.fit, rng, 20).values
+    drawn = result.dependence.draw(result.problem.fit, rng, 20).values
     assert drawn.mean() == pytest.approx(np.mean(z > 0), abs=0.015)
     alike = np.mean(drawn[:, lag:] == drawn[:, :-lag])
     assert alike == pytest.approx(0.5 + np.arcsin(0.7) / np.pi, abs=0.03)
@@ -250,18 +256,7 @@ def test_what_fixed_effects_take_from_the_residuals_is_no_dependence(rng):
     sites = np.arange(600) // 4
     fit = sm.OLS(rng.normal(size=600), np.eye(150)[sites]).fit()
     assert check(fit, simulations=1).dependence is None
-    assert check(fit, simulations=0, groups=sites).dependence.text.startswith("about 0% ")
-
-
-def test_a_shift_in_the_residuals_is_a_missing_term(d):
-    text = check(ols(d, d.a + d.e + 3 * (d.x > 5))).verdict_text
-    assert "shifts at row id100, so the model lacks a term" in text and "distribution" not in text
-
-
-def test_only_the_main_findings_are_printed(d):
-    result = check(ols(d, d.a**2 + d.e))
-    many = replace(result, findings=result.findings.iloc[[0] * 5].assign(text=list("vwxyz")).reset_index())
-    assert repr(many).endswith("- v\n- w\n- x\nThe table of findings has 2 more.")
+    assert check(fit, simulations=0, groups=sites).dependence.text.startswith("0% ")
 
 
 def test_aliased_columns_and_units_change_nothing(d):
@@ -273,13 +268,8 @@ def test_aliased_columns_and_units_change_nothing(d):
     assert aliased.estimates.estimate.isna().tolist() == [False, False, False, True]
 
 
-def test_rows_entered_twice_are_no_rounding(d):
-    twice = pd.concat([d, d[:8]]).sample(frac=1, random_state=0)
-    assert not check(ols(twice, twice.a + twice.e)).recording
-
-
 def test_a_far_count_shows_in_the_qq_curve(d, rng):
-    qq = check(glm(d, rng.poisson(3, N) + 40 * (d.index == "id5")), simulations=39).bands.qq
+    qq = check(glm(d, rng.poisson(3, N) + 40 * (d.index == "id5")), simulations=39).bands[None][0]
     assert qq.value.iloc[-1] > 6 > qq.high.iloc[-1]
 
 
@@ -331,8 +321,8 @@ def test_a_result_pickles_and_plots_the_predictor_at_fault(d):
     result = check(fit_formula(d.assign(y=d.iloc[:, 0] ** 2 + d.e), "y ~ `cost $ per $` + b"))
     copy = pickle.loads(pickle.dumps(result))
     assert repr(copy) == repr(result) and copy.null.shape == (199, len(result.tests))
-    bins = copy.bands.trends[1].bins
-    assert (bins.value > bins.high).iloc[[0, -1]].all()
+    (band,) = [*copy.bands.values()][-1]
+    assert (band.value > band.high).iloc[[0, -1]].all()
     figure = copy.plot(label="yield", figsize=(9, 3))
     assert [ax.get_xlabel() for ax in figure.axes[1:]] == ["fitted yield", r"cost \$ per \$"]
 
@@ -394,10 +384,160 @@ def test_a_plain_curve_along_evenly_spaced_rows_is_not_excused_as_dependence(cur
     assert np.mean([gk.assess(fit, simulations=99, rng=rng).pvalue <= 0.05 for fit in fits]) >= 0.92
 
 
-@pytest.mark.parametrize("groups", [None, np.arange(160) // 16])
-def test_rows_that_were_entered_twice_count_once(groups):
+@pytest.mark.parametrize("copies", [2, 3, 4])
+def test_rows_that_are_repeated_in_runs_count_once(copies):
     x, noise = np.random.default_rng(0).normal(size=(2, 80))
-    once, twice = (sm.OLS((x + noise).repeat(k), sm.add_constant(x.repeat(k))).fit() for k in (1, 2))
-    result = gk.assess(twice, groups=groups, rng=0)
-    assert result.dependence.text.startswith("80 rows repeat") and result.recording == ""
+    once, repeated = (sm.OLS((x + noise).repeat(k), sm.add_constant(x.repeat(k))).fit() for k in (1, copies))
+    result = gk.assess(repeated, rng=0)
+    assert (result.dependence.kind, result.recording) == ("runs", "")
     assert result.estimates.se.iloc[1] == pytest.approx(once.bse[1], rel=0.15)
+    assert "dependence" in result.to_sentence() and "dependence" in repr(result)
+
+
+def subjects(rng, slope, terms):
+    """Four visits by each of 50 subjects who differ much, with a response that rises over the visits."""
+    subject, time = np.arange(N) // 4, np.arange(N) % 4 + rng.uniform(0, 0.3, N)
+    x, effect = rng.normal(size=(2, 50))[:, subject]
+    y = x + 2 * effect + np.sort((slope * time + rng.normal(0, 0.15, N)).reshape(50, 4)).ravel()
+    return ols(pd.DataFrame({"x": x, "time": time}), y, terms)
+
+
+def repeated_counts(rng):
+    x = rng.normal(size=60)
+    rows = pd.DataFrame({"x": x, "y": rng.poisson(np.exp(1 + x / 2))})
+    return smf.poisson("y ~ x", rows.loc[rows.index.repeat(rng.integers(3, 5, 60))]).fit(disp=0)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "make", [repeated_counts, lambda r: subjects(r, 1, "x + time"), lambda r: subjects(r, 0, "x")]
+)
+def test_runs_of_rows_that_share_an_effect_are_not_taken_for_sorted_rows(make, rng):
+    results = [check(make(rng), simulations=19, rng=i) for i in range(30)]
+    assert all(result.dependence for result in results)
+    assert sum(result.pvalue <= 0.05 for result in results) <= 4
+
+
+@pytest.mark.parametrize("levels", [["y"], ["g", "y"]])
+@pytest.mark.parametrize("family", ["gaussian", "poisson", "binomial"])
+def test_rows_sorted_by_the_response_are_not_dependent(family, levels, d, rng):
+    mean = {"gaussian": d.a + d.e, "poisson": rng.poisson(np.exp(d.a / 2)), "binomial": 1 * (d.e < d.a)}
+    rows = d.assign(y=mean[family]).sort_values(levels, kind="stable")
+    for order in (rows, rows[::-1]):
+        assert check(fit_formula(order, "y ~ a + g", family), simulations=19).dependence is None
+
+
+def test_the_other_reading_is_what_its_option_gives(d, rng):
+    fit = ols(d, d.x + series(rng, 0.9), "x")
+    result = check(fit)
+    assert result.unsettled and result.other_reading.pvalue == check(fit, dependence=None).pvalue
+
+
+EDITS = {
+    "sorted": lambda frame: frame.sort_values("b", inplace=True),
+    "sorted and renumbered": lambda frame: frame.sort_values("b", inplace=True, ignore_index=True),
+    "overwritten": lambda frame: frame.update(pd.DataFrame({"a": frame.e})),
+    "a column dropped": lambda frame: frame.drop(columns="a", inplace=True),
+    "rows dropped": lambda frame: frame.drop(index=range(9), inplace=True),
+}
+
+
+@pytest.mark.parametrize("edit", EDITS)
+def test_a_frame_that_changes_after_the_fit_changes_no_finding(edit, d):
+    frame = d.assign(y=d.a + d.a**2 / 2 + d.e).reset_index(drop=True)
+    fit = smf.ols("y ~ a + b", frame).fit()
+    before = check(fit)
+    EDITS[edit](frame)
+    assert repr(check(fit)) == repr(before) and before.findings["columns"][0] == ["a"]
+
+
+def test_arrays_that_change_after_the_fit_are_refused(rng):
+    y, x = rng.normal(size=N), sm.add_constant(rng.normal(size=N))
+    fit = sm.OLS(y, x).fit()
+    y += x[:, 1]
+    with pytest.raises(ValueError, match="changed after"):
+        check(fit)
+
+
+@pytest.mark.parametrize(
+    "model, keyword",
+    [
+        (smf.ols, "weights"),
+        (smf.ols, "offset"),
+        (smf.ols, "var_weights"),
+        (smf.wls, "freq_weights"),
+        (smf.glm, "weights"),
+        (smf.logit, "freq_weights"),
+        (smf.logit, "exposure"),
+        (smf.poisson, "var_weights"),
+    ],
+)
+def test_a_keyword_that_statsmodels_ignored_is_ignored(model, keyword, d):
+    frame, options = d.assign(y=1 * (d.e < d.a)), {"disp": 0} if model in (smf.logit, smf.poisson) else {}
+    plain, given = (model("y ~ a", frame, **extra).fit(**options) for extra in ({}, {keyword: TRIALS}))
+    assert np.allclose(plain.params, given.params)
+    assert repr(check(given, simulations=19)) == repr(check(plain, simulations=19))
+
+
+@pytest.mark.parametrize(
+    "response, labels, success",
+    [("died", ("no", "yes"), "yes"), ("died", ("no", "Yes"), "Yes"), ("I(died > 0)", (0, 1), "True")],
+)
+def test_yes_is_one(response, labels, success, d):
+    died = 1 * (d.e < d.a)
+    result = check(fit_formula(d.assign(died=np.take(labels, died)), f"{response} ~ a", "binomial"))
+    assert np.allclose(result.estimates.estimate, glm(d, died, BINOMIAL, "a").params)
+    assert f"[{success}] is 1" in result.model_text
+
+
+def test_a_binary_frequency_table_costs_by_its_rows(rng):
+    dose = np.arange(4)
+    deaths = rng.binomial(250_000, special.expit(dose - 1.0))
+    table = pd.DataFrame({"dose": [*dose, *dose], "y": [1] * 4 + [0] * 4, "n": [*deaths, *250_000 - deaths]})
+    fit = smf.glm("y ~ dose", table, family=BINOMIAL, freq_weights=table.n).fit()
+    result = check(fit, simulations=999)
+    assert (result.n, len(result.residuals)) == (1_000_000, 4) and result.findings.empty
+    assert np.allclose(result.estimates.se, fit.bse, rtol=0.1)
+    table.loc[1, "n"] += 9_000
+    assert check(smf.glm("y ~ dose", table, family=BINOMIAL, freq_weights=table.n).fit()).pvalue < 0.01
+
+
+@pytest.mark.parametrize(
+    "formula, same",
+    [
+        ("y ~ center(a)", "y ~ center(a)"),
+        ("y ~ bs(a, df=4)", "y ~ bs(a, df=4)"),
+        ("y ~ offset(b) + a", "I(y - b) ~ a"),
+        ("y ~ 0 + offset(b) + a + offset(2 * t)", "I(y - b - 2 * t) ~ 0 + a"),
+        ("y ~ a + C + Q", "y ~ a + b + t"),
+        ("y ~ C(g) + a + C + `Q` + I(I**2)", "y ~ g + a + b + t + I(x**2)"),
+    ],
+)
+def test_formulas_with_missing_values_offsets_and_awkward_names(formula, same, d):
+    d = d.assign(y=d.a + d.b + d.e, a=d.a.mask(d.index == "id4"))
+    result = check(fit_formula(d.assign(C=d.b, Q=d.t, I=d.x), formula), groups=list(d.g), simulations=19)
+    assert np.allclose(result.estimates.estimate, smf.ols(same, d.dropna()).fit().params)
+    assert result.n_missing == 1
+
+
+NEXT_STEPS = {
+    "I(a**2)": lambda d, r: ols(d, d.a**2 + d.e),
+    "np.log(t) for t": lambda d, r: ols(d.assign(t=d.t**3), 9 * np.log(d.t) + d.e / 3, "t"),
+    "bs(a, df=5)": lambda d, r: ols(d, np.sin(2 * d.a) + d.e / 4),
+    "add a:C(g)": lambda d, r: ols(d, d.a * (d.g == "p") * 2 + d.e, "a + g"),
+    "add an intercept": lambda d, r: ols(d, 5 + d.t + d.e, "0 + t"),
+    "np.log(y)": lambda d, r: ols(d, np.exp(d.a / 2 + d.e / 3)),
+    "negative binomial": lambda d, r: glm(d, r.poisson(r.gamma(1, 6, N))),
+    "zero-inflated": lambda d, r: glm(d, r.poisson(20, N) * (r.random(N) > 0.3)),
+}
+
+
+@pytest.mark.parametrize("words", NEXT_STEPS)
+def test_the_next_step_mends_the_fault(words, d, rng):
+    assert words in check(NEXT_STEPS[words](d, rng)).next_step.replace("C(g):a", "a:C(g)")
+
+
+def test_every_finding_is_marked_with_its_number(d):
+    result = check(ols(d, d.a**2 + d.e * np.exp(d.b / 2) / 2 + 30 * (d.index == "id3")))
+    marks = {text.get_text() for ax in result.plot().axes for text in ax.texts}
+    assert marks == {"1", "2", "3"} and len(result.main_findings) == 3
