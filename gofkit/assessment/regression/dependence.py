@@ -21,8 +21,9 @@ from gofkit.sampling.serial import Autoregression, Stationary, autocorrelations,
 
 POSSIBLE = 1.65  # In standard errors: the one-sided 5% point of the Durbin-Watson test.
 CLEAR = 3.5  # A gain in log-likelihood that independent rows reach about once in 200 samples.
+HINT = 0.2  # A gain that they reach once in four. With a higher one, short series are rejected too often.
 DRIFT_COST = 2  # In log-likelihood, for a drift's extra parameter and its likeness to a curve.
-MOSTLY_CURVE = 0.1  # A curve that leaves less of the residuals' variance is the cause of their correlation.
+MOSTLY_CURVE = 0.03  # A curve that leaves less of the residuals' variance is the cause of their correlation.
 LAGS = np.arange(400)
 
 Candidate = tuple[Any, float, float]  # a process, its log-likelihood, and minus the log of its prior odds
@@ -79,8 +80,8 @@ def find_correlation(r: RowResiduals, dependence: str | None, labels: Any) -> Co
             return None
     candidates, gains, costs = weigh(terms.block(missed))
     clear = (gains - costs).max() > CLEAR
-    if clear and missed.any():  # The correlation is there in any case, and the term may be a part of it.
-        candidates, gains, costs = weigh(np.empty((r.n, 0)))
+    if missed.any() and (gains - costs).max() > HINT:  # The term may then be a part of the correlation.
+        gains = (gains + weigh(np.empty((r.n, 0)))[1]) / 2
     chances = special.softmax(gains - costs * (1 if clear or certain else 3))
     best = candidates[chances.argmax()]
     if isinstance(best, Grouped):
@@ -138,13 +139,13 @@ def _serial(columns: np.ndarray, attenuation: float) -> Iterator[Candidate]:
     """First-order autoregressions, alone or as a drift under noise, and the best one of any order."""
     n, cosines, best = columns.shape[1], fft.dct(columns, norm="ortho"), Autoregression.fit(columns[-1])
     best = replace(best, partials=np.tanh(np.arctanh(best.partials) / attenuation))
-    options = [(decay**LAGS, 0) for decay in np.r_[0:0.9:13j, 0.94, 0.97]]
+    options = [(decay**LAGS, 0) for decay in np.sin(np.linspace(0, 1.4, 18))]
     options += [
         (np.r_[1, share * decay ** LAGS[1:]], DRIFT_COST)
         for decay in (0.8, 0.9, 0.96)
         for share in (0.15, 0.3, 0.5, 0.75)
     ]
-    for correlations, cost in [*options, (best.process().correlations, len(best.partials))]:
+    for correlations, cost in [*options, (best.process().correlations, len(best.partials) + 1)]:
         # The cosine transform of a stationary series has nearly independent terms, with these variances.
         step = 1 + len(LAGS) // n
         spectrum = (1 + 2 * attenuation * (fft.rfft(correlations, 2 * n * step).real[:-1:step] - 1)).clip(
