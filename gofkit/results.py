@@ -189,7 +189,8 @@ class CalibratedResult(Result):
             return f"so few simulations cannot reject at the 5% level ({self._p()})"
         if self.unsettled:
             return f"the verdict at the 5% level is unsettled ({self._p()}{self._doubt()})"
-        return f"the model was {'not ' * (self.pvalue > LEVEL)}rejected at the 5% level ({self._p()})"
+        level = f"; {found.text}" if (found := self.dependence) and found.independent else ""
+        return f"the model was {'not ' * (self.pvalue > LEVEL)}rejected at the 5% level ({self._p()}{level})"
 
 
 def calibrated(outcome: Outcome) -> dict[str, Any]:

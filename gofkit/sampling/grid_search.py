@@ -57,7 +57,7 @@ def other_grids(points: np.ndarray, last_digit: float) -> Iterator[Grid | None]:
 
 def significant_digits(points: np.ndarray) -> Grid | None:
     """Instruments and spreadsheets often keep a few significant digits, so that big values are coarser."""
-    sizes = np.abs(points[points != 0][:: 1 + len(points) // 1_000_000])
+    sizes = np.abs(points[points != 0][:: 1 + len(points) // TRIAL])
     # Up to five digits survive single precision. Programs print up to nine.
     for most_digits, error in ((5, SINGLE_PRECISION), (9, 1e-14)):
         decades, needed = np.floor(np.log10(sizes * (1 + error))), np.full(len(sizes), np.inf)

@@ -12,8 +12,6 @@ from gofkit.assessment.table.findings import RejectedTable
 from gofkit.assessment.table.rows import RowResiduals, distance_sum, pair_sum
 from gofkit.core.protocols import Statistic
 
-CACHED_VALUES = 50_000  # Products that are multiplied while they are still in the cache.
-
 
 def energy(rows: RowResiduals) -> np.ndarray:
     """Székely and Rizzo's, with the covariance's divisor n - 1."""
@@ -48,28 +46,10 @@ def mardia_skewness(rows: RowResiduals) -> np.ndarray:
         pairs = pair_sum(lambda tile: tile * tile * tile, y, y)
         return (pairs + (rows.squares**3).sum(axis=1)) / rows.n**2
     total = np.zeros(len(y))
-    for a, b, orders in _pairs_within_halves(rows.dimension):
-        block, moments = max(256, CACHED_VALUES // len(a)), np.zeros((len(y), *orders.shape), y.dtype)
-        for start in range(0, rows.n, block):
-            part = y[:, :, start : start + block]
-            products = part[:, a]
-            products *= part[:, b]
-            moments += products @ part.mT
-        total += (orders * moments**2).sum(axis=(1, 2))
+    for j in range(rows.dimension):  # The moments whose first column is j, and whose others are j or later.
+        moments = (y[:, j:] * y[:, [j]]) @ y[:, j:].mT
+        total += 3 * (moments**2).sum(axis=(1, 2)) - 3 * (moments[:, 0] ** 2).sum(axis=1) + moments[:, 0, 0] ** 2
     return total / rows.n**2
-
-
-@lru_cache(maxsize=2)
-def _pairs_within_halves(dimension: int) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-    """Of any three columns, two lie in the same half. So those pairs, each with any third, give all moments.
-
-    For each half: the pairs' first and second columns, and in how many orders each moment counts.
-    """
-    columns, pairs = np.arange(dimension), []
-    for half in np.array_split(columns, 2):
-        a, b = (half[index] for index in np.triu_indices(len(half)))
-        pairs.append((a, b, np.outer(np.where(a == b, 1, 2), np.where(np.isin(columns, half), 1, 3))))
-    return pairs
 
 
 def mardia_kurtosis(rows: RowResiduals) -> np.ndarray:

@@ -192,15 +192,17 @@ def _set_axis(ax: Axes, which: str, scale: Scale, values: Any) -> None:
     """Put the "x" or "y" axis on this scale, with room for these values."""
     places, axis = scale.place(np.asarray(values)), getattr(ax, f"{which}axis")
     margin = np.ptp(places) / 25 or 0.01
-    if scale.kind != "linear":
+    if scale.kind == "linear":
+        axis.get_major_locator().set_params(nbins=4)
+        axis.get_major_formatter().set_powerlimits((-3, 5))
+    elif scale.kind == "log":
+        ax.set(**{f"{which}scale": "log"})
+        axis.set_minor_formatter("")
+    else:  # Five even places, each rounded to the leading digit of its distance from its neighbours.
         getattr(ax, f"set_{which}scale")("function", functions=(scale.forward, scale.inverse))
-        # Five even places, each rounded to the leading digit of its distance from its neighbours.
-        at = scale.at(np.linspace(places.min(), places.max(), 6))
+        at = scale.at(np.linspace(places.min(), places.max(), 5))
         unit = 10 ** np.floor(np.log10(np.minimum(np.diff(at, prepend=-np.inf), np.diff(at, append=np.inf))))
-        unit = 10 ** np.floor(np.log10(at)) if scale.kind == "log" else unit
-        axis.set_ticks(ticks := np.unique(unit * np.rint(at / unit)) + 0.0, [f"{tick:.7g}" for tick in ticks])
-    else:
-        axis.get_major_locator().set_params(nbins=5)
+        axis.set_ticks(ticks := unit * np.rint(at / unit) + 0.0, [f"{tick:.7g}" for tick in ticks])
     ax.set(**{f"{which}lim": scale.at([places.min() - margin, places.max() + margin])})
 
 

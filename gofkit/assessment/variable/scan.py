@@ -18,7 +18,6 @@ from gofkit.core.residuals import Residuals
 from gofkit.sampling.draws import CLUSTER
 
 DETAIL = 6  # Spans per doubling of the span. An interval's ends move in steps of 1/DETAIL of it, or less.
-LONG_ROW = 1_024  # NumPy finds the least of many rows fastest if each has about this many values.
 
 
 def evidence(span: np.ndarray, slack: np.ndarray, n: int, sign: int) -> np.ndarray:
@@ -33,28 +32,16 @@ def evidence(span: np.ndarray, slack: np.ndarray, n: int, sign: int) -> np.ndarr
 
 @lru_cache(maxsize=4)
 def intervals(ranks: Ranks) -> list[tuple[int, np.ndarray, np.ndarray]]:
-    """For each span, the intervals' first and last indices into `ranks.padded`.
-
-    Some are repeated, to fill whole rows. That changes no extreme.
-    """
-    padded, n, fold = ranks.padded, ranks.n, _widest_fold(ranks)
-    groups = []
-    span, stride = 1, 1
+    """For each span, the intervals' first and last indices into `ranks.padded`."""
+    padded, n, groups, span, stride = ranks.padded, ranks.n, [], 1, 1
     while span <= (n + 1) // 2:
         starts = np.flatnonzero((padded % stride == 0) | (padded == n + 1 - span))
         ends = np.searchsorted(padded, padded[starts] + span).clip(max=len(padded) - 1)
-        kept = np.flatnonzero(padded[ends] - padded[starts] == span)
-        if len(kept):
-            kept = np.resize(kept, len(kept) + -len(kept) % fold)
+        if (kept := padded[ends] - padded[starts] == span).any():
             groups.append((span, starts[kept], ends[kept]))
         stride *= 2 if span >= 2 * DETAIL * stride else 1
         span += stride
     return groups
-
-
-def _widest_fold(ranks: Ranks) -> int:
-    """How many intervals may lie side by side in a row: a power of two, that wastes little on repeats."""
-    return 2 ** int(np.log2(np.clip(len(ranks.ranks) / 32, 1, LONG_ROW)))
 
 
 def _surplus(r: Residuals) -> np.ndarray:
@@ -67,17 +54,12 @@ def _surplus(r: Residuals) -> np.ndarray:
 def extremes(r: Residuals) -> tuple[np.ndarray, np.ndarray]:
     """Each sample's strongest hump and strongest gap."""
     if "scan" not in r.shared:
-        surplus, samples = _surplus(r), len(r.u)
-        groups, fold = intervals(r.ranks), _widest_fold(r.ranks)
-        while fold > 1 and fold * samples > LONG_ROW:
-            fold //= 2
-        extreme = np.empty((2, len(groups), fold, samples), dtype=np.float32)
+        surplus, groups = _surplus(r), intervals(r.ranks)
+        least, most = np.empty((2, len(groups), len(r.u)), dtype=np.float32)
         for i, (_, starts, ends) in enumerate(groups):
-            slack = surplus.take(ends.reshape(-1, fold), axis=0)
-            slack -= surplus.take(starts.reshape(-1, fold), axis=0)
-            np.minimum.reduce(slack, out=extreme[0, i])
-            np.maximum.reduce(slack, out=extreme[1, i])
-        least, most = extreme[0].min(axis=1), extreme[1].max(axis=1)
+            slack = surplus.take(ends, axis=0)
+            slack -= surplus.take(starts, axis=0)
+            least[i], most[i] = slack.min(axis=0), slack.max(axis=0)
         spans = np.array([span for span, _, _ in groups])[:, None]
         hump, gap = evidence(spans, least, r.n, 1).max(axis=0), evidence(spans, most, r.n, -1).max(axis=0)
         if r.y.finest is not None:
