@@ -65,6 +65,8 @@ def submission(kind, exercise, own, neighbours):
     cells, roles = notebook.cells, [part.role for part in exercise.parts]
     answers = [i for i, role in enumerate(roles) if role == "answer"]
     if kind == "borrowed":
+        last = max(i for i, part in enumerate(exercise.parts) if part.id.startswith("your_"))
+        del cells[last + 1 :]  # the tasks below do not depend on the data
         at = roles.index("data")
         cells.insert(at + 1, new_code_cell(nbformat.read(neighbours, 4).cells[at].source))
     elif kind == "shadowing":

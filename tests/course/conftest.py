@@ -73,6 +73,7 @@ def forked(monkeypatch):
     Starting Python is most of the cost of a run, so tests that are not about isolation use this.
     """
     import matplotlib.pyplot as plt
+    import scipy.stats  # noqa: F401
 
     from gofkit.course.running import examiner, kernel  # noqa: F401
 

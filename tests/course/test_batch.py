@@ -45,6 +45,10 @@ EXPECTED = {
     "backwards": FULL,
 }
 TOTAL = "\ntotal = x.sum()"
+STUBBORN = """while True:
+    try: print("flood" * 10**6); __import__("time").sleep(0.01)
+    except BaseException: pass
+"""
 SNOOP = """
 import gc, re, sys
 def double(v):
@@ -83,7 +87,7 @@ def batch(shared_room):
     edits = {
         "right": {},
         "loop": {"double": "import time\ndef double(v):\n    while True: time.sleep(1)"},
-        "stubborn": {"setup": "while True:\n    try: print('flood' * 1000)\n    except BaseException: pass"},
+        "stubborn": {"setup": STUBBORN},
         "hog": {"total": "heap = []\nwhile True: heap.append(np.ones(10**6))"},
         "crash": {"double": "import ctypes\ndef double(v): ctypes.string_at(0)"},
         "edited": {"double": "def double(v): return 2", "doubles": "pass"},

@@ -194,8 +194,8 @@ def test_changing_a_tests_data_or_a_read_only_helper_earns_nothing(forked, room)
     assert [room.row(name)["doubles"] for name in answers] == ["2", "0", "0"]
 
 
-@pytest.mark.parametrize("jobs", [1, 2])
-def test_a_test_that_the_solution_fails_on_some_data_is_not_held_against_those_students(forked, room, jobs):
+def test_a_test_that_the_solution_fails_on_some_data_is_not_held_against_those_students(forked, room):
+    """It is also the test of grading in parallel."""
     room.change_exercise("assert _planted > 0", "assert x[0] < 50")
     room.assign("ann\nbob\ncy\ndi\neve")
     path = room.root / "data" / "sums.json"
@@ -206,7 +206,7 @@ def test_a_test_that_the_solution_fails_on_some_data_is_not_held_against_those_s
     for name in data["students"]:
         wrong = {"cy": {"total": "total = 0"}, "di": {"double": "double = abs"}}.get(name, {})
         room.submit(f"{name}.ipynb", room.solved(name, **wrong))
-    assert room.grade(room.inbox, f"--jobs={jobs}") == 0
+    assert room.grade(room.inbox, "--jobs=2") == 0
     assert room.totals() == {"ann": "", "bob": "5", "cy": "2", "di": "", "eve": "5"}
     assert (room.marks("ann"), room.marks("di")) == (("graded", "2", ""), ("graded", "0", ""))
     assert room.report("summary.html").count("your solution also fails") == 2
