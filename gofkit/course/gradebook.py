@@ -223,7 +223,8 @@ def _whereabouts(step: dict, part: Part | None) -> str:
 
 def _advice(reply: dict, above: list[dict], hints: list[str], lines: set[str]) -> str:
     """The student's own errors, in the cells above a test and during it, and then the hint that applies."""
-    errors = "".join(dict.fromkeys(_error(each, lines) for each in [*above, reply]))
+    distinct = dict.fromkeys(_error(each, lines) for each in [*above, reply])
+    errors = "".join([*filter(None, distinct)][:3])  # more would mostly follow from the first
     fault = _fault(reply)
     if reply.get("message") in hints:
         return errors + reply["message"]

@@ -35,10 +35,11 @@ def read_sheet(path: Path) -> tuple[dict, str]:
         raise ValueError(f"{path} is not a CSV file in UTF-8: save it as 'CSV UTF-8'")
 
     def merit(delimiter: str) -> tuple:
-        """The most headings that it sets off in a line; then, except for Moodle's colon, how common it is."""
-        lines = (line.split(delimiter) for line in text.splitlines())
-        headings = (sum(bool(HEADING.fullmatch(cell.strip('" '))) for cell in line) for line in lines)
-        return max([1, *headings]), delimiter != ":" and text.count(delimiter)
+        """The most headings that it sets off in a line; then, except for Moodle's colon, the most cells."""
+        lines = [[cell.strip('" ') for cell in line.split(delimiter)] for line in text.split("\n")]
+        return max(
+            (len([*filter(HEADING.fullmatch, line)]), delimiter != ":" and len(line)) for line in lines
+        )
 
     delimiter, rows, number = max(",;\t:", key=merit), {}, 0
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)

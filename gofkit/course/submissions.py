@@ -232,7 +232,7 @@ def words(name: str) -> set[str]:
 
 
 def _letters(name: str) -> set[str]:
-    return words(name.replace(" ", ""))
+    return words("".join(name.split()))
 
 
 def may_be(sent: set[str], student: Student) -> bool:

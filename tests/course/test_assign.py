@@ -23,6 +23,7 @@ CANVAS = """Student,ID,SIS User ID,SIS Login ID,Integration ID,Section,Quiz (77)
         ("007\n\nNA\n007\n", "plain", [("007", ""), ("NA", "")]),
         ("\ufeffStudent ID;Name\r\n007;Zoë\r\n;\r\n", "plain", [("007", "Zoë")]),
         ("name,email,id\nAl,a@b.org,7\n", "plain", [("7", "Al")]),
+        ("id;note\n7;late, but in, and right\n", "plain", [("7", "")]),
         ("Roster\n\nid;name\n7;Al\n", "plain", [("7", "Al")]),
         ("Class of 2027\nid\n7\n", "plain", [("7", "")]),
         ("al\nstudent\n", "plain", [("al", ""), ("student", "")]),
