@@ -10,8 +10,8 @@ import pandas as pd
 from scipy import special
 
 from gofkit.assessment.result import Assessment
+from gofkit.models.coordinates import constrain, unconstrain
 from gofkit.models.distribution import Distribution
-from gofkit.models.fitting.coordinates import from_line, to_line
 from gofkit.sampling.variable import FittedVariable
 
 TAIL = 0.025  # The probability on each side of an interval.
@@ -83,8 +83,9 @@ class FittedAssessment(Assessment):
         if pivotal or (name in ("loc", "scale") and not balanced):
             ends = _percentiles(refits, self._critical_value(self.effective_n))[::-1]
             ends = estimate**2 / ends if name == "scale" else 2 * estimate - ends
-        else:  # Refits also gather to one side of an estimate at the end of its range, with no bias.
-            ends = _percentiles(refits, z, 2 * special.ndtri(below) if balanced else 0)
+        else:  # Refits that gather on an estimate at the end of its range are no sign of bias.
+            gathered = np.mean(np.abs(refits - estimate) < 0.02 * refits.std()) > 0.15
+            ends = _percentiles(refits, z, 2 * special.ndtri(below) if balanced and not gathered else 0)
         others = [fit.params[name] for _, fit in self.directions]
         low, high = self._widened(estimate, ends, others, self.model.untruncated.domain(name))
         return estimate, np.hypot(_standard_error(refits), self._spread(others)[1]), low, high
@@ -108,7 +109,7 @@ class FittedAssessment(Assessment):
             return fit.at({name: column.to_numpy()[rows, None] for name, column in table.items()})
 
         def excess(at: np.ndarray, rows: np.ndarray) -> np.ndarray:
-            return refits(rows).cdf(at[:, None])[:, 0] - u
+            return refits(rows).tails(at[:, None])[0][:, 0] - u
 
         bracket = bracket_root(
             excess, around[0] - fit.discrete, around[1] + fit.discrete, args=(rows,)
@@ -125,13 +126,13 @@ class FittedAssessment(Assessment):
             density = np.exp(fit.log_density(at))
             if np.isinf(start):
                 return at, density
-            return to_line(at, start, end), density / (1 / (at - start) + 1 / (end - at))
+            return unconstrain(at, start, end), density / (1 / (at - start) + 1 / (end - at))
 
         (place, density), (places, densities) = on_axis(fit, np.array([x])), on_axis(refits(rows), theirs)
         ends = place - _percentiles((places - place) * densities, z)[::-1] / density
         others = [other.untruncated.ppf(np.array([u])).item() for _, other in self.directions]
         return x, *self._widened(
-            x, ends if np.isinf(start) else from_line(ends, start, end), others, (start, end)
+            x, ends if np.isinf(start) else constrain(ends, start, end), others, (start, end)
         )
 
     def _critical_value(self, n: float | None) -> float:

@@ -1,17 +1,10 @@
-"""Models, and the laws that fitting them gives.
+"""Models for one variable, and the distributions that fitting them gives.
 
-Start with `distribution`, which says what the assessment of one variable asks of a model
-(`DistributionModel`) and of its fit
-(`Distribution`). `lookup` turns what a user gives as `dist=` into one of these:
+Start with `distribution` and `model`. `lookup` turns what a user gives as `dist=` into one of three models:
 
-=================  ===========================================================================
-`families/`        a family such as SciPy's: the normal, the GEV, the Poisson, a user's subclass
-`mixture`          a mixture of normal laws
-`user_model`       a user's object with `fit`; `custom` makes one from three plain functions
-=================  ===========================================================================
+- `family_model` fits a `family`, which is `builtin`, with `estimators` in closed form, or `from_scipy`;
+- `mixture` is a mixture of normals;
+- `user_model` wraps a user's object, and `custom` makes such an object from three functions.
 
-All three are fitted by `fitting/` where no formula serves, and `truncation` cuts any of them off. `quantiles`
-inverts a cdf, and `checks` says whether a sample suits a model.
-
-The other kinds of data have one model each: `categories`, `multinormal` and `regression/`.
+Where no formula serves, `newton` maximises the `likelihood` in `coordinates` that have no units.
 """

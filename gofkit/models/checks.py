@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from gofkit.models.distribution import Distribution, DistributionModel
+from gofkit.models.distribution import Distribution
+from gofkit.models.model import DistributionModel
 from gofkit.samples import Variable
 
 

@@ -7,10 +7,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from gofkit.core.observations import Observations
-from gofkit.core.protocols import Tails
+from gofkit.core.observations import Observations, Tails
 from gofkit.models.distribution import Params
-from gofkit.models.user_model import Held, UserModel, written_out
+from gofkit.models.user_model import UserModel, written_out
 from gofkit.samples import Variable
 
 
@@ -63,17 +62,17 @@ def custom_model(
         raise ValueError(
             "custom_model takes three functions: fit(x), simulate(params, rng, n), cdf(params, x)"
         )
-    return CustomModel(Held(Functions(fit, simulate, cdf)), name)
+    return CustomModel(Functions(fit, simulate, cdf), name)
 
 
 class CustomModel(UserModel):
     sees_intervals = False
 
     def adapted(self, sample: Variable) -> tuple[Self, Variable]:
-        functions = self.model.thing
-        form = functions.estimate(written_out(sample).copy())  # An error in their code shows here, as it is.
-        functions = replace(functions, form=() if form is None else form)
-        return UserModel.adapted(replace(self, model=Held(functions)), sample)
+        # An error in the user's fit shows here as it is. In a refit, it only counts as a failure.
+        form = self.model.estimate(written_out(sample.values, sample.counts).copy())
+        functions = replace(self.model, form=() if form is None else form)
+        return UserModel.adapted(replace(self, model=functions), sample)
 
 
 @dataclass(frozen=True)

@@ -1,36 +1,35 @@
-"""One law for all the observations of a sample: what the assessment of one variable asks of a model."""
+"""A fitted distribution for one variable."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
 from functools import cached_property
 from threading import RLock
 from typing import Any
 
 import numpy as np
+from scipy import special
 
-from gofkit.core.observations import Observations
-from gofkit.core.protocols import Tails
-from gofkit.models.fitting.likelihood import Likelihood
-from gofkit.models.quantiles import Quantiles
-from gofkit.samples import Variable
+from gofkit.core.observations import Observations, Tails
+from gofkit.models.likelihood import Likelihood
 
-Params = dict[str, Any]
+Params = dict[str, Any]  #: Numbers for the data's fit. For a batch, columns with a row for each sample.
 
-ONE_AT_A_TIME = RLock()  # Held around users' own code, which need not be safe in threads.
+ONE_AT_A_TIME = RLock()  # Held around a user's functions, which need not be safe in threads.
 
 
 class Distribution(ABC):
-    """A `Fit` that gives every observation the same law, so that a sample's order doesn't matter."""
+    """A `Fit` that gives every observation the same distribution. Only a single one has quantiles."""
 
     title: str
-    params: Mapping[str, Any]  # numbers for the data's fit, columns for a batch's
+    params: Params
     free: list[str]  # the parameters that were fitted
-    discrete: bool
-    circular = False  # whether the density repeats itself, turn after turn
-    movable = True  # whether `at` works: a user's fit can be asked only about its own parameters
+    discrete = False
+    circular = False  # whether it is of angles
+    movable = True  # whether `at` works, which it may not for a user's fit
+    allowed_step = 0.0  # the widest rounding cell that the estimator allows for without the cells' likelihood
+    centre = 0.0  # a typical value, from which quantiles are sought
 
     @abstractmethod
-    def tails(self, x: Any) -> Tails:
+    def exact_tails(self, x: Any) -> Tails:
         """P(X ≤ x) and P(X > x), each precise where it is small."""
 
     @abstractmethod
@@ -38,72 +37,45 @@ class Distribution(ABC):
         """For counts, the logarithm of their probability."""
 
     @abstractmethod
-    def support(self) -> tuple[float, float]: ...
+    def at(self, params: Params) -> "Distribution":
+        """The same kind of distribution at other parameters."""
 
-    @abstractmethod
-    def at(self, params: Mapping[str, Any]) -> "Distribution":
-        """The same kind of law at other parameters."""
-
-    def single(self) -> "Distribution":
-        """A fit to a batch of one, with plain numbers for parameters."""
-        return self.at({name: column.item() for name, column in self.params.items()})
-
-    def ppf(self, u: Any) -> np.ndarray:
-        """Of a single law."""
-        return self._quantiles(u)
-
-    @property
-    def untruncated(self) -> "Distribution":
-        return self
-
-    def domain(self, name: str) -> tuple[float, float]:
-        return (0 if name.startswith("scale") else -np.inf), np.inf
-
-    def cdf(self, x: Any) -> np.ndarray:
-        return self.below(x)
-
-    def frozen(self) -> Any:
-        """A single law as one of SciPy's frozen distributions, if it can be one."""
-        if not self.discrete:
-            return None
-        from scipy import stats
-
-        first, last = self.ppf(np.array([1e-12, 1 - 1e-12]))
-        counts = np.arange(first, last + 1)
-        chances = self.mass(counts - 0.5, counts + 0.5).clip(0)
-        return stats.rv_discrete(name=self.title, values=(counts, chances / chances.sum()))()
-
-    @property
-    def allowed_step(self) -> float:
-        """The widest rounding cell that the estimator allows for without the cells' likelihood."""
-        return 0.0
+    def __str__(self) -> str:
+        return f"{self.title}({', '.join(f'{name}={value:.5g}' for name, value in self.params.items())})"
 
     @property
     def ok(self) -> np.ndarray:
         return ~np.isnan(np.column_stack(list(self.params.values()))).any(axis=1)
 
-    def simulate(self, rng: np.random.Generator, shape: tuple[int, int]) -> np.ndarray:
-        return self.ppf(rng.random(shape))
+    @property
+    def untruncated(self) -> "Distribution":
+        return self
 
-    def simulate_sorted(self, rng: np.random.Generator, shape: tuple[int, int]) -> np.ndarray:
-        x = self.simulate(rng, shape)
-        x.sort(axis=1)
-        return x
+    def single(self) -> "Distribution":
+        """A batch of one, with plain numbers for parameters."""
+        return self.at({name: column.item() for name, column in self.params.items()})
 
-    def exact_tails(self, x: Any) -> Tails:
-        """`tails` may be interpolated, but a likelihood's finite differences need every digit."""
-        return self.tails(x)
+    def support(self) -> tuple[float, float]:
+        return -np.inf, np.inf
 
-    def below(self, x: Any) -> np.ndarray:
-        return self.exact_tails(x)[0]
+    def domain(self, name: str) -> tuple[float, float]:
+        """The range of a parameter."""
+        return -np.inf, np.inf
 
-    def above(self, x: Any) -> np.ndarray:
+    def tails(self, x: Any) -> Tails:
+        """For residuals, which can do with fewer digits than a likelihood's finite differences."""
+        return self.exact_tails(x)
+
+    def sf(self, x: Any) -> np.ndarray:
         return self.exact_tails(x)[1]
 
     def mass(self, low: Any, high: Any) -> np.ndarray:
         """P(low < X ≤ high)."""
-        (below, not_below), (not_above, above) = self.exact_tails(low), self.exact_tails(high)
-        return np.where(below < 0.5, not_above - below, not_below - above)
+        (below_low, above_low), (below_high, above_high) = self.exact_tails(low), self.exact_tails(high)
+        return np.where(below_low < 0.5, below_high - below_low, above_low - above_high)
+
+    def simulate(self, rng: np.random.Generator, shape: tuple[int, int]) -> np.ndarray:
+        return self.ppf(rng.random(shape))
 
     def log_likelihood(self, y: Observations) -> np.ndarray:
         """For each sample. A rounded value counts by the mean density over its cell."""
@@ -111,48 +83,63 @@ class Distribution(ABC):
             total = Likelihood(y, self.discrete)(self, np.arange(len(y)))
             if not (seen := y.intervals) or not y.grid or self.discrete:
                 return total
-            start, end = (seen.low, seen.high) if seen.cell_of is not None else y.grid.cell(y.values)
-            rounded = (seen.low == start) & (seen.high == end)
-            return total - (seen.counts * np.log(np.where(rounded, end - start, 1))).sum(axis=1)
+            rounded = seen.cell_of is not None or np.equal((seen.low, seen.high), y.grid.cell(y.values)).all(
+                0
+            )
+            return total - np.sum(seen.counts * np.log(np.where(rounded, seen.high - seen.low, 1)), axis=1)
+
+    def frozen(self) -> Any:
+        """As one of SciPy's frozen distributions, or None if it can't be one."""
+        if not self.discrete:
+            return None
+        from scipy import stats
+
+        first, last = self.ppf(np.array([1e-12, 1 - 1e-12]))
+        counts = np.arange(first, last + 1)
+        chances = self.mass(counts - 1, counts).clip(0)
+        return stats.rv_discrete(name=self.title, values=(counts, chances / chances.sum()))()
+
+    def ppf(self, u: Any) -> np.ndarray:
+        """By solving the cdf, between two points of a table."""
+        with np.errstate(all="ignore"):
+            x = self._solve(np.ravel(u), *self._table).reshape(np.shape(u))
+        return np.select([u <= 0, u >= 1, u > 0], [*self.support(), x], np.nan)
 
     @cached_property
-    def _quantiles(self) -> Quantiles:
-        return Quantiles(self.tails, self.support(), self._inside(), self.discrete)
+    def _table(self) -> tuple[np.ndarray, np.ndarray]:
+        """Points and their cdf: ever longer steps out to each tail, and then the central quantiles."""
+        start, end = self.support()
+        points = [centre := np.clip(self.centre, start, end)]
+        first_step, least = (1.0, 1e-10) if self.discrete else (1e-6 * (abs(centre) or 1e-6), 1e-15)
+        for side, sign in enumerate((-1, 1)):
+            for reach in sign * first_step * 4.0 ** np.arange(100):
+                points.append(np.clip(centre + reach, start - self.discrete, end))
+                if not self.tails(points[-1])[side] > least or not start <= centre + reach <= end:
+                    break
+        x = np.unique(points)
+        central = self._solve(special.ndtr(np.linspace(-4.5, 4.5, 200)), x, self._levels(x))
+        if self.discrete and np.ptp(central) < 1e6:  # With every count listed, a quantile is a look-up.
+            central = np.arange(central[0], central[-1])
+        x = np.union1d(x, central)
+        return x, self._levels(x)
 
-    def _inside(self) -> float:
-        """A value of the support, from which to search for quantiles."""
-        return float(np.clip(0.0, *self.support()))
+    def _levels(self, x: np.ndarray) -> np.ndarray:
+        return np.fmax.accumulate(np.nan_to_num(self.tails(x)[0]))
 
-    def __str__(self) -> str:
-        return f"{self.title}({', '.join(f'{name}={value:.5g}' for name, value in self.params.items())})"
+    def _solve(self, u: np.ndarray, points: np.ndarray, levels: np.ndarray) -> np.ndarray:
+        at = np.searchsorted(levels, u).clip(1, len(points) - 1)
+        low, high = points[at - 1], points[at]
+        if self.discrete:
+            while len(rows := np.flatnonzero(high - low > np.maximum(1.5, 1e-14 * np.abs(high)))):
+                middle = low[rows] + np.floor((high[rows] - low[rows]) / 2 + 0.25)
+                short = self.tails(middle)[0] < u[rows]
+                low[rows[short]], high[rows[~short]] = middle[short], middle[~short]
+            return high
+        from scipy.optimize.elementwise import find_root
 
+        def error(x: np.ndarray, u: np.ndarray) -> np.ndarray:
+            """In units of the tolerance: ten digits of the nearer tail, or all that u has."""
+            return (self.tails(x)[0] - u) / (1e-10 * np.minimum(u, 1 - u) + 1e-15 * u)
 
-class DistributionModel(ABC):
-    """A `Model` whose fit is a `Distribution`. It gets sorted samples, and must honour their weights."""
-
-    title: str
-    discrete: bool
-    #: Whether to maximise the likelihood of the intervals, where an estimate from their middles is biased.
-    by_intervals: bool = False
-    thinnable = True
-    #: What the fit makes equal to the data's, of "location" and "spread": there is no point in testing those.
-    matches: tuple[str, ...] = ("location", "spread")
-    lowest = -np.inf  #: The start of the support, where it is known before the fit.
-    highest = np.inf  #: Its end, likewise.
-    #: Whether an exact value may lie on those. Most positive laws start with a density of 0 or infinity.
-    reaches_ends = True
-    phase = 0.0  #: The fraction that a discrete law's values share.
-
-    @abstractmethod
-    def fit(self, y: Observations) -> Distribution: ...
-
-    def adapted(self, sample: Variable) -> tuple["DistributionModel", Variable]:
-        """The model with the defaults that these data call for, and the data as it takes them."""
-        return self, sample
-
-    def starting_at(self, distribution: Distribution) -> "DistributionModel":
-        """The model for refitting samples that were drawn from `distribution`, its fit to the data."""
-        return self
-
-    def asymptotic_draws(self, y: Observations, size: int) -> Params:
-        raise NotImplementedError
+        x = find_root(error, (low, high), args=(u,), tolerances={"fatol": 1}, maxiter=200).x
+        return np.where(np.isnan(x), high, x)  # Rounding error may leave no root inside the bracket.

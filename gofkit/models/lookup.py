@@ -10,65 +10,67 @@ from typing import Any
 
 import numpy as np
 
-from gofkit.models.distribution import DistributionModel
-from gofkit.models.families.builtin import FAMILIES, built_in
-from gofkit.models.families.family import MAX_COUNT_RANGE, Family
-from gofkit.models.families.from_scipy import from_scipy
-from gofkit.models.families.model import FamilyModel
-from gofkit.models.families.zero_inflation import ZERO_INFLATED, zero_inflated
-from gofkit.models.fitting.likelihood import Limits
+from gofkit.models.builtin import FAMILIES, built_in, zero_inflated
+from gofkit.models.family import Family
+from gofkit.models.family_model import FamilyModel
+from gofkit.models.from_scipy import MAX_COUNT_RANGE, from_random_variable, from_scipy
+from gofkit.models.likelihood import Limits
 from gofkit.models.mixture import MOST_COMPONENTS, NormalMixture
+from gofkit.models.model import DistributionModel
 from gofkit.models.truncation import as_limits
-from gofkit.models.user_model import Held, ScipyDistribution, UserModel
+from gofkit.models.user_model import UserModel
 from gofkit.names import label_of
 from gofkit.options import option
 from gofkit.samples import whole_number
 
 # What textbooks and R call SciPy's families. Case, spaces and punctuation don't matter.
 USUAL_NAMES = {
-    "norm": ("normal", "Gaussian"),
-    "lognorm": ("lognormal", "lnorm"),
-    "expon": ("exponential", "exp"),
-    "weibull_min": ("Weibull",),
-    "logistic": ("logis",),
-    "laplace": ("double exponential",),
-    "t": ("Student's t", "Student t", "Student"),
-    "uniform": ("unif",),
-    "poisson": ("pois",),
-    "binom": ("binomial",),
-    "geom": ("geometric",),
-    "nbinom": ("negative binomial", "negbin"),
-    "fisk": ("loglogistic", "llogis"),
-    "genextreme": ("GEV", "generalized extreme value"),
-    "genpareto": ("GPD", "generalized Pareto"),
-    "gengamma": ("generalized gamma",),
-    "gennorm": ("generalized normal",),
-    "gumbel_r": ("Gumbel",),
-    "invweibull": ("Frechet", "Fréchet", "inverse Weibull"),
-    "invgauss": ("inverse Gaussian",),
-    "invgamma": ("inverse gamma",),
-    "fatiguelife": ("Birnbaum-Saunders",),
-    "chi2": ("chi-squared", "chi-square", "chisq"),
-    "skewnorm": ("skew-normal",),
-    "halfnorm": ("half-normal",),
-    "foldnorm": ("folded normal",),
-    "truncnorm": ("truncated normal",),
-    "exponnorm": ("ex-Gaussian",),
-    "norminvgauss": ("NIG", "normal inverse Gaussian"),
-    "pearson3": ("Pearson III",),
-    "burr12": ("Burr XII", "Singh-Maddala"),
-    "burr": ("Dagum",),
-    "triang": ("triangular",),
-    "betabinom": ("beta-binomial",),
-    "hypergeom": ("hypergeometric",),
-    "logser": ("log series",),
-    "zero_inflated_poisson": ("ZIP",),
-    "zero_inflated_nbinom": ("ZINB", "zero-inflated negative binomial"),
-    "normal_mixture": ("Gaussian mixture",),
+    "norm": "normal, Gaussian",
+    "lognorm": "lognormal, lnorm",
+    "expon": "exponential, exp",
+    "gamma": "gamma",
+    "weibull_min": "Weibull",
+    "logistic": "logis",
+    "laplace": "double exponential",
+    "t": "Student's t, Student t, Student",
+    "uniform": "unif",
+    "poisson": "pois",
+    "binom": "binomial",
+    "geom": "geometric",
+    "nbinom": "negative binomial, negbin",
+    "fisk": "loglogistic, llogis",
+    "genextreme": "GEV, generalized extreme value",
+    "genpareto": "GPD, generalized Pareto",
+    "gengamma": "generalized gamma",
+    "gennorm": "generalized normal",
+    "gumbel_r": "Gumbel",
+    "invweibull": "Frechet, Fréchet, inverse Weibull",
+    "invgauss": "inverse Gaussian",
+    "invgamma": "inverse gamma",
+    "fatiguelife": "Birnbaum-Saunders",
+    "chi2": "chi-squared, chi-square, chisq",
+    "skewnorm": "skew-normal",
+    "halfnorm": "half-normal",
+    "foldnorm": "folded normal",
+    "truncnorm": "truncated normal",
+    "exponnorm": "ex-Gaussian",
+    "norminvgauss": "NIG, normal inverse Gaussian",
+    "pearson3": "Pearson III",
+    "burr12": "Burr XII, Singh-Maddala",
+    "burr": "Dagum",
+    "triang": "triangular",
+    "betabinom": "beta-binomial",
+    "hypergeom": "hypergeometric",
+    "logser": "log series",
+    "zero_inflated_poisson": "ZIP",
+    "zero_inflated_nbinom": "ZINB, zero-inflated negative binomial",
+    "normal_mixture": "Gaussian mixture",
 }
 # A value of their density is a numerical integral or a long sum, so that one fit takes minutes.
 TOO_SLOW = {"levy_stable", "studentized_range", "ksone", "kstwo"}
 BY_TRIALS = {"binomial", "betabinom", "betanbinom"}  # The data say too little about their `n`.
+# These keep their shape above any threshold, so a sample that is cut there can't show where they start.
+STARTS_AT_THRESHOLD = {"genpareto": "loc", "pareto": "scale"}
 
 
 def as_model(dist: Any, known: Mapping[str, Any] | None, truncated: Any = None) -> DistributionModel:
@@ -83,16 +85,21 @@ def as_model(dist: Any, known: Mapping[str, Any] | None, truncated: Any = None) 
         raise ValueError(
             "known= fixes a family's parameters: a frozen distribution or your own model takes none"
         )
-    if hasattr(dist, "dist") and hasattr(dist, "kwds"):
-        return _frozen(dist, limits)
-    if isinstance(dist, UserModel):
-        return replace(dist, limits=limits)
     if isinstance(dist, type):
         raise ValueError(f"dist is the class {dist.__name__}: call it, with any parameters that it needs")
+    if hasattr(dist, "dist") and hasattr(dist, "kwds"):
+        family = _family(dist.dist)
+        if family.discrete and not family.ppf and dist.pmf(MAX_COUNT_RANGE) * MAX_COUNT_RANGE > 1e-7:
+            raise ValueError(
+                f"{family.title} gives counts in the tens of millions here, which is past the limit"
+            )
+        return _frozen(family, dict(zip(family.parameters, dist.args, strict=False)) | dist.kwds, limits)
     if hasattr(dist, "icdf") and hasattr(dist, "ccdf"):
-        return UserModel(Held(ScipyDistribution(dist)), label_of(dist), limits=limits)
+        return _frozen(from_random_variable(dist), {}, limits)
+    if isinstance(dist, UserModel):
+        return replace(dist, limits=limits)
     if hasattr(dist, "fit"):
-        return UserModel(Held(dist), getattr(dist, "title", None) or label_of(dist), limits=limits)
+        return UserModel(dist, getattr(dist, "title", None) or label_of(dist), limits=limits)
     raise ValueError(
         f"dist must be a SciPy name, family or frozen distribution, a dict, or your own model; got {dist!r}"
     )
@@ -100,37 +107,32 @@ def as_model(dist: Any, known: Mapping[str, Any] | None, truncated: Any = None) 
 
 def _named(name: str, known: Mapping[str, Any] | None, limits: Limits | None) -> DistributionModel:
     if name == "normal_mixture":
-        if others := [key for key in known or {} if key != "components"]:
-            raise ValueError(
-                f"the normal mixture takes only {option('known', {'components': 3})}, and no {others[0]!r}"
-            )
-        size = (known or {}).get("components", 2)
+        others = dict(known or {})
+        size = others.pop("components", 2)
+        if others:
+            raise ValueError(f"the normal mixture takes only {option('known', {'components': 3})}")
         size = int(size) if isinstance(size, float) and size % 1 == 0 else size  # as a command gives it
         return NormalMixture(whole_number("components", size, 2, MOST_COMPONENTS), limits=limits)
-    if name in ZERO_INFLATED:
+    if (base := name.removeprefix("zero_inflated_")) != name:
         if limits and limits[0] > 0:
-            raise ValueError(
-                f"extra zeros can't be seen where zeros are cut off: use {ZERO_INFLATED[name]!r}"
-            )
-        return _fitted(zero_inflated(ZERO_INFLATED[name]), known, limits)
-    return _fitted(
-        built_in(name) if name in FAMILIES else from_scipy(_scipy_distributions()[name]), known, limits
-    )
+            raise ValueError(f"extra zeros can't be seen where zeros are cut off: use {base!r}")
+        return _fitted(zero_inflated(base), known, limits)
+    return _fitted(built_in(name) if name in FAMILIES else from_scipy(_scipy_families()[name]), known, limits)
 
 
 def _fitted(family: Family, known: Mapping[str, Any] | None, limits: Limits | None) -> FamilyModel:
     """`known={}` frees what is fixed by default, and None as a value frees that one parameter."""
     given, title = dict(known or {}), family.title
+    needed = {"loc": 0.0} if family.discrete else {"scale": 1.0} if family.circular else {}
     for name, value in given.items():
         if name not in family.parameters:
             raise ValueError(f"{title} has no parameter {name!r}: it has {', '.join(family.parameters)}")
-        if value is not None:
-            _require_number(family, name, value)
-    needed = {"loc": 0.0} if family.discrete else {"scale": 1.0} if family.circular else {}
-    if unfittable := [name for name in needed if given.get(name, 0) is None]:
-        raise ValueError(f"the {unfittable[0]} of {title} can't be fitted: give it a value, or leave it out")
+        if value is None and name in needed:
+            raise ValueError(f"the {name} of {title} can't be fitted: give it a value, or leave it out")
     usual = {"loc": 0.0} if family.positive and known != {} else {}
-    fixed = {name: float(value) for name, value in (needed | usual | given).items() if value is not None}
+    if title in STARTS_AT_THRESHOLD and limits and limits[0] > (-np.inf if title == "genpareto" else 0):
+        usual[STARTS_AT_THRESHOLD[title]] = limits[0]
+    fixed = _numbers(family, {k: value for k, value in (needed | usual | given).items() if value is not None})
     if title in BY_TRIALS and "n" not in fixed:
         raise ValueError(f"the {title} model needs its number of trials: {option('known', {'n': 12})}")
     if len(whole := [name for name in family.whole if name not in fixed]) > 1:
@@ -143,44 +145,35 @@ def _fitted(family: Family, known: Mapping[str, Any] | None, limits: Limits | No
         )
     if title in TOO_SLOW and len(fixed) < len(family.parameters):
         raise ValueError(f"SciPy's {title} is too slow to be fitted: give it frozen, with its parameters")
-    tentative = {} if known == {} or given.keys() & family.fixed_if_possible else family.fixed_if_possible
-    return FamilyModel(family, fixed, tentative, limits=limits)
+    proportions = title == "beta" and known != {} and not given.keys() & {"loc", "scale"}
+    return FamilyModel(family, fixed, {"loc": 0.0, "scale": 1.0} if proportions else None, limits=limits)
 
 
-def _frozen(dist: Any, limits: Limits | None) -> FamilyModel:
-    family = _family(dist.dist)
-    given = dict(zip(family.parameters, dist.args, strict=False)) | dist.kwds
+def _frozen(family: Family, given: dict[str, Any], limits: Limits | None) -> FamilyModel:
     known = {name: given.get(name, float(name == "scale")) for name in family.parameters}
-    for name, value in known.items():
-        _require_number(family, name, value)
-    if family.discrete and not family.has_ppf and dist.pmf(MAX_COUNT_RANGE) * MAX_COUNT_RANGE > 1e-7:
-        raise ValueError(f"{family.title} gives counts in the tens of millions here, which is past the limit")
-    return FamilyModel(family, {name: float(value) for name, value in known.items()}, limits=limits)
+    return FamilyModel(family, _numbers(family, known), limits=limits)
 
 
-def _require_number(family: Family, name: str, value: Any) -> None:
-    if not isinstance(value, Real) or np.isnan(float(value)) or (name == "scale" and value <= 0):
-        raise ValueError(f"the parameter {name} of {family.title} can't be {value!r}")
+def _numbers(family: Family, params: dict[str, Any]) -> dict[str, float]:
+    for name, value in params.items():
+        if not isinstance(value, Real) or np.isnan(float(value)) or (name == "scale" and value <= 0):
+            raise ValueError(f"the parameter {name} of {family.title} can't be {value!r}")
+    return {name: float(value) for name, value in params.items()}
 
 
-def _family(distribution: Any) -> Family:
-    is_scipys = type(distribution).__module__.startswith("scipy.") and type(distribution).__name__.endswith(
-        "_gen"
-    )
-    return (
-        built_in(distribution.name)
-        if is_scipys and distribution.name in FAMILIES
-        else from_scipy(distribution)
-    )
+def _family(dist: Any) -> Family:
+    is_built_in = dist.name in FAMILIES and type(dist) is type(_scipy_families()[dist.name])
+    return built_in(dist.name) if is_built_in else from_scipy(dist)
 
 
 @cache
 def _resolve(name: str) -> str:
     """SciPy's name for what a user typed. The usual families need no import of `scipy.stats`."""
-    names = {_folded(usual): key for key, others in USUAL_NAMES.items() for usual in others}
-    names |= {_folded(key): key for key in (*FAMILIES, *USUAL_NAMES)}
+    names = {
+        _folded(usual): key for key, others in USUAL_NAMES.items() for usual in [key, *others.split(",")]
+    }
     if (typed := _folded(name)) not in names:
-        names |= {_folded(key): key for key in _scipy_distributions()}
+        names |= {_folded(key): key for key in _scipy_families()}
     if typed in names:
         return names[typed]
     # Only a slip of one letter gets a suggestion: "logitnormal" is no misspelling of "lognormal".
@@ -193,11 +186,12 @@ def _folded(name: str) -> str:
     return re.sub(r"[\W_]", "", name.casefold()).replace("ised", "ized")
 
 
-def _scipy_distributions() -> dict[str, Any]:
+@cache
+def _scipy_families() -> dict[str, Any]:
     from scipy import stats
 
     return {
-        key: distribution
-        for key, distribution in vars(stats).items()
-        if isinstance(distribution, stats.rv_continuous | stats.rv_discrete)
+        key: dist
+        for key, dist in vars(stats).items()
+        if isinstance(dist, stats.rv_continuous | stats.rv_discrete)
     }

@@ -1,6 +1,5 @@
-"""A mixture of normal laws, each with its own weight, centre and spread, numbered from the lowest."""
+"""A mixture of normal distributions, each with its own weight, mean and SD, numbered from the lowest."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Any
@@ -8,34 +7,37 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from gofkit.core.observations import Observations
-from gofkit.core.protocols import Tails
-from gofkit.core.residuals import TINY, average
+from gofkit.core.observations import Observations, Tails
+from gofkit.core.residuals import TINY
+from gofkit.models.coordinates import Coordinates, params_at
 from gofkit.models.distribution import Distribution, Params
-from gofkit.models.fitting.coordinates import Coordinates
-from gofkit.models.fitting.search import ParametricModel
+from gofkit.models.model import DistributionModel
 
 MOST_COMPONENTS = 6  # A refit's cost grows with the cube of their number.
 KINDS = ("weight", "loc", "scale")
 CUTS = (0.03, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.97)  # shares of the sample, at which guesses divide it
-EM_STEPS = 12  # They tidy a guess, so that the likelihood tells the good ones from the bad.
-# The likelihood grows without end as a component shrinks onto one value. So a component of m values pays
+# The likelihood is unbounded as a component shrinks onto one value. So a component of m values is penalised
 # for being more than m ** NARROWING times narrower than the widest: 5 times for 3 values, and 90 for 20.
 NARROWING = 1.5
 
 
 class MixtureDistribution(Distribution):
-    title, discrete = "normal mixture", False
+    title = "normal mixture"
 
     def __init__(self, params: Params) -> None:
-        self.params, self.size = params, len(params) // 3
-        self.free = [name for name in params if name != f"weight{self.size}"]
-        self.components = [[params[f"{kind}{j + 1}"] for kind in KINDS] for j in range(self.size)]
+        size = len(params) // 3
+        self.params, self.centre = params, params["loc1"]
+        self.free = [name for name in params if name != f"weight{size}"]
+        self.components = [[params[f"{kind}{j + 1}"] for kind in KINDS] for j in range(size)]
 
     def __str__(self) -> str:
-        return " + ".join(
-            f"{w:.3g} normal(loc={loc:.5g}, scale={scale:.5g})" for w, loc, scale in self.components
-        )
+        return " + ".join("{:.3g} normal(loc={:.5g}, scale={:.5g})".format(*part) for part in self.components)
+
+    def at(self, params: Params) -> "MixtureDistribution":
+        """The last weight is what the others leave."""
+        size = len(self.components)
+        rest = 1 - sum(params[f"weight{j}"] for j in range(1, size))
+        return MixtureDistribution(params | {f"weight{size}": rest})
 
     def frozen(self) -> Any:
         from scipy import stats
@@ -43,61 +45,47 @@ class MixtureDistribution(Distribution):
         parts = [stats.Normal(mu=loc, sigma=scale) for _, loc, scale in self.components]
         return stats.Mixture(parts, weights=[weight for weight, _, _ in self.components])
 
-    def tails(self, x: Any) -> Tails:
+    def exact_tails(self, x: Any) -> Tails:
         lower: Any = 0.0
         upper: Any = 0.0
         for weight, loc, scale in self.components:
             z = (np.atleast_1d(x) - loc) / scale
             near = weight * special.ndtr(-np.abs(z))
-            lower, upper = (
-                lower + np.where(z < 0, near, weight - near),
-                upper + np.where(z < 0, weight - near, near),
-            )
+            lower += np.where(z < 0, near, weight - near)
+            upper += np.where(z < 0, weight - near, near)
         return lower, upper
 
     def log_density(self, x: np.ndarray) -> np.ndarray:
-        density = sum(
-            w / scale * np.exp(np.square(x - loc) * (-0.5 / scale**2)) for w, loc, scale in self.components
-        )
+        density = sum(w / sd * np.exp(np.square(x - loc) * (-0.5 / sd**2)) for w, loc, sd in self.components)
         return np.log(density + TINY) - np.log(2 * np.pi) / 2
-
-    def support(self) -> tuple[float, float]:
-        return -np.inf, np.inf
 
     def simulate(self, rng: np.random.Generator, shape: tuple[int, int]) -> np.ndarray:
         weight, loc, scale = np.array(self.components).T
         which = np.searchsorted(weight.cumsum()[:-1], rng.random(shape))
         return loc[which] + scale[which] * rng.standard_normal(shape)
 
-    def at(self, params: Mapping[str, Any]) -> "MixtureDistribution":
-        """The last weight is what the others leave."""
-        rest = 1 - sum(params[f"weight{j}"] for j in range(1, self.size))
-        return MixtureDistribution({**params, f"weight{self.size}": rest})
-
-    def _inside(self) -> float:
-        return self.params["loc1"]
-
 
 class MixtureCoordinates(Coordinates):
-    """Moves from the start: of each centre in its own SDs, and of the logarithms of SDs and weights."""
+    """Moves from the start: of each mean in its own SDs, and of the logarithms of SDs and weights."""
 
     def __init__(self, start: Params) -> None:
-        self.weight, self.loc, self.scale = _by_kind(start)
-        self.origin = np.zeros((len(self.loc), len(start) - 1))
+        self.start = _by_kind(start)
+        self.origin = np.zeros((self.start.shape[1], len(start) - 1))
 
     def params(self, theta: np.ndarray, rows: np.ndarray) -> Params:
-        weight, loc, scale = np.split(np.pad(theta, ((0, 0), (1, 0))), 3, axis=1)
-        weight = self.weight[rows] * np.exp(weight)
-        loc, scale = self.loc[rows] + self.scale[rows] * loc, self.scale[rows] * np.exp(scale)
-        return _by_name(weight / weight.sum(axis=1, keepdims=True), loc, scale)
+        weight, loc, scale = self.start[:, rows]
+        gain, shift, stretch = np.split(np.pad(theta, ((0, 0), (1, 0))), 3, axis=1)
+        weight = special.softmax(np.log(weight) + gain, axis=1)
+        return _by_name(np.array([weight, loc + scale * shift, scale * np.exp(stretch)]))
 
 
 @dataclass
-class NormalMixture(ParametricModel):
+class NormalMixture(DistributionModel):
     components: int = 2
 
+    title = MixtureDistribution.title
+
     def __post_init__(self) -> None:
-        self.title, self.discrete = MixtureDistribution.title, False
         self.lowest, self.highest = self.limits or (-np.inf, np.inf)
 
     def at(self, params: Params) -> MixtureDistribution:
@@ -108,50 +96,43 @@ class NormalMixture(ParametricModel):
 
     def penalty(self, params: Params, n: float) -> np.ndarray:
         weight, _, scale = _by_kind(params)
-        narrower = np.log(scale.max(axis=1, keepdims=True) / scale)
-        return 10 * np.square(np.maximum(narrower - NARROWING * np.log(np.maximum(n * weight, 1)), 0)).sum(
-            axis=1
-        )
-
-    def search(self, y: Observations) -> Params:
-        if (distinct := 1 + np.count_nonzero(np.diff(y.values))) <= 3 * self.components:
-            raise ValueError(
-                f"a mixture of {self.components} normal laws has {3 * self.components - 1} parameters, "
-                f"too many for {distinct} distinct values"
-            )
-        return super().search(y)
+        excess = np.log(scale.max(axis=1, keepdims=True) / scale / np.maximum(n * weight, 1) ** NARROWING)
+        return 10 * np.sum(np.maximum(excess, 0) ** 2, axis=1)
 
     def guesses(self, y: Observations) -> Params:
-        """Components side by side, cut at shares of the sample or at its widest gaps, or nested."""
-        x, n = y.values[0], y.weights.sum()
+        """Components side by side, cut at shares of the sample or at its widest gaps, or else nested."""
+        x, n, size = y.values[0], y.weights.sum(), self.components
+        if (distinct := len(np.unique(x))) <= 3 * size:
+            raise ValueError(
+                f"a mixture of {size} normals has {3 * size - 1} parameters, "
+                f"too many for {distinct} distinct values"
+            )
         share = (y.weights.cumsum() - y.weights / 2) / n
-        at_gaps = share[np.argsort(np.diff(x))[-self.components :]] + 0.25 / n
-        cuts = np.array([*combinations(np.unique(np.r_[CUTS, at_gaps]), self.components - 1)])
-        cuts = np.random.default_rng(0).permutation(cuts)[:60, :, None]
-        labels = np.vstack([(share > cuts).sum(axis=1), (np.abs(2 * share - 1) > cuts[:10]).sum(axis=1)])
-        belonging = (labels[:, None] == np.arange(self.components)[:, None]) * 1.0
-        least = 1e-4 * np.sqrt(average((y.values - average(y.values, y.weights)) ** 2, y.weights))
-        for _ in range(EM_STEPS):
-            counts = belonging * y.weights
-            size = counts.sum(axis=2, keepdims=True)
-            loc = (counts * x).sum(axis=2, keepdims=True) / size
-            scale = np.sqrt((counts * (x - loc) ** 2).sum(axis=2, keepdims=True) / size + least**2)
-            scale = np.maximum(scale, scale.max(axis=1, keepdims=True) / np.maximum(size, 1) ** NARROWING)
-            belonging = special.softmax(np.log(size / scale) - ((x - loc) / scale) ** 2 / 2, axis=1)
-        guesses = _by_name(size[..., 0] / n, loc[..., 0], scale[..., 0])
-        # Most have drifted to the same few maxima, and the climbs should start at different ones.
-        different = np.unique(np.round(4 * self.heights(guesses, y)), return_index=True)[1]
-        return {name: column[different] for name, column in guesses.items()}
+        cuts = [*combinations(np.union1d(CUTS, share[np.argsort(np.diff(x))[-size:]] + 0.25 / n), size - 1)]
+        chosen = np.random.default_rng(0).permutation(cuts)[:60, :, None]
+        labels = np.vstack([share > chosen, np.abs(2 * share - 1) > chosen[:10]]).sum(axis=1)
+        membership = labels[:, None] == np.arange(size)[:, None]
+        for _ in range(12):  # A few steps of EM, after which the likelihood tells good guesses from bad.
+            counts = membership * y.weights
+            total = counts.sum(axis=2, keepdims=True)
+            loc = np.sum(counts * x, axis=2, keepdims=True) / total
+            scale = np.sqrt(np.sum(counts * (x - loc) ** 2, axis=2, keepdims=True) / total) + 1e-4 * x.std()
+            scale = np.maximum(scale, scale.max(axis=1, keepdims=True) / np.maximum(total, 1) ** NARROWING)
+            membership = special.softmax(np.log(total / scale) - ((x - loc) / scale) ** 2 / 2, axis=1)
+        guesses = _by_name(np.array([total / n, loc, scale])[..., 0])
+        # Most have moved to the same few maxima, so keep one guess for each value of the likelihood.
+        return params_at(
+            guesses, np.unique(np.round(4 * self.log_likelihoods(guesses, y)), return_index=True)[1]
+        )
 
 
-def _by_kind(params: Params) -> list[np.ndarray]:
-    """The weights, centres and spreads, each as (samples, components)."""
-    return [np.hstack([params[f"{kind}{j + 1}"] for j in range(len(params) // 3)]) for kind in KINDS]
-
-
-def _by_name(weight: np.ndarray, loc: np.ndarray, scale: np.ndarray) -> Params:
-    order = loc.argsort(axis=1, kind="stable")
-    tables = dict(
-        zip(KINDS, (np.take_along_axis(table, order, 1) for table in (weight, loc, scale)), strict=True)
+def _by_kind(params: Params) -> np.ndarray:
+    """The weights, means and SDs, as (kind, sample, component)."""
+    return np.array(
+        [np.hstack([params[f"{kind}{j + 1}"] for j in range(len(params) // 3)]) for kind in KINDS]
     )
-    return {f"{kind}{j + 1}": tables[kind][:, [j]] for j in range(loc.shape[1]) for kind in KINDS}
+
+
+def _by_name(table: np.ndarray) -> Params:
+    table = np.take_along_axis(table, table[1:2].argsort(axis=2, kind="stable"), 2)
+    return {f"{kind}{j + 1}": table[i][:, [j]] for j in range(table.shape[2]) for i, kind in enumerate(KINDS)}

@@ -33,7 +33,7 @@ class OrderStatistics:
         if self.remember_order:
             return Observations.in_order(fit.simulate(rng, (size, n)))
         if self.ranks.complete:
-            return Observations(fit.simulate_sorted(rng, (size, n)), self.ranks)
+            return Observations(np.sort(fit.simulate(rng, (size, n))), self.ranks)
         x = fit.ppf(self.ranks.uniforms(rng, size))
         # Extremes among thousands of spacings arrive as a Poisson process, nearly independent of the rest.
         first_arrivals = rng.standard_exponential((2, size)) / n

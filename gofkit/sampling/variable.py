@@ -13,7 +13,8 @@ from gofkit.core.protocols import Recording, Statistic, needs_order
 from gofkit.core.ranks import THIN_ABOVE, Ranks
 from gofkit.core.residuals import Residuals
 from gofkit.models.checks import biased_by_rounding, require_support
-from gofkit.models.distribution import Distribution, DistributionModel
+from gofkit.models.distribution import Distribution
+from gofkit.models.model import DistributionModel
 from gofkit.samples import Variable
 from gofkit.sampling.censoring import Censoring, censor
 from gofkit.sampling.dependence import RowDependence, dependence_allowance, find_dependence

@@ -4,9 +4,10 @@ from pytest import approx
 from scipy import stats
 
 import gofkit as gk
+from gofkit.core.observations import Observations
 from gofkit.core.ranks import Ranks
-from gofkit.models.families.builtin import FAMILIES
-from gofkit.sampling.independence import OrderStatistics
+from gofkit.models.builtin import FAMILIES
+from gofkit.sampling.draws import OrderStatistics
 from gofkit.sampling.recording import find_precision
 
 LAWS = {
@@ -164,7 +165,7 @@ def test_resolution_survives_how_people_store_numbers():
 
 def test_a_shifted_exponential_is_fitted_without_bias():
     x = np.sort(3 + np.random.default_rng(0).exponential(2, (20_000, 5)))
-    fit = FAMILIES["expon"].estimate(x, np.ones(5), {}, 0)
+    fit = FAMILIES["expon"].estimate(Observations(x), {})
     assert (fit["loc"].mean(), fit["scale"].mean()) == approx((3, 2), abs=0.02)
 
 

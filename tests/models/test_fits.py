@@ -11,9 +11,9 @@ from pytest import approx
 from scipy import stats
 
 import gofkit as gk
-from gofkit.models.families.builtin import FAMILIES
-from gofkit.models.families.distribution import FamilyDistribution
-from gofkit.models.families.from_scipy import from_scipy
+from gofkit.models.builtin import FAMILIES
+from gofkit.models.family import FamilyDistribution
+from gofkit.models.from_scipy import from_scipy
 
 R = json.loads((Path(__file__).parent / "reference/fits.json").read_text())["cases"]
 

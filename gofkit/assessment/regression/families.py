@@ -10,8 +10,8 @@ from scipy import special
 
 from gofkit.core.observations import Tails
 from gofkit.core.residuals import FAR
-from gofkit.models.families.builtin import FAMILIES
-from gofkit.models.fitting.newton import maximize
+from gofkit.models.builtin import FAMILIES
+from gofkit.models.newton import maximize
 
 EDGE = 1e-12  # How near a count's mean may come to the end of its range. It keeps the logarithms finite.
 

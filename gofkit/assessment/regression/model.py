@@ -9,7 +9,7 @@ from scipy import linalg, special
 
 from gofkit.assessment.regression.families import NegativeBinomial, Normal
 from gofkit.core.observations import Intervals, Observations, Tails
-from gofkit.models.fitting.newton import maximize
+from gofkit.models.newton import maximize
 
 ALIASED = 1e-11  # A column that earlier ones give to this many digits adds nothing. A year's cube is at 1e-8.
 EM_STEPS = 25  # Enough for rounding intervals that are three times as wide as the errors' SD.

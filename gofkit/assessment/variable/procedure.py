@@ -22,7 +22,7 @@ from gofkit.core.protocols import Statistic, needs_order
 from gofkit.core.ranks import Ranks
 from gofkit.core.residuals import Residuals
 from gofkit.core.runner import run
-from gofkit.models.distribution import DistributionModel
+from gofkit.models.model import DistributionModel
 from gofkit.plots.order import RowOrder
 from gofkit.plots.page import Layout
 from gofkit.plots.quantiles import plotted_ranks
