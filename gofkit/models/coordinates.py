@@ -88,6 +88,17 @@ class Anchors(Coordinates):
             params["loc"] = x[:, :1] - params["scale"] * z[:, :1]
         return params
 
+    def places_of(self, shares: np.ndarray) -> np.ndarray:
+        """The coordinates at which the start's shapes have about these probabilities below the anchors."""
+        if self.family.quick_ppf or not shares.size:
+            return special.logit(shares)
+        shapes, places = self.family.shape_values(self.start), np.sinh(np.linspace(-3.2, 3.2, 400))
+        z = constrain(np.tile(places, (len(shares), 1)), *self.family.support(*shapes))
+        below = np.nan_to_num(
+            np.exp(self.family.logpdf(z, *shapes)) * np.gradient(z, axis=1), posinf=0
+        ).cumsum(1)
+        return places[np.argmax(below[:, None] >= shares[:, :, None] * below[:, None, -1:], axis=2)]
+
     def _ends(self, params: Params) -> np.ndarray:
         support = self.family.support(*self.family.shape_values(params))
         return np.hstack([params["loc"] + params.get("scale", 1) * end for end in support])

@@ -6,7 +6,6 @@ from itertools import product
 from typing import Any, Self
 
 import numpy as np
-from scipy import special
 
 from gofkit.core.observations import Observations
 from gofkit.models.coordinates import Anchors, constrain, params_at, unconstrain
@@ -97,7 +96,7 @@ class FamilyModel(DistributionModel):
         shares = (
             np.sign(space.anchors[:, :, None] - y.values[0]) @ y.weights / (y.weights.sum() + 1) + 1
         ) / 2
-        guesses = space.params(np.hstack([theta, special.logit(shares)]), np.arange(len(theta)))
+        guesses = space.params(np.hstack([theta, space.places_of(shares)]), np.arange(len(theta)))
         if not self.has_formula:
             return guesses
         return {name: np.vstack([first, guesses[name]]) for name, first in self._by_formula(y).items()}
