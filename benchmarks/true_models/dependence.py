@@ -76,11 +76,15 @@ CASES = {
     "30 batches of 20, shuffled, with labels": lambda rng: batches(rng, True),
     "30 batches of 20, without labels": lambda rng: batches(rng, False),
     "30 batches of 10 to 40, without labels": lambda rng: batches(rng, False, rng.integers(10, 41, 30)),
+    "10 batches of 64, without labels": lambda rng: batches(rng, False, (64,) * 10),
     "75 subjects at 4 visits, visit by visit, without labels": melted,
     "90 whole heights, each repeated at 1 to 6 visits": at_each_visit,
     "AR(0.5), 30% of readings carried forward": carried_forward,
-    "300 values resampled with replacement": lambda rng: (rng.choice(rng.normal(size=300), 300), {}),
-    "a file of whole numbers, appended to itself": lambda rng: (
+    "300 values resampled with replacement (indistinguishable from ties)": lambda rng: (
+        rng.choice(rng.normal(size=300), 300),
+        {},
+    ),
+    "a file of whole numbers, appended to itself (indistinguishable from ties)": lambda rng: (
         np.tile(np.rint(rng.normal(50, 5, 150)), 2),
         {},
     ),

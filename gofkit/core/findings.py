@@ -1,8 +1,10 @@
 """Findings: what departs from a rejected model, in numbers and in words."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol, Self
+
+import numpy as np
 
 from gofkit.core.calibration import Verdict
 from gofkit.core.protocols import Statistic
@@ -50,8 +52,8 @@ class RejectedFit(Protocol):
     def without_outliers(self) -> Self | None:
         """The rest, refitted and ranked among the same simulations; None if there are no outliers."""
 
-    def outliers_beyond(self, rest: Self, pvalue: float, *, first_round: bool) -> list[Finding]:
-        """Name the rows that `rest` lacks; nothing if they are only the end of a long tail."""
+    def outliers_beyond(self, rest: Self, pvalue: float, needed: float) -> list[Finding]:
+        """Name the rows that `rest` lacks; nothing if their `separation` from it is less than `needed`."""
 
 
 def find_departures(fit: RejectedFit) -> list[Finding]:
@@ -64,7 +66,9 @@ def find_departures(fit: RejectedFit) -> list[Finding]:
     fewest_rows, pvalue = fit.n - min(MOST_OUTLIERS, fit.n // 10), fit.verdict.pvalue
     outliers, rest, current = [], fit, fit
     while (smaller := current.without_outliers()) and fewest_rows <= smaller.n < current.n:
-        if named := fit.outliers_beyond(smaller, pvalue, first_round=current is fit):
+        # Less will do if the rest fits at once. A tail reaches these by chance 2 times in 3, and 1 in 10.
+        needed = 0.4 if current is fit and not smaller.verdict.rejects else 2.3
+        if named := fit.outliers_beyond(smaller, pvalue, needed):
             outliers, rest = named, smaller
         current = smaller
     if not outliers:
@@ -74,6 +78,18 @@ def find_departures(fit: RejectedFit) -> list[Finding]:
         for finding in (rest.describe() if rest.verdict.rejects else [])
         if finding.kind != "outlier"
     ]
+
+
+def separation(distance: Callable[[np.ndarray], np.ndarray], count: int, n: int) -> float:
+    """The gap after the `count` farthest of n rows, over the mean of up to 20 more gaps in their tail.
+
+    `distance` is from the centre, by rank from the farthest. Each gap is in log distance, times its rank. In
+    a Pareto tail such gaps are exponential, with one mean.
+    """
+    ranks = np.arange(count, count + np.clip(n // 5 - count, 3, 22))
+    distances = distance(ranks)
+    gaps = ranks[:-1] * -np.diff(np.log(distances.clip(1e-9 * distances[0])))
+    return gaps[0] / gaps[1:].mean()
 
 
 def explain(fit: Any, statistics: dict[Statistic, float]) -> list[Finding]:

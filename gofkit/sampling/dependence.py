@@ -30,7 +30,6 @@ from gofkit.sampling.serial import (
 MAX_DEPENDENT = 10_000_000  # values; dependent samples are simulated whole
 FEWEST_ROWS = 12  # Fewer can't show an order at the test's level.
 TESTED_ROWS = 2**18  # The test reads this many consecutive rows, and as many that are evenly spread.
-ALIKE = ", and nearby rows are alike beyond that"
 
 
 @dataclass(frozen=True)
@@ -138,21 +137,19 @@ def _runs(x: np.ndarray, runs: np.ndarray) -> RowDependence:
     """Runs of identical values are groups that hold all of their column's variance."""
     processes = [fit_groups(z, runs, "auto") for z in _scores(x, runs)]
     text = f"{len(x) - runs[-1] - 1:,} rows repeat a value of the row before"
-    return RowDependence("runs", text + ALIKE * (not processes[0].between.independent), processes)
+    return RowDependence(
+        "runs", text + ", and neighbouring runs are alike" * (not processes[0].between.independent), processes
+    )
 
 
 def _serial(z: np.ndarray, rows: Any, columns: int) -> RowDependence:
-    """An autoregression, around a changing level if there is one."""
+    """An autoregression, or else independent rows around a changing level."""
     fitted = Autoregression.fit(z)
-    if len(fitted.partials) and len(z) >= FEWEST_ROWS and (level := changing_level(z, fitted)):
-        rest, shifts = level
-        process = Autoregression.fit(rest).process() if shows_dependence(rest) else Stationary.white(len(z))
+    if len(fitted.partials) and len(z) >= FEWEST_ROWS and (shifts := changing_level(z, fitted)) is not None:
         where = " and ".join(f"row {rows[i]}".removesuffix(".0").removesuffix(" 00:00:00") for i in shifts)
         trend = f"the values tend to {'rise' if z[len(z) // 2 :].mean() > 0 else 'fall'} along the rows"
         text = f"the level changes along the rows, most of all at {where}" if shifts else trend
-        return RowDependence(
-            "shift" if shifts else "trend", text + ALIKE * (not process.independent), [process], shifts
-        )
+        return RowDependence("shift" if shifts else "trend", text, [Stationary.white(len(z))], shifts)
     seen = autocorrelations(special.ndtr(z), max(len(fitted.partials), 1))
     lag = 1 + int(np.abs(seen[1:]).argmax())
     pairs = "neighbouring rows" if lag == 1 else f"rows that are {lag} apart"

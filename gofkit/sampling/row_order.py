@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import special
 
-from gofkit.sampling.serial import Autoregression
+from gofkit.sampling.serial import Autoregression, shows_dependence
 
 # In AIC, what a trend and each change of level must gain on a stationary autoregression. In simulations,
 # autoregressions with coefficients up to 0.95 rarely gain so much.
@@ -25,8 +25,8 @@ def is_sorted(x: np.ndarray) -> bool:
     return bool(abs(np.corrcoef(ranks, np.arange(len(x)))[0, 1]) > NEARLY_SORTED)
 
 
-def changing_level(z: np.ndarray, stationary: Autoregression) -> tuple[np.ndarray, tuple[int, ...]] | None:
-    """If a trend or up to two shifts explain the scores better: what is left of them, and the shifts."""
+def changing_level(z: np.ndarray, stationary: Autoregression) -> tuple[int, ...] | None:
+    """The shifts, if independent noise around one or two explains the scores better; none for a trend."""
     even = (np.arange(len(z)) + 0.5) / len(z)
     # Sorting by a correlated column gives the second shape.
     trends = (z - shape * (shape @ z) / (shape @ shape) for shape in (even - 0.5, special.ndtri(even)))
@@ -36,8 +36,11 @@ def changing_level(z: np.ndarray, stationary: Autoregression) -> tuple[np.ndarra
         parts = zip((0, *shifts), np.split(z, shifts), strict=True)
         shifts = tuple(sorted([*shifts, max(_best_split(part, start) for start, part in parts)[1]]))
         candidates.append((np.concatenate([part - part.mean() for part in np.split(z, shifts)]), shifts))
-    aics = [Autoregression.fit(rest).aic + (SHIFT_COST * len(at) or TREND_COST) for rest, at in candidates]
-    return candidates[np.argmin(aics)] if min(aics) < stationary.aic else None
+    aics = [
+        len(z) * np.log(rest.var() + 1e-12) + (SHIFT_COST * len(at) or TREND_COST) for rest, at in candidates
+    ]
+    rest, shifts = candidates[np.argmin(aics)]
+    return shifts if min(aics) < stationary.aic and not shows_dependence(rest) else None
 
 
 def _best_split(z: np.ndarray, start: int) -> tuple[float, int]:

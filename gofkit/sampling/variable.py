@@ -120,7 +120,9 @@ class FittedVariable(RecordedVariable):
             recording = noise = WithNoise(self.precision, self.distribution)
             y = noise.add(y)
         # Thinned samples do best in batches of over 60. Dependent ones are drawn whole first.
-        cost = ranks.n if ranks.complete else ranks.n // 2 if self.copula else min(len(ranks.ranks) // 2, 1_500)
+        cost = (
+            ranks.n if ranks.complete else ranks.n // 2 if self.copula else min(len(ranks.ranks) // 2, 1_500)
+        )
         draws = OrderStatistics(ranks, in_order, self.copula)
         return Problem(
             y, self.model, self.distribution, draws, recording, Residuals, statistics, cost=cost, **more

@@ -9,13 +9,14 @@ from scipy import stats
 
 import gofkit as gk
 from gofkit.alternatives import ALTERNATIVES
-from gofkit.core.calibration import calibrate
+from gofkit.assessment.table.procedure import RoundedColumns
+from gofkit.assessment.variable import STATISTICS
+from gofkit.core.calibration import Verdict, calibrate
+from gofkit.core.choice import choose
 from gofkit.core.observations import Observations
-from gofkit.core.verdict import Verdict
 from gofkit.samples import Table
 from gofkit.sampling.grids import Grid
-from gofkit.sampling.table import RoundedColumns
-from gofkit.statistics.catalogue import UNIVARIATE
+from gofkit.sampling.recording import Precision
 
 
 def pvalues(test, sampler, n, replications, **options):
@@ -207,12 +208,12 @@ def test_rounded_rows_are_simulated_with_the_datas_own_covariance():
     triangle = np.array([[1.0, 0.5], [0.0, 1.0]])
     table = Table(np.zeros((200_000, 2)), 0, None, ["a", "b"])
     drawn = Observations(np.random.default_rng(0).normal(size=(1, 2, 200_000)))
-    rows = RoundedColumns(table, triangle, [Grid(1.0), None]).record(drawn).values[0]
+    rows = RoundedColumns(table, triangle, [Precision(Grid(1.0)), Precision()]).record(drawn, None).values[0]
     assert np.cov(rows) == approx(np.eye(2), abs=0.01)
     assert (triangle.T @ rows)[0] == approx(np.rint(triangle.T @ rows)[0], abs=1e-9)
 
 
 def test_a_further_finding_pays_for_the_whole_battery():
-    battery = [UNIVARIATE["hump"], UNIVARIATE["shapiro_wilk"]]
+    battery = choose(["hump", "shapiro_wilk"], STATISTICS, [])
     verdict = Verdict(battery, np.zeros(2), np.tile(np.arange(999.0)[:, None], 2))
     assert verdict.further_pvalues("hump", np.array([2000, 989.5]), 0.001) == approx([0.001, 4 * 10 / 1000])

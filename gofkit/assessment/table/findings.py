@@ -11,7 +11,7 @@ from gofkit.assessment.table.rows import RowResiduals, whitened
 from gofkit.core.bootstrap import score
 from gofkit.core.calibration import LEVEL, Verdict
 from gofkit.core.counts import seen_and_expected, signed_root
-from gofkit.core.findings import Finding, TableFinding, explain, first_few
+from gofkit.core.findings import Finding, TableFinding, explain, first_few, separation
 from gofkit.models.multinormal import Multinormal, radii_distribution, whiten
 from gofkit.options import at_command_line, option
 from gofkit.samples import Table, as_table, column_name
@@ -51,13 +51,12 @@ class RejectedTable:
         observed = score(self.verdict.statistics, RowResiduals(Multinormal().fit(y), y, to_data=to_data))[0]
         return type(self)(rest, replace(self.verdict, observed=observed))
 
-    def outliers_beyond(self, rest: Self, pvalue: float, *, first_round: bool) -> list[Finding]:
-        """Rows that a second round finds count only if the rest then fits."""
-        if not first_round and rest.verdict.rejects:
-            return []
+    def outliers_beyond(self, rest: Self, pvalue: float, needed: float) -> list[Finding]:
         centred = self.table.values - rest.table.values.mean(axis=0)
         distances = (np.linalg.solve(whiten(rest.table.values)[1].T, centred.T) ** 2).sum(axis=0)
-        return self._far(np.argsort(-distances, kind="stable"), self.n - rest.n, pvalue)
+        order, count = np.argsort(-distances, kind="stable"), self.n - rest.n
+        apart = separation(lambda ranks: distances[order[ranks - 1]], count, self.n) >= needed
+        return self._far(order, count, pvalue) if apart else []
 
     def far_rows(self, pvalue: float) -> list[Finding]:
         return self._far(self.farthest, self._far_count(), pvalue) if self._far_count() else []

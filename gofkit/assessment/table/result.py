@@ -92,7 +92,7 @@ def scatter(result: TableAssessment, *, ax: style.Axes | None = None) -> style.A
         xlabel=style.literal(column_name(table.columns[first])),
         ylabel=style.literal(column_name(table.columns[second])),
     )
-    style.legend(ax, headroom=0.18, columns=2)
+    style.legend(ax, headroom=0.2, columns=4)
     return ax
 
 

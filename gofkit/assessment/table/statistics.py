@@ -48,7 +48,9 @@ def mardia_skewness(rows: RowResiduals) -> np.ndarray:
     total = np.zeros(len(y))
     for j in range(rows.dimension):  # The moments whose first column is j, and whose others are j or later.
         moments = (y[:, j:] * y[:, [j]]) @ y[:, j:].mT
-        total += 3 * (moments**2).sum(axis=(1, 2)) - 3 * (moments[:, 0] ** 2).sum(axis=1) + moments[:, 0, 0] ** 2
+        total += (
+            3 * (moments**2).sum(axis=(1, 2)) - 3 * (moments[:, 0] ** 2).sum(axis=1) + moments[:, 0, 0] ** 2
+        )
     return total / rows.n**2
 
 

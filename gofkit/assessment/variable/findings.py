@@ -1,6 +1,7 @@
 """One variable's findings, with the cause first and a step to try."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -9,7 +10,7 @@ from gofkit.assessment.variable import scan
 from gofkit.assessment.variable.ranges import Range, Ranges
 from gofkit.assessment.variable.shape import LOCATION, OUTLIER, TAIL, outlying_ranks
 from gofkit.core.counts import seen_and_expected, signed_root
-from gofkit.core.findings import Finding, explain, first_few, own_digits, strongest_first
+from gofkit.core.findings import Finding, explain, first_few, own_digits, separation, strongest_first
 from gofkit.core.observations import Intervals
 from gofkit.core.seeds import stream
 from gofkit.options import at_command_line, option
@@ -54,14 +55,12 @@ class RejectedVariable(Ranges):
             return None
         return type(self)(rest, replace(self.verdict, observed=observed))
 
-    def outliers_beyond(self, rest: Self, pvalue: float, *, first_round: bool) -> list[Finding]:
-        """They must stand apart from the rest of their tail, though less far if the rest fits at once."""
+    def outliers_beyond(self, rest: Self, pvalue: float, needed: float) -> list[Finding]:
         grid, findings = self.fitted.precision.grid, []
-        needed = 0.4 if first_round and not rest.verdict.rejects else 2.3  # for a chance of 2/3, or 1/10
         for side, edge in zip((-1, 1), rest.sample.values[[0, -1]], strict=True):
             if not (far := self.sample.only(side * (self.sample.values - edge) > 0)).n:
                 continue
-            if self._separation(side, far.n) < needed:
+            if separation(partial(self._distance, side), far.n, self.n) < needed:
                 return []
             distinct = np.unique(far.values)[::-side]
             start, end = self.fitted.precision.cell(distinct[-1])
@@ -77,16 +76,10 @@ class RejectedVariable(Ranges):
             )
         return strongest_first(findings)
 
-    def _separation(self, side: int, count: int) -> float:
-        """The gap after the `count` outermost values, over the mean of up to 20 more gaps in their tail.
-
-        Each gap is in log distance from the median, times its rank. In a Pareto tail these are exponential.
-        """
-        depth = np.arange(count, count + np.clip(self.n // 5 - count, 3, 22))
-        values = self.sample.at(depth if side < 0 else self.n + 1 - depth)
-        distances = side * (values - self.sample.at(self.n // 2))
-        gaps = depth[:-1] * -np.diff(np.log(distances.clip(1e-9 * distances[0])))
-        return gaps[0] / gaps[1:].mean()
+    def _distance(self, side: int, ranks: np.ndarray) -> np.ndarray:
+        return side * (
+            self.sample.at(ranks if side < 0 else self.n + 1 - ranks) - self.sample.at(self.n // 2)
+        )
 
     def _cause(self, findings: list[Finding]) -> Finding | None:
         """Overdispersion, zeros, a gap, a group or skew. Each bends the fit, so other tests may reject first."""
@@ -106,20 +99,18 @@ class RejectedVariable(Ranges):
             self.n * (skewness**2 / 6 + kurtosis**2 / 24),
             (needed / RIVAL) ** 2 - 3,
         )
-        if not (empty.observed or self.fitted.precision.uneven) and empty.z**2 > max(rivals):
-            return self.finding(empty, "gap", 0, 0)
+        clear = empty.z**2 > max(rivals) and not (empty.observed or self.fitted.precision.uneven)
+        gap = self.finding(empty, "gap", 0, 0) if clear else first
         group = max((self.best_tail(side, 1, TAIL) for side in (-1, 1)), key=lambda tail: tail.z)
-        apart = (
-            first.kind == "gap"
-            and min(abs(first.low - group.high), abs(group.low - first.high)) < first.high - first.low
+        distance = min(abs(gap.low - group.high), abs(group.low - gap.high))
+        crowded = max(CLUSTER, 2 * group.expected) <= group.observed <= TAIL * self.n and group.z > max(
+            needed, 2
         )
-        if apart and max(CLUSTER, 2 * group.expected) <= group.observed <= TAIL * self.n and group.z > needed:
+        if gap.kind == "gap" and crowded and distance < gap.high - gap.low:
             return self.finding(group, "hump", 0, 0, "a separate group, with ", _groups_step())
-        broad = (
-            first.low < first.high
-            and first.expected > 1
-            and max(first.observed, first.expected) > TAIL * self.n
-        )
+        if gap is not first:
+            return gap
+        broad = first.expected > TAIL * self.n / 2
         return (
             by_kind.get("skew")
             if broad and abs(skewness) > 0.5 and not any(map(self._is_valley, findings))

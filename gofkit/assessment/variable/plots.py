@@ -85,7 +85,7 @@ def seen(result: VariableCurves, ax: Axes, label: str | None, bins: Any) -> Axes
         for f in result.main_findings.itertuples()
     ]
     name = "count" if np.allclose(table["size"], 1) else "count per usual bin width"
-    if any(tallest > 15 * np.fmax(marked, 1)):  # A finding's bars would be too low to read.
+    if any(tallest > 40 * np.fmax(marked, 1)):  # A finding's bars would be too low to read.
         ax.set_yscale("symlog", linthresh=1, linscale=0.3)
         name += " (log scale)"
     ax.set(ylim=(0, 1.04 * tallest), ylabel=name)
@@ -193,13 +193,16 @@ def _set_axis(ax: Axes, which: str, scale: Scale, values: Any) -> None:
     places, axis = scale.place(np.asarray(values)), getattr(ax, f"{which}axis")
     margin = np.ptp(places) / 25 or 0.01
     if scale.kind == "linear":
-        axis.get_major_locator().set_params(nbins=4)
+        axis.get_major_locator().set_params(nbins=5)
         axis.get_major_formatter().set_powerlimits((-3, 5))
     elif scale.kind == "log":
         ax.set(**{f"{which}scale": "log"})
         axis.set_minor_formatter("")
     else:  # Five even places, each rounded to the leading digit of its distance from its neighbours.
-        getattr(ax, f"set_{which}scale")("function", functions=(scale.forward, scale.inverse))
+        if scale.centre:
+            getattr(ax, f"set_{which}scale")("function", functions=(scale.forward, scale.inverse))
+        else:
+            getattr(ax, f"set_{which}scale")("asinh", linear_width=scale.width)
         at = scale.at(np.linspace(places.min(), places.max(), 5))
         unit = 10 ** np.floor(np.log10(np.minimum(np.diff(at, prepend=-np.inf), np.diff(at, append=np.inf))))
         axis.set_ticks(ticks := unit * np.rint(at / unit) + 0.0, [f"{tick:.7g}" for tick in ticks])

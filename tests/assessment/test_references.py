@@ -11,8 +11,8 @@ from scipy import stats
 
 import gofkit as gk
 from gofkit import bayes
+from gofkit.assessment.table import bhep
 from gofkit.models.multinormal import whiten
-from gofkit.statistics import bhep
 
 R, PINGOUIN = (
     json.loads((Path(__file__).parent / f"reference/{n}.json").read_text()) for n in ("r", "pingouin")

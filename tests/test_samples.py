@@ -158,3 +158,30 @@ def test_the_default_verdict_loads_no_slow_library():
     code = "import sys, gofkit; gofkit.assess([1, 2, 4, 8, 9, 12.5]); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"matplotlib", "IPython", "numba", "scipy.stats"} & set(loaded)
+
+
+def test_counts_and_groups_follow_a_default_index_by_label_and_an_array_by_position():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(
+        {"v": np.arange(40.0), "n": rng.integers(1, 50, 40), "lot": rng.permutation(40) // 5}
+    )
+    shuffled = frame.sample(frac=1, random_state=0)
+
+    def summary(data, **options):
+        return repr(gk.assess(data, simulations=19, rng=0, **options)).replace(" of v", "")
+
+    counted, grouped = summary(frame.v, counts=frame.n), summary(frame.v, groups=frame.lot)
+    assert summary(frame.v, counts=frame.n.sort_values()) == counted
+    assert summary(frame.v, groups=frame.lot.sort_values()) == grouped
+    assert summary(shuffled.v.to_numpy(), counts=shuffled.n) == counted
+
+
+def test_options_in_their_other_spellings_work_or_name_the_cause():
+    x = np.random.default_rng(0).normal(size=(60, 2))
+    assert (
+        gk.assess(x, dist="Normal", simulations=19, rng=0).pvalue
+        == gk.assess(x, simulations=19, rng=0).pvalue
+    )
+    assert gk.assess(x[:, 0], truncated=np.array([-4, 4]), simulations=19, rng=0).pvalue > 0
+    with pytest.raises(ValueError, match="whole numbers"):
+        gk.assess(np.arange(20) * 5, dist="poisson", resolution=5)

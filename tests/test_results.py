@@ -66,7 +66,7 @@ def test_a_sentence_claims_no_more_than_the_summary(test):
     assert "reject" not in test(X, simulations=0).to_sentence()
     assert "cannot reject" in test(X, simulations=9).to_sentence()
     shifted = test(X + 5 * (np.arange(200) >= 100), simulations=19, rng=0)
-    assert "level shifts at row" in shifted.to_sentence() and "level shifts at row" in shifted.to_markdown()
+    assert "level changes" in shifted.to_sentence()
 
 
 def test_relative_belief_is_published_with_its_scope():

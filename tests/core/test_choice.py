@@ -101,3 +101,15 @@ def test_a_row_of_missing_value_codes_is_an_outlier_and_no_collinearity():
 def test_counts_get_no_textbook_pvalue_from_pearsons_continuous_cells():
     result = gk.assess(range(5), counts=[120, 48, 20, 8, 4], dist="poisson", tests=["pearson"], simulations=0)
     assert np.isnan(result.tests.textbook_pvalue.item())
+
+
+def test_a_large_offset_costs_a_statistic_no_digits():
+    x = np.r_[np.random.default_rng(0).normal(size=99), 6]
+    for offset in (0, 1.7e9):
+        assert gk.assess(x + offset, tests=[np.max], resolution=None, simulations=99, rng=0).pvalue == 0.01
+
+
+@pytest.mark.parametrize("test", [stats.shapiro, stats.skewtest, stats.jarque_bera])
+def test_a_scipy_test_counts_by_its_pvalue(test):
+    x = -np.random.default_rng(0).exponential(size=100)
+    assert gk.assess(x, tests=[test], simulations=99, rng=0).pvalue == 0.01

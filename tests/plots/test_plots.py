@@ -160,12 +160,12 @@ def test_censored_data_are_drawn_as_kaplan_meier_and_never_as_observed():
     assert "observed" not in qq.get_ylabel() and "filled in" in difference.lines[0].get_label()
 
 
-def test_a_shift_is_marked_in_row_order_and_the_heading_tells_of_it():
+def test_a_shift_is_marked_in_row_order_and_named():
     flows = nile.load_pandas().data.astype({"year": int}).set_index("year").volume  # It fell in 1899.
     figure = quick(flows).plot()
     values, marker = figure.axes[3].lines
     assert values.get_ydata() == approx(flows) and marker.get_xdata()[0] == 1899 - 1871 - 0.5
-    assert "shifts at row 1899" in " ".join(figure.get_suptitle().split())
+    assert "row 1899" in figure.axes[3].get_xlabel()
 
 
 def test_an_unsettled_heading_has_both_pvalues_and_groups_are_drawn_together():

@@ -1,6 +1,11 @@
 """Recording must not pass for a departure, nor hide one. All but iris and penguins are synthetic."""
 
+import re
+from ast import literal_eval
+from functools import partial
+
 import numpy as np
+import pandas as pd
 import pytest
 from pytest import approx
 from scipy import stats
@@ -8,9 +13,7 @@ from true_models.recording import KINDS
 
 import gofkit as gk
 from gofkit.compendium import datasets
-from gofkit.sampling.grid_search import transformed_grid
-from gofkit.sampling.grids import Grid
-from gofkit.sampling.recording import find_precision
+from gofkit.sampling.recording import Precision, find_precision
 
 Z = np.random.default_rng(0).normal(size=300)
 
@@ -24,32 +27,87 @@ def recorded(kind, z=Z):
     [
         ("unrounded", ""),
         ("logarithms of whole numbers", "logarithms of values rounded to a resolution of 1"),
-        ("square roots of whole numbers", "square roots of values rounded to a resolution of 1"),
-        ("whole numbers and one 50.37", "rounded to a resolution of 1, except for 50.37"),
+        ("whole inches as tenths of centimetres", "rounded to a resolution of 2.54"),
         ("30% whole numbers among tenths", "rounded to a resolution of 0.1, heaped on multiples of 1"),
         ("25% heaped on tens", "rounded to a resolution of 1, heaped on multiples of 10"),
-        ("half whole numbers, half unrounded", "gathered at steps of about 1"),
         (
             "logarithms of values 40% heaped on tens",
             "logarithms of values rounded to a resolution of 1, heaped on multiples of 10",
-        ),
-        ("whole numbers less a weak line", "gathered at steps of about 1"),
-        (
-            "marks out of 80 as whole per cent",
-            "rounded to a resolution of 1, from an earlier one of about 1.2",
-        ),
-        (
-            "base-10 logarithms of whole numbers, to 2 decimals",
-            "base-10 logarithms of values rounded to a resolution of 1, and then to 0.01",
         ),
         ("two significant digits, across a decade", "rounded to a resolution of 2 significant digits"),
     ],
 )
 @pytest.mark.parametrize("function", [gk.assess, gk.ceda_test])
-def test_the_result_says_how_the_values_were_recorded(function, kind, words):
+def test_a_grid_that_can_be_checked_is_named_and_settles_the_verdict(function, kind, words):
     result = function(recorded(kind), simulations=99, rng=0)
     assert result.recording == words and words in repr(result)
-    assert result.pvalue > 0.01
+    assert result.pvalue > 0.01 and not result.unsettled
+
+
+@pytest.mark.parametrize(
+    "kind", ["Box-Cox of whole numbers", "half whole numbers, half unrounded", "inches and centimetres mixed"]
+)
+@pytest.mark.parametrize(
+    "function", [gk.assess, gk.ceda_test, partial(gk.assess, tests=["hump", stats.shapiro])]
+)
+def test_uneven_values_are_unsettled_and_the_named_option_gives_the_other_pvalue(function, kind):
+    result = function(recorded(kind), simulations=99, rng=0)
+    assert result.pvalue > 0.05 and result.unsettled and "No departure found" not in repr(result)
+    resolution = literal_eval(re.search(r"resolution=([\w.]*\w)", result.unsettled_text)[1])
+    literal = function(recorded(kind), resolution=resolution, simulations=99, rng=0)
+    assert literal.pvalue == result.other_reading.pvalue <= 0.05 and not literal.unsettled
+
+
+@pytest.mark.parametrize("decimals", [2, 12])
+@pytest.mark.parametrize("seed", range(5))
+def test_separate_peaks_are_a_departure(seed, decimals):
+    rng = np.random.default_rng(seed)
+    result = gk.assess(
+        (rng.binomial(6, 0.5, 400) + rng.normal(0, 0.12, 400)).round(decimals), simulations=99, rng=0
+    )
+    top = result.findings.iloc[0]
+    middle = (top.low + top.high) / 2
+    assert not result.unsettled and (abs(middle - round(middle)) < 0.25) == (top.kind == "hump")
+
+
+def test_skewed_servings_that_gather_on_favourite_sizes_are_gamma_and_not_normal():
+    rng, favourites = (
+        np.random.default_rng(0),
+        np.array([10, 20, 25, 30, 40, 50, 60, 75, 80, 100, 105, 130, 160, 200]),
+    )
+    true = rng.gamma(4, 18, 250)
+    nearest = favourites[np.abs(true[:, None] - favourites).argmin(axis=1)]
+    table = gk.compare(
+        np.where(rng.random(250) < 0.85, nearest, true.round()), ["norm", "gamma"], rng=0
+    ).table
+    assert table.pvalue["norm"] < 0.05 < table.pvalue["gamma"]
+
+
+def test_a_mean_among_logarithms_invents_no_grid():
+    rng = np.random.default_rng(0)
+    for _ in range(20):
+        x = np.log(np.rint(np.exp(rng.normal(3, 0.3, 300))))
+        assert find_precision(np.sort(np.r_[x, x.mean()]), "auto") == Precision(uneven=True)
+
+
+@pytest.mark.parametrize(
+    "kind", ["unrounded", "whole numbers, SD 2", "25% heaped on tens", "Box-Cox of whole numbers"]
+)
+@pytest.mark.parametrize("skewed", [False, True])
+def test_shifting_scaling_negating_relabelling_and_dropping_a_value_flip_no_verdict(kind, skewed):
+    x = recorded(kind, (np.random.default_rng(0).gamma(6, size=300) - 6) / np.sqrt(6) if skewed else Z)
+    relabelled = pd.Series(x, np.random.default_rng(0).permutation(len(x)) + 1000)
+    same = [x, x + 100, x - 1037, 2.54 * x, -x, relabelled, np.delete(x, x.argsort()[len(x) // 2])]
+    results = [gk.assess(each, simulations=99, rng=0) for each in same]
+    assert {result.pvalue <= 0.05 for result in results} == {skewed}
+    assert [result.pvalue for result in results[:4]] == approx([results[0].pvalue] * 4, abs=0.03)
+
+
+def test_adding_a_hundred_to_whole_numbers_changes_no_pvalue():
+    rng = np.random.default_rng(0)
+    for n in (8, 12, 20, 60) * 10:
+        x = rng.choice(np.r_[-40:51:10, -9:10] if n < 20 else np.r_[-40:51], n)
+        assert gk.assess(x, simulations=39, rng=0).pvalue == gk.assess(x + 100, simulations=39, rng=0).pvalue
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -80,56 +138,27 @@ def test_a_lone_heap_is_a_finding_however_the_rest_was_recorded(kind):
     assert ((findings.kind == "hump") & (findings.low <= heap) & (heap <= findings.high)).any()
 
 
-def test_whole_degrees_that_were_converted_are_recognised():
-    """Their pattern is faint, so 300 values show it only five times in six."""
-    result = gk.assess(recorded("whole °F as whole °C", np.random.default_rng(0).normal(size=1000)), rng=0)
-    assert result.recording.endswith("from an earlier one of about 0.56") and result.pvalue > 0.01
-    assert (result.model.params["loc"], result.model.params["scale"]) == approx((28 / 1.8, 8 / 1.8), abs=0.4)
-
-
-def test_cells_that_were_rounded_twice_hold_just_the_values_that_end_in_them():
-    grid, fahrenheit = Grid(1.0, earlier=Grid(5 / 9, -160 / 9)), np.random.default_rng(0).uniform(0, 100, 999)
-    true, written = (fahrenheit - 32) / 1.8, np.rint((np.rint(fahrenheit) - 32) / 1.8)
-    low, high = grid.cell(written)
-    assert (grid.snap(true) == written).all() and ((low <= true) & (true <= high)).all()
-    assert np.unique((9 * (high - low)).round(6)).tolist() == [5, 10]
-
-
 @pytest.mark.parametrize("law", [stats.norm, stats.expon, stats.uniform(0, 3.5)])
-def test_plain_rounding_is_seldom_taken_for_a_conversion(law):
+def test_plain_rounding_is_seldom_taken_for_anything_else(law):
     rng = np.random.default_rng(0)
     samples = (
         np.rint(rng.uniform(10, 90) + sd * np.sort(law.rvs(size=n, random_state=rng)))
-        for sd in (1.5, 3, 6, 20) * 10
+        for sd in (1.5, 3, 6, 20) * 20
         for n in (60, 300, 3000)
     )
-    assert sum("earlier" in str(find_precision(x, "auto")) for x in samples) <= 2
-
-
-@pytest.mark.parametrize("record", [np.rint, lambda x: np.rint(np.rint(1.8 * x) / 1.8)])
-def test_one_thin_cell_is_a_gap_and_no_conversion(record):
-    x = np.random.default_rng(0).normal(20, 4, 3000)
-    result = gk.assess(record(x[(x < 20.6) | (x > 21.2)]), simulations=199, rng=0)
-    assert result.findings.kind[0] == "gap" and result.findings.low[0] < 21 < result.findings.high[0]
+    assert np.mean([str(find_precision(x, "auto")) != "rounded to a resolution of 1" for x in samples]) < 0.05
 
 
 @pytest.mark.parametrize(
-    "kind",
-    [
-        "Box-Cox of whole numbers",
-        "half whole numbers, half unrounded",
-        "base-10 logarithms of tenths, standardised",
-        "whole knots as whole miles per hour",
-    ],
+    "kind", ["unrounded", "whole numbers, SD 2", "25% heaped on tens", "Box-Cox of whole numbers"]
 )
-def test_a_gap_is_told_and_not_the_ties_beside_it(kind):
-    z = np.random.default_rng(0).normal(size=1000)
-    findings = gk.assess(recorded(kind, z[(z < 0.3) | (z > 0.8)]), simulations=199, rng=0).main_findings
-    assert findings.kind.iloc[0] == "gap" and findings.observed.iloc[0] == 0
-    assert not findings.text.str.contains("almost none").any()
+def test_a_gap_is_found_or_named_however_the_values_were_recorded(kind):
+    z = np.random.default_rng(0).normal(size=2000)
+    result = gk.assess(recorded(kind, z[(z < 0.3) | (z > 0.6)]), simulations=199, rng=0)
+    assert "too few values" in (result.unsettled_text or result.findings.text[0])
 
 
-def test_an_outlier_survives_the_blur():
+def test_an_outlier_survives_heaping():
     result = gk.assess(np.r_[recorded("25% heaped on tens"), 230], rng=0)
     assert "at 230" in result.findings.text[0]
 
@@ -138,8 +167,9 @@ def test_no_resolution_takes_ties_literally():
     assert gk.assess(recorded("25% heaped on tens"), resolution=None, simulations=99, rng=0).pvalue == 0.01
 
 
-def test_the_blur_needs_no_seed():
-    first, second = (gk.assess(recorded("25% heaped on tens"), simulations=19, rng=seed) for seed in (0, 1))
+def test_the_statistics_of_uneven_values_need_no_seed():
+    x = recorded("Box-Cox of whole numbers")
+    first, second = (gk.assess(x, tests=["default", "gap"], simulations=19, rng=seed) for seed in (0, 1))
     assert first.observed.equals(second.observed)
 
 
@@ -155,7 +185,10 @@ def test_a_huge_integer_offset_changes_nothing(offset):
     assert gk.assess(x + offset, rng=0).pvalue == gk.assess(x, rng=0).pvalue
 
 
-@pytest.mark.parametrize("kind", ["whole numbers, SD 2", "25% heaped on tens", "logarithms of whole numbers"])
+@pytest.mark.parametrize(
+    "kind",
+    ["whole numbers, SD 2", "25% heaped on tens", "logarithms of whole numbers", "Box-Cox of whole numbers"],
+)
 def test_tables_allow_for_each_columns_recording(kind):
     rng = np.random.default_rng(0)
     rows = np.column_stack([KINDS[kind](rng, z) for z in rng.normal(size=(2, 300))])
@@ -171,12 +204,6 @@ def test_coarse_rounding_is_no_evidence_against_the_radii():
     assert np.mean(np.array(ratios) < 1) <= 0.15
 
 
-def test_real_columns_with_groups_in_them_are_taken_for_no_conversion():
-    for table in (datasets.iris(), datasets.penguins(), datasets.penguins().query("species == 'Chinstrap'")):
-        for _, column in table.select_dtypes("number").drop(columns="year", errors="ignore").items():
-            assert "earlier" not in str(find_precision(np.sort(column.dropna()), "auto"))
-
-
 def test_the_ties_of_a_large_file_with_six_digits_are_its_rounding():
     x = np.char.mod("%.6g", np.random.default_rng(0).normal(size=100_000)).astype(float)
     result = gk.assess(x, simulations=99, rng=0)
@@ -186,7 +213,7 @@ def test_the_ties_of_a_large_file_with_six_digits_are_its_rounding():
 
 def test_whole_numbers_are_no_logarithms_of_powers():
     for points in ([1.0, 2, 3, 5, 8, 9, 12, 14, 20], [-659.6, -507.2, -8.8, -3.3, 6.1, 22.6]):
-        assert "logarithms" not in str(transformed_grid(np.array(points)))
+        assert "logarithms" not in str(find_precision(np.repeat(points, 9), "auto"))
 
 
 def test_a_heap_at_the_very_start_gets_its_words():

@@ -8,11 +8,11 @@ from scipy import stats
 
 import gofkit as gk
 from gofkit.alternatives import ALTERNATIVES, without
+from gofkit.assessment.variable import scan
+from gofkit.core.counts import signed_root
 from gofkit.core.observations import Observations
 from gofkit.core.ranks import Ranks
 from gofkit.core.residuals import Residuals
-from gofkit.statistics import scan
-from gofkit.statistics.case import surprise
 
 
 def sample(name, n):
@@ -136,9 +136,9 @@ def test_a_cluster_of_rows_is_found(n):
     assert np.median(x[top.rows], axis=0) == approx([0.7] * 3, abs=0.15)
 
 
-def test_surprise_is_the_root_of_the_likelihood_ratio():
+def test_signed_root_is_the_root_of_the_likelihood_ratio():
     g = stats.power_divergence([2, 98], [14, 86], lambda_=0).statistic
-    assert surprise(np.array(2), np.array(14.0), 100) == approx(-np.sqrt(g))
+    assert signed_root(np.array(2), np.array(14.0), 100) == approx(-np.sqrt(g))
 
 
 def test_comparison_ranks_by_aic_and_keeps_a_model_that_cannot_be_fitted():
@@ -200,7 +200,7 @@ def test_the_summary_has_at_most_three_findings_and_they_do_not_overlap():
     result = gk.assess(np.exp(sample("normal", 3000)), simulations=99, rng=0)
     main = result.main_findings
     assert len(result.findings) > len(main) == 3 and main.index[0] == 0
-    assert [line[2:] for line in str(result).splitlines() if line.startswith("- ")] == main.text.tolist()
+    assert [line[3:] for line in str(result).splitlines() if line[0].isdigit()] == main.text.tolist()
     assert (np.diff(main.sort_values("low")[["low", "high"]].to_numpy().ravel()) >= 0).all()
 
 
@@ -226,7 +226,7 @@ def test_heaping_that_the_verdict_allows_for_is_no_finding():
     x[::2] = x[::2].round(-1)
     result = gk.assess(x, simulations=99, rng=0, dependence=None)
     assert "heaped" in result.recording and len(result.findings)
-    assert (result.findings.query("kind != 'outlier'").eval("high - low") >= 10).all()
+    assert not result.findings.text.str.contains("values at").any()
     assert [
         counted_from_the_words(text, x) for text in result.findings.text if "outlier" not in text
     ] == list(result.findings.query("kind != 'outlier'").observed)
