@@ -1,7 +1,7 @@
 """Assessing a table's columns in each group, for `gofkit check` and its notebook."""
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import product
@@ -12,7 +12,7 @@ import pandas as pd
 
 from gofkit.assessment import assess
 from gofkit.bayes import relative_belief_test
-from gofkit.checking import censored, selection
+from gofkit.checking import selection
 from gofkit.checking.result import Check, Entry
 from gofkit.checking.selection import find_columns
 from gofkit.core.calibration import LEVEL
@@ -117,22 +117,13 @@ def check(
     model = {"dist": dist, "known": known, "truncated": truncated}
     sampling: dict[str, Any] = {"resolution": resolution, "dependence": dependence, "rng": seed}
     roles = {"groups": groups, "counts": counts, "event": event}
-    choice = {
-        "columns": columns,
-        "joint": joint or None,
-        "bounds": bounds,
-        "formula": formula,
-        "family": family,
-    }
-    _refuse_clashes(choice | roles | model | {"dist": None if dist == "norm" else dist})
+    choice = {"columns": columns, "joint": joint or None, "bounds": bounds, "formula": formula}
+    _refuse_clashes(choice | roles | model | {"dist": None if dist == "norm" else dist, "family": family})
 
     reading, table = table.attrs, table.rename(columns=str)
     table.attrs = {}  # or pandas would copy them at every step
-    notes, strays, limited = (
-        list(reading.get("notes", [])),
-        reading.get("strays", {}),
-        reading.get("censored", {}),
-    )
+    notes = list(reading.get("notes", []))
+    strays, limited = reading.get("strays", {}), reading.get("censored", {})  # a message for each column
     keys = find_columns(by, table)
     for key in keys + find_columns(groups, table):
         if spellings := reading.get("merged_spellings", {}).get(key):
@@ -140,19 +131,15 @@ def check(
                 f"the labels {' and '.join(spellings)} in column {key!r} were read as one number: "
                 f"give read_table labels={key!r} to keep them apart"
             )
-    described_by = {
-        role: table[find_columns(name, table)[0]] for role, name in roles.items() if name is not None
+    role_names = {role: find_columns(name, table)[0] for role, name in roles.items() if name is not None}
+    if complaint := (strays | limited).get(role_names.get("counts")):
+        raise ValueError(complaint)
+    readers: dict[str, Callable[[pd.Series], np.ndarray]] = {
+        "groups": partial(selection.text_labels, notes=notes),
+        "counts": lambda column: as_counts(column, column),
+        "event": partial(selection.events_seen, mark=mark, notes=notes),
     }
-    described = {}  # by role, a value for each row
-    for role, column in described_by.items():
-        if role == "groups":
-            described[role] = selection.text_labels(column, notes)
-        elif role == "event":
-            described[role] = censored.events_seen(column, mark, notes)
-        elif complaint := (strays | limited).get(column.name):
-            raise ValueError(complaint)
-        else:
-            described[role] = as_counts(column, column)
+    described = {role: readers[role](table[name]) for role, name in role_names.items()}
 
     skipped: dict[str, str] = {}
     if formula is not None:
@@ -161,13 +148,12 @@ def check(
         if len(chosen := find_columns(bounds, table)) != 2:
             raise ValueError(f"{option('bounds')} takes two columns: the lower bound and the upper")
     else:
-        rest = table.drop(columns=[*keys, *(column.name for column in described_by.values())])
+        rest = table.drop(columns=[*keys, *role_names.values()])
         chosen, skipped = _choose(rest, find_columns(columns, table), strays | limited, described, joint)
     subjects = [chosen] if formula or bounds or joint else [[name] for name in chosen]
     labels = [selection.text_labels(table[key], notes) for key in keys]
-    parts = (
-        dict(list(pd.Series(range(len(table))).groupby(labels, sort=False))) if keys else {(): slice(None)}
-    )
+    positions = pd.Series(range(len(table)))
+    parts = dict(list(positions.groupby(labels, sort=False))) if keys else {(): slice(None)}  # rows, by group
     if (count := len(subjects) * len(parts)) > MAX_GROUPS:
         raise ValueError(
             f"{count:,} assessments is past the limit of {MAX_GROUPS:,}: choose fewer columns or fewer groups"
@@ -176,21 +162,20 @@ def check(
         selection.point_out_frequencies(rest.iloc[next(iter(parts.values()))], limited, notes)
     thorough = SIMULATIONS_PER_ASSESSMENT * count - 1 if simulations is None else 0
 
-    def assessed(entry: Entry, about: dict[str, np.ndarray]) -> Entry:
+    def assessed(entry: Entry, about: dict[str, Any]) -> Entry:
+        """`about` has the groups, counts or events of the entry's rows."""
         for name in entry.data.select_dtypes(exclude="number"):
             if name in strays:
                 raise ValueError(strays[name])
             if name in limited and (formula or joint or groups):
-                raise ValueError(
-                    f"{limited[name]}, and a regression, a joint test or groups need exact values"
-                )
+                raise ValueError(f"{limited[name]}, but a formula, a joint test and groups need exact values")
         data, n_missing = entry.data, 0
         if formula is not None:
             from gofkit.assessment.regression import fit_formula
 
             data = fit_formula(data, formula, family or "gaussian")
-        elif bounds or event or (censored.holds_limits(data) and not (joint or groups)):
-            data, n_missing = censored.censored_data(data, as_model(dist, known).discrete, **about)
+        elif bounds or event or (selection.holds_limits(data) and not (joint or groups)):
+            data, n_missing = selection.censored_data(data, as_model(dist, known).discrete, **about)
             about = {}
         run = partial(assess, data, **about, **model, **sampling)
         result = run(simulations=first_try)
@@ -206,9 +191,8 @@ def check(
             entries.append(assessed(entry, {role: values[rows] for role, values in described.items()}))
         except ValueError as error:
             entries.append(replace(entry, error=str(error)))
-    if table.index.name == "row" and any(
-        re.search(r"\brows?:? \d", line) for entry in entries for line in entry.lines
-    ):
+    names_rows = any(re.search(r"\brows?:? \d", line) for entry in entries for line in entry.lines)
+    if names_rows and table.index.name == "row":
         notes.append("Rows are numbered as in the file, where the names and any titles count too.")
     words = f"the {'normal' if label_of(dist) == 'norm' else label_of(dist)} model"
     if joint or formula:

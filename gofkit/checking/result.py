@@ -181,6 +181,12 @@ class Check:
         return text + f" {len(self.entries) - n} more could not be made." * (len(self.entries) > n)
 
     @property
+    def advice(self) -> str:
+        """How to settle the unsettled verdicts; empty if there are none."""
+        texts = (entry.result.unsettled_text for entry in self.entries if entry.result)
+        return " ".join(filter(None, texts))
+
+    @property
     def remarks(self) -> list[str]:
         """What was left out of the file, and which columns were skipped."""
         names: dict[str, list[str]] = {}

@@ -1,4 +1,4 @@
-"""Choosing a table's columns and groups."""
+"""What a table's columns stand for: measurements, labels, frequencies, events or bounds."""
 
 import re
 from collections.abc import Collection, Iterable
@@ -9,13 +9,15 @@ import pandas as pd
 
 from gofkit.names import unknown
 from gofkit.options import option
-from gofkit.samples import MIN_VALUES
-from gofkit.tables import bounds
+from gofkit.samples import MAX_CENSORED, MIN_VALUES
+from gofkit.tables.cells import bounds, is_limit
 from gofkit.tables.layout import FIRST_ROWS
 
 COUNTING = 0.7  # The least share of steps of 1 in a counter that starts again. Quarters have 3 in 4.
 FREQUENCY_COLUMNS = 4  # the values and their frequencies, then perhaps shares and running totals
 COUNTER = "a row counter"
+#: The usual marks of an event column, and whether each says that the event was seen.
+EVENT_MARKS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
 
 _NUMBERING = {"id", "index", "row", "no", "nr", "obs", "serial"}
 _TIMES = {"date", "timestamp", "datetime"}
@@ -104,7 +106,9 @@ def point_out_frequencies(table: pd.DataFrame, limited: Collection[str], notes: 
         named = _words(counts) & {"freq", "frequency", "frequencies", "tally"}
         ends = bounds(values, whole=True).low if values.name in limited else values
         listed = ends.is_monotonic_increasing or ends.is_monotonic_decreasing or counts.name in ("count", "n")
-        if not named and (not listed or _row_label(counts) or _words(values) & (_NUMBERING | _CALENDAR)):
+        if not named and (
+            not listed or _row_label(counts) or _words(values) & {"time", *_NUMBERING, *_CALENDAR}
+        ):
             continue
         directions = np.sign(counts.diff()).replace(0, np.nan).dropna()
         meaning = (
@@ -132,3 +136,52 @@ def text_labels(column: pd.Series, notes: list[str]) -> np.ndarray:
 
 def as_text(label: Any) -> str:
     return str(label).removesuffix(".0") if isinstance(label, float) else str(label)
+
+
+def events_seen(column: pd.Series, mark: Any, notes: list[str]) -> np.ndarray:
+    """1 where a time is exact, 0 where it is right-censored, and NaN where that is unknown."""
+    labels = column.map(as_text, na_action="ignore").astype(object)
+    folded = labels.str.casefold().str.replace(r"(?<=\d)[.,]0+$", "", regex=True)
+    marks = set(folded.dropna())
+    listed = ", ".join(map(repr, labels.dropna().unique()[:5])) or "nothing"
+    if mark is None and not marks <= set(EVENT_MARKS):
+        raise ValueError(
+            f"column {column.name!r} holds {listed}: say which marks an event that was seen, "
+            f"as in {option('event', (column.name, 'VALUE'))}"
+        )
+    if mark is not None and as_text(mark).casefold() not in marks:
+        raise ValueError(f"column {column.name!r} never holds {mark!r}, only {listed}")
+    meanings = EVENT_MARKS if mark is None else {each: each == as_text(mark).casefold() for each in marks}
+    seen = folded.map(meanings).to_numpy(float)
+    if len(others := labels[seen == 0].unique()):
+        notes.append(f"Taken as right-censored: the rows where {column.name!r} is {' or '.join(others[:5])}.")
+    return seen
+
+
+def holds_limits(data: pd.DataFrame) -> bool:
+    return any(map(is_limit, pd.unique(data.select_dtypes(exclude="number").to_numpy().ravel())))
+
+
+def censored_data(data: pd.DataFrame, whole: bool, counts: Any = 1, event: Any = 1) -> tuple[Any, int]:
+    """SciPy's `CensoredData` from one column or from two bounds, and the number of missing values.
+
+    `whole` says that the values are counts. `counts` and `event` give each row's frequency and `events_seen`.
+    """
+    from scipy.stats import CensoredData
+
+    low, high = bounds(data.iloc[:, 0], whole=whole).low, bounds(data.iloc[:, -1], whole=whole).high
+    if (infinite := (low == np.inf) | (high == -np.inf)).any():
+        raise ValueError(f"there is an infinite value in row {infinite.idxmax()}")
+    if data.shape[1] == 2:  # An empty bound is an open end, and a range of counts holds both of its ends.
+        low, high = low.fillna(-np.inf), high.fillna(np.inf)
+        if (wrong := low > high).any():
+            raise ValueError(f"the lower bound is above the upper one in row {wrong.idxmax()}")
+        if whole:
+            low, high = np.ceil(low) - 0.5 * (low < high), np.floor(high) + 0.5 * (low < high)
+    high = np.where(event == 1, high, np.inf)
+    given = (np.isfinite(low) | np.isfinite(high)) & ~np.isnan(event)
+    if (total := np.broadcast_to(counts, len(data)).sum()) > MAX_CENSORED:
+        raise ValueError(f"{total:,.0f} censored values is past the limit of {MAX_CENSORED:,}")
+    repeats = (counts * given).astype(int)
+    ends = np.repeat(np.array([low, high]), repeats, axis=1)
+    return CensoredData.interval_censored(*ends), int(total - repeats.sum())

@@ -35,6 +35,7 @@ def find(written: pd.DataFrame, table: pd.DataFrame, totals: str | None, notes: 
         return []
     steps = numbers.tail(FIRST_ROWS).diff()  # Constant columns and row counters say nothing about a row.
     numbers = numbers.loc[:, (steps.min() != steps.max()) | numbers.iloc[-1].isna()].astype(float)
+    numbers = numbers.mask(np.isinf)
     certain = _subtotals(written, numbers)  # by row: whether label and arithmetic agree
 
     labels = takewhile(bool, (_label(written, table, row) for row in numbers.index[:1:-1]))
@@ -142,4 +143,6 @@ def _agrees(row: pd.Series, others: pd.DataFrame, statistics: list[str], strictl
 def _last_place(rows: pd.DataFrame | list[pd.Series]) -> np.ndarray:
     """For each column, the place of the last decimal that these rows show."""
     x = np.array(rows)
-    return 10.0 ** -sum(~np.isclose(x, x.round(d), 1e-13, 0, equal_nan=True).all(axis=0) for d in range(12))
+    return 10.0 ** -np.sum(
+        [~np.isclose(x, x.round(d), 1e-13, 0, equal_nan=True).all(axis=0) for d in range(12)], axis=0
+    )

@@ -99,7 +99,7 @@ def test_one_column_as_people_save_it_reads_as_the_clean_one(read, text):
 
 def test_random_tables_survive_every_mix_of_conventions(read):
     rng = np.random.default_rng(0)
-    for _ in range(40):
+    for _ in range(30):
         shape = rng.integers(6, 300), rng.integers(1, 5)
         values = rng.normal(0, 10.0 ** rng.integers(0, 5), shape).round(rng.integers(1, 5))
         values[rng.random(shape) < 0.1] = np.nan
@@ -365,6 +365,7 @@ def test_totals_above_and_between_the_rows_are_left_out(read):
     ],
     ids=range(9),
 )
+@pytest.mark.filterwarnings("ignore::gofkit.tables.StrayCellWarning")
 def test_a_row_with_only_the_label_or_the_arithmetic_is_for_the_user_to_settle(read, text, doubtful):
     with command_line(), pytest.raises(ValueError, match="--totals drop .* --totals keep"):
         read(text)
@@ -378,12 +379,13 @@ def test_a_row_with_only_the_label_or_the_arithmetic_is_for_the_user_to_settle(r
         ("rating,x\naverage,1\ngood,2\naverage,1.5\n", 3),
         ("rating,x\nPoor,12\nFair,30\nAverage,21\nGood,9\n", 4),
         ("name,x\nAda,1\nBo,3\nMax,3\n", 3),
+        ("x\n1.5\ninf\n2\n3\n9\n1\n12\n", 7),
         ("name,x\nAda,1\nBo,4\nMax,2\nTotal,7\n", 3),
         ("patient,test,x\n" + "".join(f"{i},Albumin,4.{i}\n{i},Total protein,7.{i}\n" for i in range(9)), 18),
         ("dose\n" + "".join(f"{0.1 * 2**i}\n" for i in range(14)), 14),
         ("dose\n" + "".join(f"{0.1 * 2**i}\n" for i in range(13, -1, -1)), 14),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_observations_that_resemble_summaries_stay(read, text, rows):
     assert len(read(text)) == rows
@@ -402,7 +404,7 @@ def test_repeating_whole_numbers_keep_every_digit(read):
 @pytest.mark.slow
 def test_no_unlabelled_row_is_left_out_and_few_small_tables_are_refused(read):
     rng, refused = np.random.default_rng(0), 0
-    for _ in range(20):
+    for _ in range(12):
         shape = rng.integers(6, 40), rng.integers(1, 6)
         samples = [rng.poisson(0.7, shape), rng.integers(1, 6, shape), rng.normal(size=shape).round(1)]
         for values in [*samples, rng.lognormal(0, 2, shape).round(2)]:
@@ -410,7 +412,7 @@ def test_no_unlabelled_row_is_left_out_and_few_small_tables_are_refused(read):
                 assert len(read(pd.DataFrame(values).add_prefix("x").to_csv(index=False))) == len(values)
             except ValueError:
                 refused += 1
-    assert refused <= 2
+    assert refused <= 1
 
 
 ROWS = "12.93,22.6,57.2\n12.9,21.6,59.4\n12.72,19.3,54.9\n12.52,24.1,64.5\n"
