@@ -23,7 +23,7 @@ from gofkit.progress import progress
 # Compiled once for the class, since students may check their work with gofkit where the solution doesn't.
 WARM_UP = "import gofkit as gk; x = [i**0.5 for i in range(50)]; gk.ceda_test(x).plot(); gk.assess(x).plot()"
 COMPILING_SECONDS = 120  # the least that a cell of the solution is allowed, since it fills the caches
-TRIES = 10  # students' data for the solution: a test that fails on half of all fails on ten once in 1,000
+TRIES = 10  # students' data to try the solution on. If it fails on half of all, 1 class in 1,000 is stopped.
 
 
 def grade(submissions: Path | None, root: Path, sandbox: Sandbox, jobs: int | None = None) -> list[list]:
@@ -77,7 +77,7 @@ class Run:
         )
 
     def execute(self, sandbox: Sandbox, setup: Setup) -> None:
-        tried = []
+        tried: list = []
         for steps in self.plans:
             replies = sandbox.run(steps, setup)
             # A function that changed a test's data may have changed the right answer. It must pass both ways.
@@ -115,9 +115,8 @@ class Run:
 
 def _marks(exercise: Exercise, steps: list, replies: list) -> dict:
     """The mark that each test gave."""
-    tests = {
-        step["part"]: reply for step, reply in zip(steps, replies, strict=True) if step["role"] == "test"
-    }
+    pairs = zip(steps, replies, strict=True)
+    tests = {step["part"]: reply for step, reply in pairs if step["role"] == "test"}
     return {test: credit(tests[test.id], test.points) for test in exercise.having("test")}
 
 

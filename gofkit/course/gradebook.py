@@ -106,7 +106,7 @@ class Standing:
                 if mark < part.points and part.id in faulty:
                     self.marks[part.id] = None
                     self.notes.append(
-                        f'your solution also fails "{part.title}" on their data, so it waits for you'
+                        f'your solution also fails "{part.title}" on their data: mend the test, or mark it'
                     )
                 elif mark < part.points:
                     self.hints[part.id] = _advice(reply, above, part.hints, lines)
@@ -115,21 +115,20 @@ class Standing:
             self.stops.append((TIMED_OUT, "the rest of the notebook"))
 
     def rows(self, marks: dict, question: Part) -> list[dict]:
-        """The rows of marks.csv that count, with the student's own last.
+        """The rows of marks.csv that count, in rising order of precedence.
 
-        A row that names a group's file counts only for those who handed that file in.
+        A row that names a group's file counts only for those who handed that file in. The student's own rows
+        come last, except those from a former group.
         """
-        found = []
+        former, present = [], []
         for member in dict.fromkeys([self.first_lead, self.lead, self]):
             for row in marks.get((self.exercise.name, member.student.id, question.id), []):
                 file = member.files.get(row["file"])
-                if (
-                    file.submission in self.submissions
-                    if file and file.group
-                    else member in (self.lead, self)
-                ):
-                    found.append(row)
-        return found
+                if not file or not file.group:
+                    present += [row] if member in (self.lead, self) else []
+                elif file.submission in self.submissions:
+                    (present if file.submission in self.lead.submissions else former).append(row)
+        return former + present
 
     def apply(self, marks: dict) -> None:
         """The instructor's marks replace all others. Of several rows for one question, the last counts."""
@@ -147,7 +146,7 @@ class Standing:
                 self.notes.append(f"the 0 for {title} names no file, and may be from before this one came")
             if len(own) > 1:
                 self.notes.append(f"{title} has several marks in marks.csv, and the last counts")
-            if own and file not in ("", self.file):
+            if given[-1]["student"] == self.student.id and file not in ("", self.file):
                 self.notes.append(f"{title} was marked on an earlier file")
             self.marks[question.id] = mark
 
@@ -159,21 +158,17 @@ class Standing:
         elif self.work and not self.work.attempts:
             found.append("the notebook has no answers in it")
         elif self.work:
-            blank = [
-                q for q in self.exercise.having("written") if q.id in self.hints and not self.marks[q.id]
-            ]
-            found += [f'no answer was written to "{question.title}"' for question in blank]
+            for question in self.exercise.having("written"):
+                if question.id in self.hints and not self.marks[question.id]:
+                    found.append(f'no answer was written to "{question.title}"')
             if not self.so_far and not self.comments:
                 found.append("the notebook has answers, but has earned nothing")
         return found + self.notes
 
 
 def open_gradebook(course: Course, exercise: Exercise) -> list[Standing]:
-    data, files = (
-        read_json(course.data_file(exercise.name)).get("students", {}),
-        course.received(exercise.name),
-    )
-    book = {}
+    data = read_json(course.data_file(exercise.name)).get("students", {})
+    files, book = course.received(exercise.name), {}
     for student in course.students:
         if student.id not in data:
             raise ValueError(f"{student.id} has no data for {exercise.name}: run `gofkit assign` again")

@@ -18,6 +18,7 @@ from gofkit.course.roster import Student
 from gofkit.files import write
 
 MAX_FILES, MAX_FILE_BYTES, MAX_TOTAL_BYTES = 20_000, 50 * 2**20, 2 * 2**30  # a batch is held in memory
+DAMAGED = (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError)  # what reading from a zip can raise
 CLUTTER = r"/(\._|(__MACOSX|__pycache__|\.ipynb_checkpoints|\.DS_Store|Thumbs\.db|\.git)(/|$))"
 
 
@@ -47,7 +48,7 @@ def collect(source: Path, course: Course, exercises: list[Exercise]) -> None:
     """Keep every file under its student and exercise, and record in unmatched.json those that have none."""
     received = {exercise.name: course.received(exercise.name) for exercise in exercises}
     kept = sum(received.values(), [])
-    names = [name for s in course.students for name in (s.name, s.group)] + [f.group or "" for f in kept]
+    names = [name for s in course.students for name in (s.name, s.group)] + [file.group for file in kept]
     canvas_names = {re.sub(r"\W", "", re.sub(r"_(\d+)_", r"\1", n)).lower() for n in names if "_" in n}
     batch = [Incoming(*entry, canvas_names) for entry in _read_batch(source)]
     if not batch:
@@ -135,10 +136,7 @@ def _read_batch(source: Path) -> Iterator[tuple[str, float, bytes]]:
         for entry in archive.filelist:
             name, content = entry.filename.replace("\\", "/"), b""
             if not entry.is_dir() and not re.search(CLUTTER, f"/{name}"):
-                with (
-                    suppress(zipfile.BadZipFile, zlib.error, RuntimeError, EOFError),
-                    archive.open(entry) as file,
-                ):
+                with suppress(*DAMAGED), archive.open(entry) as file:
                     content = file.read(entry.file_size) if entry.file_size <= MAX_FILE_BYTES else b""
                 yield name, time.mktime((*entry.date_time, 0, 0, -1)), content
 
@@ -194,7 +192,7 @@ def _owner(file: Incoming, course: Course) -> list[Student]:
     """The student, if any. The id inside the notebook counts only if the path is unclear."""
     possible = course.students
     if named := _in_folders(file, possible):
-        pass
+        possible = named
     elif file.canvas_user and course.platform == "canvas":
         possible = named = [s for s in possible if s.id == file.canvas_user]
     elif file.moodle_name and course.platform == "moodle":

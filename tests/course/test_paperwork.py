@@ -524,3 +524,12 @@ def test_the_summary_calls_questions_by_their_headings_and_counts_their_marks(ro
         ("none", "2"),
         ("waiting", "1"),
     ]
+
+
+def test_a_mark_from_a_former_group_gives_way_to_that_of_the_new_one(regrouped):
+    room = regrouped
+    room.assign("id,group\nbob,C\ncy,C")
+    room.grade(room.zipped({"C/sums.ipynb": room.solved("bob", explain="New.")}, (2027, 2, 1, 0, 0, 0)))
+    room.enter("bob", 3)
+    room.grade()
+    assert room.totals() == {"ann": "9", "bob": "8", "cy": "8", "di": "4", "eve": ""}
