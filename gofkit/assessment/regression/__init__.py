@@ -1,6 +1,6 @@
 """Assessing a fitted regression, or any model that gives each row its own distribution.
 
-Start with `procedure`. It takes the model from `reading`, refits it by `model` and `families`, tries the `terms`
+Start with `procedure`. It takes the model from `reading`, refits it by `model` and `families`, tries `terms`
 in its `predictors` by `statistics`, allows for `dependence`, and reports through `findings` and `plots`.
 """
 

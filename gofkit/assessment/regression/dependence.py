@@ -14,6 +14,7 @@ from scipy import fft, special
 
 from gofkit.assessment.regression.model import Design
 from gofkit.assessment.regression.statistics import RowResiduals
+from gofkit.core.calibration import LEVEL
 from gofkit.core.observations import Observations
 from gofkit.sampling.dependence import FEWEST_ROWS, RowDependence, rank_scores
 from gofkit.sampling.groups import Grouped
@@ -62,8 +63,8 @@ def find_correlation(r: RowResiduals, dependence: str | None, labels: Any) -> Co
         np.corrcoef(z.ravel(), fit.distribution.pearson(fit.distribution.quantile(z)).ravel())[0, 1] ** 2
     )
 
-    def weigh(added: np.ndarray) -> tuple[tuple, np.ndarray, np.ndarray]:
-        design = Design.of(np.hstack([fit.weighted_design.basis, added]))
+    def weigh(*added: np.ndarray) -> tuple[tuple, np.ndarray, np.ndarray]:
+        design = Design.of(np.hstack([fit.weighted_design.basis, *added]))
         columns = np.vstack([design.basis.T, design.residuals(fit.pearson)])
         found = [*_serial(columns, attenuation)] if serial and not grouped else []
         found += _grouped(columns, groups, attenuation, serial and grouped) if groups.any() else []
@@ -71,32 +72,38 @@ def find_correlation(r: RowResiduals, dependence: str | None, labels: Any) -> Co
         return candidates, np.subtract(likelihoods, likelihoods[0]).round(3), np.array(costs)
 
     # A missed term would pass for correlation, so one that is significant goes into the model first.
-    kind = max(("curve", "interaction"), key=lambda kind: r.evidence(kind).max(initial=0))
-    terms, evidence = getattr(r.candidates, kind), r.evidence(kind)[0]
-    missed = evidence == evidence.max(initial=-np.log(0.05))
-    if missed.any() and not certain:
-        curves = Design.of(terms.block(terms.alike(evidence.argmax())))
-        if curves.residuals(fit.pearson).var() < MOSTLY_CURVE * fit.pearson.var():
-            return None
-    candidates, gains, costs = weigh(terms.block(missed))
-    clear = (gains - costs).max() > CLEAR
-    if missed.any() and (gains - costs).max() > HINT:  # The term may then be a part of the correlation.
-        gains = (gains + weigh(np.empty((r.n, 0)))[1]) / 2
-    chances = special.softmax(gains - costs * (1 if clear or certain else 3))
-    best = candidates[chances.argmax()]
+    terms = [r.strongest(kind) for kind in ("curve", "interaction") if getattr(r.candidates, kind).along]
+    missed = max(
+        (term for term in terms if term.evidence > -np.log(LEVEL)),
+        key=lambda term: term.evidence,
+        default=None,
+    )
+    if (
+        missed
+        and not certain
+        and Design.of(missed.alike).residuals(fit.pearson).var() < MOSTLY_CURVE * fit.pearson.var()
+    ):
+        return None
+    candidates, plain, costs = weigh()
+    gains = weigh(missed.columns)[1] if missed else plain
+    clear = certain or (gains - costs).max() > CLEAR
+    if (gains - costs).max() > HINT:  # The term may then be a part of the correlation.
+        gains = (gains + plain) / 2
+    chances = special.softmax(gains - costs * (1 if clear else 3))
+    best = candidates[np.argmax(plain - costs)]
     if isinstance(best, Grouped):
-        kind, parts = ("groups", "groups") if grouped else ("runs", "runs of rows with equal predictors")
+        kind, parts = ("groups", "groups") if grouped else ("runs", "runs of rows that share a predictor")
         text = f"{best.share:.0%} of the residuals' variance lies between {best.between.n:,} {parts}"
     else:
         kind, text = (
             "serial",
             f"neighbouring residuals correlate at {autocorrelations(fit.pearson[0], 1)[1]:.2f}",
         )
-    return CorrelatedRows(kind, text, [best], candidates=candidates, chances=chances, clear=certain or clear)
+    return CorrelatedRows(kind, text, [best], candidates=candidates, chances=chances, clear=clear)
 
 
 def _runs(r: RowResiduals) -> np.ndarray:
-    """Each row's run, in which the predictors that change far less often than chance would have are constant."""
+    """Each row's run. Within one, the predictors that change far less often than by chance are constant."""
     new = np.zeros(r.n, dtype=bool)
     for x in r.candidates.given:
         changes = np.diff(x.values, prepend=x.values[0]) != 0

@@ -29,6 +29,7 @@ class Family(ABC):
     weights: Any  # by row: a precision for a continuous response, and the trials or the exposure for a count
 
     title: ClassVar[str]
+    needs = "positive values"
     discrete = False
     limits = (0.0, np.inf)  # of the inverse link
 
@@ -47,6 +48,7 @@ class Family(ABC):
 
 class Normal(Family):
     title, limits = "normal", (-np.inf, np.inf)
+    needs = "finite numbers (fit with missing='drop')"
 
     @cached_property
     def variance(self) -> np.ndarray:
@@ -94,6 +96,7 @@ class Poisson(Family):
     """The other counts extend it. The variance of each is mean + alpha * mean²."""
 
     title, scipy_name, discrete, limits = "Poisson", "poisson", True, (EDGE, np.inf)
+    needs = "whole counts"
 
     @property
     def alpha(self) -> Any:
@@ -139,6 +142,7 @@ class Poisson(Family):
 
 class Binomial(Poisson):
     title, scipy_name, limits = "binomial", "binom", (EDGE, 1 - EDGE)
+    needs = "0 or 1, or shares with their trials as var_weights"
 
     @property
     def alpha(self) -> Any:

@@ -12,6 +12,7 @@ import pandas as pd
 
 from gofkit.assessment.regression.predictors import NAME, named_in
 from gofkit.names import unknown
+from gofkit.options import option
 
 #: Each family's name in statsmodels, and its link.
 FAMILIES = {
@@ -51,7 +52,7 @@ def fit_formula(frame: pd.DataFrame, formula: str, family: str = "gaussian") -> 
         raise ValueError(
             f"a formula names the response and each predictor, as in 'y ~ a + b'; got {formula!r}"
         )
-    formula, data = _with_plain_columns(formula, frame)
+    plain, data = _with_plain_columns(formula, frame)
     complete = data.notna().all(axis=1).to_numpy()
     if not complete.any():
         raise ValueError("no row has a value in every column that the formula names")
@@ -59,7 +60,8 @@ def fit_formula(frame: pd.DataFrame, formula: str, family: str = "gaussian") -> 
     with warnings.catch_warnings(action="ignore"):
         try:
             # Incomplete rows go first, since one missing value would spoil center(x) or bs(x) in every row.
-            model = _model(data[complete].copy(), formula, family)
+            model = _model(data[complete].copy(), plain, family)
+            model.written_formula = formula
             model.data.frame, model.data.missing_row_idx = data, np.flatnonzero(~complete).tolist()
             return model.fit(disp=0) if family == "negative_binomial" else model.fit()
         except (patsy.PatsyError, SyntaxError, np.linalg.LinAlgError) as error:
@@ -98,11 +100,14 @@ def _model(data: pd.DataFrame, formula: str, family: str) -> Any:
         for row, value in column[~np.isfinite(column)].items():
             raise ValueError(f"{name} is {value} in row {row}")
     response, terms = formula.split("~", 1)
-    if any(factor.type == "categorical" for factor in y.design_info.factor_infos.values()):
+    for factor in y.design_info.factor_infos.values():
+        if not factor.categories:
+            continue
         if kind != "Binomial" or y.shape[1] != 2:
             raise ValueError(
-                f"the response {response.strip()} holds text or other values that are not numbers, such as "
-                f"{max(y.columns)} in row {y[max(y.columns)].idxmax()}. Two labels need the binomial family"
+                f"the response holds text or other values that are not numbers, such as "
+                f"{factor.categories[-1]!r} in row {y.iloc[:, -1].idxmax()}. If it has two labels, "
+                f"pass {option('family', 'binomial')}"
             )
         success = max(y.columns, key=str.casefold)  # statsmodels would count the first label as 1
         data[success], response = y[success], f"Q({success!r}) "

@@ -178,7 +178,7 @@ class RegressionFit:
 
     @cached_property
     def root_weights(self) -> np.ndarray:
-        """The slope of the mean against the linear predictor, over the SD. Its square is the working weight."""
+        """The roots of the working weights: the mean's slope against the linear predictor, over the SD."""
         model = self.model
         # Beyond ±300 the slope of a probability is 0, but statsmodels divides infinity by infinity.
         predictor = self.predictor.clip(-300, 300) if model.family.limits[1] < 1 else self.predictor

@@ -1,4 +1,4 @@
-"""Figures of a regression's residuals, with simultaneous 95% bands. Each finding is marked with its number."""
+"""Figures of a regression's residuals, with simultaneous 95% bands and each finding's number."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -40,7 +40,7 @@ class Trend:
 
 
 def simulate_bands(result: Any) -> dict[Any, list[pd.DataFrame]]:
-    """For the Q-Q curve (None) and each line of each `Trend`: the `value`, and a band from `low` to `high`."""
+    """For the Q-Q curve (None) and each line of each `Trend`: the `value`, `low` and `high`."""
     problem, at = result.problem, plotted_ranks(len(result.residuals), 120) - 1
     observed = problem.residuals(problem.fit, problem.data)
     trends = _trends(observed.candidates, result.main_findings) if observed.family else []

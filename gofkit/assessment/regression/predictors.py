@@ -83,8 +83,12 @@ class Predictor:
     @property
     def written(self) -> str:
         """As a formula has it."""
-        name = self.name if self.name.isidentifier() else f"Q({self.name!r})"
-        return f"C({name})" if self.width > 1 else name
+        return f"C({in_formula(self.name)})" if self.width > 1 else in_formula(self.name)
+
+
+def in_formula(name: str) -> str:
+    """Quoted, unless it is an identifier or a call."""
+    return name if re.fullmatch(r"\w+|[\w.]+\(.*\)", name) else f"Q({name!r})"
 
 
 def named_in(formula: str) -> dict[str, bool]:

@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -40,19 +40,21 @@ UNCONVERGED = 0.5  # In standard errors, from statsmodels's estimates to the max
 
 @dataclass(frozen=True, eq=False)
 class RegressionData:
-    """What was read from statsmodels."""
+    """A model with its data. A user's own has none of the fields from `fit` on."""
 
-    fit: RegressionFit  # at the maximum, which is where its model starts
+    model: Any
+    y: np.ndarray
+    rows: pd.Index  # each row's label
     response: str
     title: str
-    coefficients: pd.Series  # NaN if aliased or separated
-    predictors: list[Predictor]
-    rows: pd.Index  # each row's label
-    groups: np.ndarray | None  # each row's label
-    ordered: bool  # False for a frequency table
     n: int
-    n_missing: int
-    notes: list[str]
+    n_missing: int = 0
+    fit: Any = None  # at the maximum, which is where `model` starts
+    coefficients: pd.Series | None = None  # NaN if aliased or separated
+    predictors: list[Predictor] = field(default_factory=list)
+    groups: np.ndarray | None = None  # each row's label
+    ordered: bool = True  # False for a frequency table
+    notes: list[str] = field(default_factory=list)
 
 
 def read_result(result: Any, groups: Any = None) -> RegressionData:
@@ -62,81 +64,94 @@ def read_result(result: Any, groups: Any = None) -> RegressionData:
     kind, link_name, keywords = MODELS[type(given).__name__]
     family = FAMILIES[kind or type(given.family).__name__]
     link = getattr(links, link_name)() if kind else given.family.link
-    options = {name: value for name in keywords if (value := getattr(given, name, None)) is not None}
-    y, x = np.asarray(given.endog, dtype=float), np.asarray(given.exog, dtype=float)
-    ones, missing = np.ones(len(y)), list(getattr(given.data, "missing_row_idx", None) or [])
-    weights = ones * options.get("weights", 1) * options.get("var_weights", 1) * options.get("n_trials", 1)
-    # statsmodels keeps the logarithm of the exposure.
-    offset = 0 * ones + np.asarray(options.get("offset", 0)) + np.asarray(options.get("exposure", 0))
-    counts = np.asarray(options.get("freq_weights", 1)) * (weights != 0)
-    positions = np.delete(np.arange(len(y) + len(missing)), missing)
+    response = re.sub(r"^Q\(.(.*).\)$", r"\1", str(np.ravel(given.endog_names)[0]))
+
+    def option(name: str, default: Any) -> Any:
+        value = getattr(given, name, None) if name in keywords else None
+        return default if value is None else np.asarray(value)
+
+    x, missing = np.asarray(given.exog, dtype=float), list(getattr(given.data, "missing_row_idx", None) or [])
+    positions = np.delete(np.arange(len(x) + len(missing)), missing)
     rows = pd.Index(positions) if given.data.row_labels is None else given.data.row_labels
+    table = pd.DataFrame({"y": np.asarray(given.endog, dtype=float), "row": rows.to_flat_index()})
+    table["weight"] = option("weights", 1.0) * option("var_weights", 1) * option("n_trials", 1)
+    table["shift"] = option("offset", 0.0) + option("exposure", 0)  # statsmodels keeps the log exposure.
+    table["times"] = option("freq_weights", 1) * (table.weight != 0)
     frame = _frame(result, rows, positions)
-    if np.ndim(groups) and len(groups) == len(y) + len(missing) and not isinstance(groups, pd.Series):
+    if np.ndim(groups) and len(groups) == len(x) + len(missing) and not isinstance(groups, pd.Series):
         groups = np.asarray(groups)[positions]
     if isinstance(groups, str) and frame is None:
         raise ValueError("the model has no data frame, or it was edited after fit(): give groups as labels")
-    labels = group_labels(split_groups(pd.DataFrame(frame, rows), groups)[1], ones > 0)
-    response = re.sub(r"""^Q\((['"])(.*)\1\)$""", r"\2", str(np.ravel(given.endog_names)[0]))
-    binary = family is families.Binomial and (weights[counts > 0] == 1).all()
-    y = _response(y, weights, counts, family, rows, response)
-    if binary and (counts > 1).any() and labels is None:
-        # The successes and trials for each combination of the predictors hold all that such a table says.
-        cell = (
-            pd.DataFrame(x).assign(offset=offset)[counts > 0].groupby([*range(x.shape[1]), "offset"]).ngroup()
-        )
-        used = cell.index[np.unique(cell, return_index=True)[1]].to_numpy()
-        y, weights = (np.bincount(cell, (counts * each)[counts > 0]) for each in (y, ones))
-    else:
-        if counts.sum() * x.shape[1] > MAX_VALUES:
-            raise ValueError(
-                f"{counts.sum():,.0f} rows of {x.shape[1]} columns is past the limit of {MAX_VALUES:,} values"
-            )
-        used = np.repeat(np.arange(len(y)), counts.astype(int))
-        y, weights = y[used], weights[used]
+    table = _checked(table[table.times != 0], family, response)
+    n, n_missing, ordered = (
+        int(table.times.sum()),
+        len(x) + len(missing) - len(table),
+        (table.times == 1).all(),
+    )
+    binary = family is families.Binomial and (table.weight == 1).all()
+    table = _by_predictors(table, x) if binary and not ordered and groups is None else _written_out(table, x)
+    used, y, weights = table.index, table.y.to_numpy(), table.weight.to_numpy()
     design = Design.of(x[used], 1.0 if (weights == 1).all() else weights)
     _require_residuals(design, family)
-    if options.get("loglike_method") == "nb1":
+    if option("loglike_method", "") == "nb1":
         raise _refusal("NegativeBinomial with loglike_method='nb1'")
     model = Regression(
         design,
         family,
         None if isinstance(link, links.Identity) else link,
-        offset[used],
+        table["shift"].to_numpy(),
         design.project(x[used] @ np.asarray(result.params)[: x.shape[1]])[None],
         getattr(getattr(given, "family", None), "alpha", result.scale or 1),
-        not family.discrete or options.get("loglike_method") == "nb2",
+        not family.discrete or option("loglike_method", "") == "nb2",
         binary,
     )
     fit = _maximum(model, y, getattr(result, "converged", True))
-    converged = (
-        np.linalg.norm((fit.coordinates - model.start) @ design.basis.T * fit.root_weights) < UNCONVERGED
-    )
-    if not converged and kind == "Gaussian":
-        raise ValueError("the model's arrays were changed after its fit(): fit it again")
-    names = pd.Index(given.exog_names[: x.shape[1]], name="coefficient")
-    separated, ordered = _separated(fit), (counts <= 1).all()
-    notes = {
-        f"Left out as combinations of earlier columns: {first_few(names[~design.kept])}.": not design.kept.all(),
-        f"Separation: some rows are fitted exactly, so {first_few(names[separated])} can't be estimated. "
-        "The verdict rests on the other rows.": separated.any(),
-        "The fit from statsmodels had not converged, or its arrays were changed later. "
-        "The verdict and estimates are at the maximum.": not converged,
-    }
+    names, separated = pd.Index(given.exog_names[: x.shape[1]], name="coefficient"), _separated(fit)
+    notes = _influence(fit, rows[used]) if ordered else []
+    if not design.kept.all():
+        notes.append(f"Left out as combinations of earlier columns: {first_few(names[~design.kept])}.")
+    if separated.any():
+        notes.append(
+            f"Separation: some rows are fitted exactly, so {first_few(names[separated])} can't be estimated."
+        )
+    if not np.linalg.norm((fit.coordinates - model.start) @ design.basis.T * fit.root_weights) < UNCONVERGED:
+        if kind == "Gaussian":
+            raise ValueError("the model's arrays were changed after its fit(): fit it again")
+        notes.append(
+            "The fit from statsmodels had not converged, or its arrays were changed. This is at the maximum."
+        )
     variables = pd.DataFrame(x, columns=names).loc[:, design.kept] if frame is None else frame
     return RegressionData(
-        fit,
+        fit.model,
+        y,
+        rows[used],
         response,
-        _title(fit, response, getattr(given, "formula", None)),
+        _title(fit, response, getattr(given, "written_formula", getattr(given, "formula", None))),
+        n,
+        n_missing,
+        fit,
         pd.Series(design.coefficients(fit.coordinates)[0], names).mask(separated),
         _predictors(variables.iloc[used], "" if frame is None else given.formula, model),
-        rows[used],
-        None if labels is None else labels[used],
+        None
+        if groups is None
+        else group_labels(split_groups(pd.DataFrame(frame, rows), groups)[1].iloc[used], y == y),
         ordered,
-        int(counts.sum()),
-        len(missing) + int(np.sum(counts == 0)),
-        [note for note, holds in notes.items() if holds] + (_influence(fit, rows[used]) if ordered else []),
+        notes,
     )
+
+
+def _by_predictors(table: pd.DataFrame, x: np.ndarray) -> pd.DataFrame:
+    """The successes and trials for each combination of predictors, which is all that a binary table says."""
+    cells = table.assign(y=table.y * table.times).groupby([*x[table.index].T, "shift"])
+    totals = table.assign(y=cells.y.transform("sum"), weight=1.0 * cells.times.transform("sum"))
+    return totals[cells.cumcount() == 0]
+
+
+def _written_out(table: pd.DataFrame, x: np.ndarray) -> pd.DataFrame:
+    """Each row as often as it was seen."""
+    if (values := table.times.sum() * x.shape[1]) > MAX_VALUES:
+        raise ValueError(f"a design of {values:,.0f} values is past the limit of {MAX_VALUES:,}")
+    return table.loc[table.index.repeat(table.times)]
 
 
 def _refusal(what: str) -> ValueError:
@@ -168,37 +183,27 @@ def _require_plain_fit(result: Any) -> Any:
     return model
 
 
-def _response(
-    y: np.ndarray, weights: np.ndarray, counts: np.ndarray, family: Any, rows: pd.Index, name: str
-) -> np.ndarray:
-    """On the recorded scale: statsmodels holds successes as their share of the trials."""
-    if not (np.isfinite(weights) & (weights >= 0)).all():
+def _checked(table: pd.DataFrame, family: Any, name: str) -> pd.DataFrame:
+    """With the response on its recorded scale: statsmodels holds successes as their share of the trials."""
+    y, weights = table.y, table.weight
+    if not weights.between(0, np.inf, "neither").all():
         raise ValueError("the model's weights must be finite and not negative")
-    if (counts % 1 != 0).any() or (counts < 0).any():
+    if (table.times != table.times.round().abs()).any():
         raise _refusal("freq_weights that are not whole numbers, such as a survey's weights")
-    if family is families.NegativeBinomial and (weights[counts > 0] != 1).any():
+    if family is families.NegativeBinomial and (weights != 1).any():
         raise _refusal("a negative binomial GLM with var_weights")
     if family is families.Binomial and not np.allclose(weights, weights.round(), rtol=1e-9):
         raise _refusal("a binomial model whose trials, or var_weights, are not whole numbers")
-    valid, needed = (
-        np.isfinite(y) & (y >= np.floor(family.limits[0])),
-        "finite numbers (fit with missing='drop')",
-    )
+    valid = np.isfinite(y) & (y >= np.floor(family.limits[0]))
     if family.discrete:
         y = y * weights  # A share that was saved with three decimals still gives its count.
         valid &= abs(y - y.round()) <= np.clip(5.1e-4 * (weights - 1), 1e-6, 0.25)
-        needed = (
-            "0 or 1, or shares with their trials as var_weights"
-            if family is families.Binomial
-            else "whole counts"
-        )
-    elif family is families.Gamma:
-        needed = "positive values"
-    for row in np.flatnonzero(~valid & (counts > 0)):
+    if not valid.all():
+        i = valid.idxmin()
         raise ValueError(
-            f"a {family.title} model needs {needed}, but {name} is {y[row]:g} in row {rows[row]}"
+            f"a {family.title} model needs {family.needs}, but {name} is {y[i]:g} in row {table.row[i]}"
         )
-    return y.round() if family.discrete else y
+    return table.assign(y=y.round()) if family.discrete else table
 
 
 def _require_residuals(design: Design, family: Any) -> None:
@@ -244,14 +249,16 @@ def _influence(fit: RegressionFit, rows: pd.Index) -> list[str]:
     design, leverage = fit.weighted_design, fit.weighted_design.leverage
     cook = fit.pearson[0] ** 2 * leverage / (1 - leverage).clip(1e-6) ** 2 / len(design.triangle)
     cook /= max(1, fit.pearson_dispersion)  # Overdispersion would make every row influential.
-    alone = rows[leverage > 1 - 1e-6]
-    notes = {
-        f"Influence: row {rows[cook.argmax()]} has a Cook's distance of {cook.max():.2g}, so the estimates "
-        "depend heavily on it.": cook.max() > INFLUENTIAL,
-        f"Influence: a leverage of 1 in row {first_few(alone)}. Such a row alone decides a coefficient, which "
-        "therefore can't be checked.": len(alone),
-    }
-    return [note for note, holds in notes.items() if holds]
+    notes = []
+    if cook.max() > INFLUENTIAL:
+        notes.append(
+            f"Influence: row {rows[cook.argmax()]} moves the fit (Cook's distance {cook.max():.2g})."
+        )
+    if len(alone := rows[leverage > 1 - 1e-6]):
+        notes.append(
+            f"Influence: a leverage of 1 in row {first_few(alone)}. Such a row alone decides a coefficient."
+        )
+    return notes
 
 
 def _frame(result: Any, rows: pd.Index, positions: np.ndarray) -> pd.DataFrame | None:
@@ -288,9 +295,8 @@ def _title(fit: RegressionFit, response: str, formula: Any) -> str:
         [] if model.linear else [f"{type(model.link).__name__.lower() if model.link else 'identity'} link"]
     )
     if model.family is families.NegativeBinomial:
-        details.append(
-            f"alpha {'fitted' if model.fits_dispersion else 'fixed'} at {fit.distribution.dispersion.item():.3g}"
-        )
+        how = "fitted" if model.fits_dispersion else "fixed"
+        details.append(f"alpha {how} at {fit.distribution.dispersion.item():.3g}")
     if model.binary and response.endswith("]"):
         details.append(f"{response} is 1")
     kind = "weighted " * bool(np.ndim(model.design.weights) and not model.family.discrete)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from gofkit.assessment.regression.families import Normal
-from gofkit.assessment.regression.terms import Candidates
+from gofkit.assessment.regression.terms import Candidates, Missed
 from gofkit.assessment.variable import STATISTICS
 from gofkit.core.choice import choose
 from gofkit.core.observations import Observations
@@ -61,6 +61,10 @@ class RowResiduals(Residuals):
         # The F test estimates the dispersion, so that too much of it doesn't pass for a curve.
         return terms.evidence(self.fit.pearson, 0 if model.binary else model.design.df)
 
+    def strongest(self, kind: str) -> Missed:
+        """Of one sample."""
+        return getattr(self.candidates, kind).strongest(self.evidence(kind)[0])
+
 
 def _zeros(r: RowResiduals) -> np.ndarray:
     """The score for zero inflation, at a rate of 5%: a zero counts for more where it is less likely."""
@@ -78,6 +82,7 @@ def _moment(r: RowResiduals, order: int) -> np.ndarray:
 
 
 def _strongest(kind: str, r: RowResiduals) -> np.ndarray:
+    """A model that has had a term added may have none left."""
     return r.evidence(kind).max(axis=1, initial=-np.inf)
 
 

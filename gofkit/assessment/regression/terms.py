@@ -7,7 +7,6 @@ tests are exact; in the others, nearly so.
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,6 +23,15 @@ class Term(NamedTuple):
     along: tuple[Predictor, ...]
     prior: float  # its share of its statistic's error rate, relative to the other terms'
     columns: np.ndarray
+
+
+class Missed(NamedTuple):
+    """The term with the most evidence."""
+
+    along: tuple[Predictor, ...]
+    evidence: float
+    columns: np.ndarray
+    alike: np.ndarray  # the columns of every term in the same predictors
 
 
 class Terms:
@@ -65,18 +73,13 @@ class Terms:
             pvalues = special.chdtrc(widths, explained)
         return np.where(pvalues > 0, -np.log(pvalues), explained / 2) + self.log_shares
 
-    def strongest(self, evidence: np.ndarray) -> int:
-        """Of one sample. A predictor tells the reader more than the fit does, so it wins if it comes close."""
+    def strongest(self, evidence: np.ndarray) -> Missed:
+        """Of one sample. A predictor tells the reader more than the fit, so it wins if it comes close."""
         of_fit = [along[0].name == FITTED for along in self.along]
-        return np.argmax(evidence - of_fit * (1 + 0.15 * abs(evidence)))
-
-    def alike(self, j: int) -> list[bool]:
-        """Which terms are in the same predictors as term j."""
-        return [along == self.along[j] for along in self.along]
-
-    def block(self, chosen: Any) -> np.ndarray:
-        """The columns of the chosen terms."""
-        return self.columns[:, np.repeat(chosen, np.diff(self.edges))].astype(float)
+        j = np.argmax(evidence - of_fit * (1 + 0.15 * abs(evidence)))
+        alike = np.repeat([along == self.along[j] for along in self.along], np.diff(self.edges))
+        own = self.columns[:, self.edges[j] : self.edges[j + 1]]
+        return Missed(self.along[j], evidence.max(), own, self.columns[:, alike].astype(float))
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,9 +110,9 @@ class Candidates:
     def interaction(self) -> Terms:
         """If there is no room for all, those of the strongest predictors come first."""
         usable = [x for x in self.given if x.name != OFFSET and x.width <= WIDEST]
-        strength = {x: np.sum((self.fit.predictor @ x.columns) ** 2) for x in usable}
-        pairs = sorted(combinations(usable, 2), key=lambda pair: -strength[pair[0]] * strength[pair[1]])
-        terms = (Term((a, b), 1, a.times(b)) for a, b in pairs if _can_interact(a, b))
+        usable.sort(key=lambda x: np.linalg.norm(self.fit.predictor @ x.columns), reverse=True)
+        pairs = ((a, b) for j, b in enumerate(usable) for a in usable[:j] if _can_interact(a, b))
+        terms = (Term((a, b), 1, a.times(b)) for a, b in pairs)
         return Terms(self.fit.weighted_design.basis, self.fit.root_weights, terms, self.errors)
 
     @cached_property

@@ -537,7 +537,15 @@ def test_the_next_step_mends_the_fault(words, d, rng):
     assert words in check(NEXT_STEPS[words](d, rng)).next_step.replace("C(g):a", "a:C(g)")
 
 
-def test_every_finding_is_marked_with_its_number(d):
-    result = check(ols(d, d.a**2 + d.e * np.exp(d.b / 2) / 2 + 30 * (d.index == "id3")))
+SEVERAL = {
+    "an outlier and a curve": lambda d, r: ols(d, d.a**2 + d.e / 2 + 30 * (d.index == "id3")),
+    "an interaction and spread": lambda d, r: ols(d, 2 * d.a * (d.g == "p") + d.e * (1 + 2 * (d.g == "q"))),
+    "zeros and dispersion": lambda d, r: glm(d, r.poisson(20, N) * (r.random(N) > 0.3)),
+}
+
+
+@pytest.mark.parametrize("faults", SEVERAL)
+def test_every_finding_is_marked_with_its_number(faults, d, rng):
+    result = check(SEVERAL[faults](d, rng))
     marks = {text.get_text() for ax in result.plot().axes for text in ax.texts}
-    assert marks == {"1", "2", "3"} and len(result.main_findings) == 3
+    assert len(marks) > 1 and marks == {str(i + 1) for i in range(len(result.main_findings))}
