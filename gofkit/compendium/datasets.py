@@ -74,21 +74,18 @@ def unemployment() -> pd.Series:
 
 
 def own_table(file: str | Path | None, **reading: Any) -> pd.DataFrame:
-    """Read a reader's file, and print the notes on it. `read_table` gets each option that is not None."""
+    """Read a reader's file. `read_table` gets each option that is not None."""
     if file is None:
         raise ValueError("Set `file` to the table that holds those columns.")
     options = {name: value for name, value in reading.items() if value is not None}
-    table = gk.read_table(file, row_numbers=True, **options)
-    for note in table.attrs["notes"]:
-        print(note)
-    return table
+    return gk.read_table(file, row_numbers=True, **options)
 
 
 def find_columns(table: pd.DataFrame, names: list[str] | None) -> pd.DataFrame:
     """The columns with these names in any case or, given no names, those that `gofkit check` would take."""
     if names:
         return table[selection.find_columns(names, table)]
-    return table.drop(columns=list(selection.skipped_columns(table, keep=())))
+    return table.drop(columns=list(selection.skipped_columns(table)))
 
 
 def find_column(table: pd.DataFrame, name: str | None) -> pd.Series:
