@@ -76,9 +76,9 @@ def sweep(settings: list[dict], results: list[dict], stem: Path, formats: Iterab
     swept, *others = labels
     lines = labels[others].agg(", ".join, axis=1)
     points = points.assign(x=labels[swept], line=lines, variable=points["variable"].map(style.literal))
-    grid = sns.FacetGrid(points, col="variable", hue="line", col_wrap=3, sharey=False)
+    grid = sns.FacetGrid(points, col="variable", hue="line", col_wrap=3, aspect=1.2, sharey=False)
     grid.map(plt.plot, "x", "value", marker="o").set_titles("{col_name}").set_axis_labels(swept, "")
-    grid.figure.set_layout_engine("constrained")
+    grid.tick_params(axis="x", rotation=20).figure.set_layout_engine("constrained")
     if others:
         grid.figure.legend(grid.axes[0].lines, lines.unique(), title=", ".join(others), loc="outside right")
     sources = dict.fromkeys(str(each.get("source", "")) for each in results)

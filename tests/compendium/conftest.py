@@ -46,6 +46,7 @@ def no_kernels(monkeypatch):
                     variables |= run.setting
         nbformat.write(notebook, run.folder / run.notebook.name)
 
+    monkeypatch.setitem(page.SAVE_STYLE, "savefig.dpi", 10)
     pool = SimpleNamespace(submit=submit, shutdown=lambda **options: None)
     monkeypatch.setattr(execution, "ProcessPoolExecutor", lambda *args, **options: pool)
     monkeypatch.setattr(execution, "_papermill", execute)

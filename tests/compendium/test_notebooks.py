@@ -81,7 +81,9 @@ def test_every_figure_and_table_of_speeds_names_its_source(name):
     [("start_speed", ["93.45113", "2.226201", "234.15", "0.026769"]), ("end_speed", ["238.93", "0.027271"])],
 )
 def test_real_pitches_of_another_season_run_and_reproduce_nothing(tmp_path, outside_data, name, from_r):
-    text, record = run(tmp_path, name, f"file={outside_data / 'verlander_2013_fourseam.csv'}", "seeds=5")
+    text, record = run(
+        tmp_path, name, f"file={outside_data / 'verlander_2013_fourseam.csv'}", "simulations=99"
+    )
     assert record["numbers"]["n"] == 2206
     shown = [float(number) for number in re.findall(r"\d+\.\d+", text)]
     assert all(any(round(ours, len(r.split(".")[1])) == float(r) for ours in shown) for r in from_r)
@@ -91,7 +93,7 @@ def test_real_pitches_of_another_season_run_and_reproduce_nothing(tmp_path, outs
 
 @pytest.mark.slow
 def test_the_housefly_under_other_settings_says_that_the_paper_no_longer_applies(tmp_path):
-    text, record = run(tmp_path, "housefly", "k=14", "mimicries=500", "seeds=5")
+    text, record = run(tmp_path, "housefly", "k=14", "mimicries=500", "seeds=5", "simulations=99")
     assert record["numbers"]["bins"] == 14
     assert "500 mimicries, K = 14 bins" in text and "no longer applies" in text
 
