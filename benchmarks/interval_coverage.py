@@ -2,7 +2,7 @@
 
 Usage: python benchmarks/interval_coverage.py [--replications R] [--seed S] [WORD ...]
 
-Words choose the cases whose names hold one of them. A run of all cases writes docs/evidence/coverage.csv.
+Words choose the cases whose names hold one of them. Their rows in docs/evidence/coverage.csv are replaced.
 Each interval should cover from 91% to 98% of the time. A quantile of counts is a whole number, so its
 interval covers more often than it claims, and has no upper target.
 """
@@ -149,9 +149,12 @@ def main(words, replications, seed):
             print(", ".join(f"{target} {share:.3f}" for target, share in shares.items()), flush=True)
     table = pd.DataFrame(rows, columns=["kind", "case", "n", "target", "coverage", "holds", "replications"])
     print(f"{table.holds.sum()} of {len(table)} hold", table[~table.holds].to_string(index=False), sep="\n")
-    if not words:
-        OUTPUT.parent.mkdir(exist_ok=True)
-        table.to_csv(OUTPUT, index=False)
+    if words and OUTPUT.exists():
+        table = pd.concat([pd.read_csv(OUTPUT), table]).drop_duplicates(
+            ["kind", "case", "n", "target"], keep="last"
+        )
+    OUTPUT.parent.mkdir(exist_ok=True)
+    table.to_csv(OUTPUT, index=False)
 
 
 if __name__ == "__main__":

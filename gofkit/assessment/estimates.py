@@ -159,21 +159,18 @@ class FittedAssessment(Assessment):
 def fit_fields(fitted: FittedVariable, refits: Mapping[str, Any], notes: list[str]) -> dict[str, Any]:
     """The fields of a `FittedAssessment`, given the simulations' estimates."""
     model, distribution, y, offset = fitted.model, fitted.distribution, fitted.observe(), fitted.sample.offset
-    table = pd.DataFrame({name: refits.get(name, []) for name in distribution.free})
-    if len(table) and y.grid and fitted.sample.n > HUGE_TABLE and not fitted.copula:
+    size = len(next(iter(refits.values()), []))
+    if size and y.grid and fitted.sample.n > HUGE_TABLE and not fitted.copula and distribution.free:
         with np.errstate(all="ignore"):
-            draws = model.asymptotic_draws(y, len(table))
-        table = pd.DataFrame({name: draws[name].ravel() for name in table})
-    if len(table) >= FEWEST_REFITS and (vague := [k for k in table if np.isnan(_standard_error(table[k]))]):
-        notes = [
-            *notes,
-            f"The data say too little for a standard error of {', '.join(vague)}: see the intervals.",
-        ]
+            refits = model.asymptotic_draws(y, size)
+    columns = {name: np.ravel(refits.get(name, [])) for name in distribution.free}
+    if size >= FEWEST_REFITS and (vague := [k for k in columns if np.isnan(_standard_error(columns[k]))]):
+        notes = [*notes, f"The data say too little for a standard error of {' or '.join(vague)}."]
     return {
         "model": distribution,
         "model_text": f"{offset} + {distribution}" if offset else str(distribution),
         "log_likelihood": distribution.log_likelihood(y).item(),
-        "refits": table,
+        "refits": pd.DataFrame(columns),
         "offset": offset,
         "effective_n": fitted.copula and fitted.copula.effective_n,
         # Only values near the start of the support can show the direction. Elsewhere the nearest is assumed.

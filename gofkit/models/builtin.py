@@ -8,6 +8,7 @@ import numpy as np
 from scipy import special as sp
 
 from gofkit.core.observations import Observations
+from gofkit.core.residuals import average
 from gofkit.models import estimators
 from gofkit.models.distribution import Params
 from gofkit.models.family import Family
@@ -23,9 +24,12 @@ def zero_inflated(name: str) -> Family:
     base = FAMILIES[name]
 
     def start(y: Observations, known: Params) -> Params:
-        """As if half of the zeros were extra."""
-        inflation = np.maximum((y.values == 0) @ y.weights[:, None] / y.weights.sum() / 2, 0.05)
-        return base.estimate(replace(y, values=y.values / (1 - inflation)), known) | {"inflation": inflation}
+        """Ratios of factorial moments don't depend on the number of zeros."""
+        k = y.values
+        first, second, third = (average(a, y.weights) for a in (k, k * (k - 1), k * (k - 1) * (k - 2)))
+        dispersion = np.nan_to_num(third * first / second**2 - 1).clip(0.02, 2) * (name == "nbinom")
+        mu, n = np.maximum(second / first / (1 + dispersion), first), known.get("n", 1 / dispersion)
+        return {"mu": mu, "n": n, "p": n / (n + mu), "inflation": np.clip(1 - first / mu, 0.05, 1 - 1e-6)}
 
     def logpmf(k: np.ndarray, *shapes: Any) -> np.ndarray:
         drawn = np.log1p(-shapes[-1]) + base.logpdf(k, *shapes[:-1])

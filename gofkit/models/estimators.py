@@ -36,10 +36,10 @@ def exponential(y: Observations, known: Params) -> Params:
 
 def gamma(y: Observations, known: Params) -> Params:
     """Newton's method in 1/a on log a - digamma a = log(mean) - mean(log), from Minka's approximation."""
-    ratio = y.values / (centre := mean(y))
-    gap = -average(np.log(ratio), y.weights)
-    if (gap < 1e-8).any():  # Summed term by term, it is free of rounding error.
-        gap = average(ratio - 1 - np.log(ratio), y.weights)
+    centre = mean(y)
+    gap = np.log(centre) - average(np.log(y.values), y.weights)
+    if (gap < 1e-6).any():  # Summed term by term, it is free of rounding error.
+        gap = average((ratio := y.values / centre) - 1 - np.log(ratio), y.weights)
     a = (3 - gap + np.sqrt((gap - 3) ** 2 + 24 * gap)) / (12 * gap)
     for _ in range(3):
         trigamma = special.zeta(2, np.where(a > 0, a, np.nan))  # It never returns from a large negative a.

@@ -67,6 +67,10 @@ def from_scipy(dist: Any) -> Family:
 
         return call
 
+    def ppf(u: Any, *values: Any) -> np.ndarray:
+        usable = np.all(valid(*values) & (u > 0) & (u < 1))
+        return _broadcasting(dist._ppf if usable else dist.ppf, lock)(u, *values)
+
     def draw(rng: np.random.Generator, size: tuple[int, int], *values: float) -> np.ndarray:
         whole = (int(v) if discrete and v % 1 == 0 else v for v in values)  # as hypergeom needs
         with lock:
@@ -89,7 +93,7 @@ def from_scipy(dist: Any) -> Family:
         cdf=guarded(cdf, 0, 1, (discrete, False)),
         sf=guarded(sf, 1, 0, (discrete, False)),
         logpdf=logpdf,
-        ppf=_broadcasting(dist.ppf, lock) if defines("ppf") else None,
+        ppf=ppf if defines("ppf") else None,
         quick_ppf=defines("ppf"),
         draw=draw if defines("rvs") else None,
         support=support,

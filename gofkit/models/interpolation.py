@@ -11,7 +11,7 @@ from gofkit.core.observations import Tails
 from gofkit.core.residuals import normal_scores
 
 DEGREES = (7, 9, 13, 17, 25)  # The lowest that suits the first few samples is used.
-ERROR = 3e-6  # in a normal score: far below what any test can see
+ERROR = 1e-5  # On the last two terms. A normal score is then good to about 3e-6, which no test can see.
 
 
 def interpolated_tails(

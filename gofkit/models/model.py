@@ -85,10 +85,10 @@ class DistributionModel(ABC):
         return fits[np.argmax(np.nan_to_num(likelihoods, nan=-np.inf))]
 
     def estimate(self, y: Observations) -> Params:
+        if not self.start:
+            return self.search(y)
         y = y if self.by_intervals or self.discrete else Observations(self.middles(y), y.ranks)
-        if self.start:
-            return self.optimize(params_at(self.start, np.zeros(len(y), int)), y, REFIT_TOLERANCE)
-        return self.search(y)
+        return self.optimize(params_at(self.start, np.zeros(len(y), int)), y, REFIT_TOLERANCE)
 
     def middles(self, y: Observations) -> np.ndarray:
         """A value that was rounded to an end of the support stands for the half cell inside it."""
