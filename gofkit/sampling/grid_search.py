@@ -30,15 +30,14 @@ def even_grid(points: np.ndarray, tied: bool) -> Grid | None:
     if len(points) > TRIAL and not even_grid(points[len(points) // 2 - TRIAL // 2 :][:TRIAL], tied):
         return None
     gaps, size, level = np.diff(points), np.abs(points).max(), 1e-2 if tied else 1e-6
-    smallest = gaps[gaps < 1.6 * gaps.min()].mean()
-    if grid := _fit_grid(
-        points, smallest, min(SINGLE_PRECISION * size + smallest / 1_000, smallest / 50), level
-    ):
-        return grid
-    # Some divisor of the gaps nearly fits any values, so only a decimal one may be as inexact as 32 bits.
-    step = _divisor(gaps)
-    error = SINGLE_PRECISION if abs(float(f"{step:.2g}") - step) < step / 1_000 else 1e-13
-    return _fit_grid(points, step, min(error * size, step / 50), level) if step else None
+    for step in filter(None, (gaps[gaps < 1.6 * gaps.min()].mean(), _divisor(gaps))):
+        # Some fine grid nearly fits any values. So only a well filled one may be inexact by printing, and
+        # only that or a decimal one by storage in 32 bits.
+        filled, decimal = np.median(gaps) < 2.5 * step, abs(float(f"{step:.2g}") - step) < step / 1_000
+        slack = size * (SINGLE_PRECISION if filled or decimal else 1e-13) + filled * step / 1_000
+        if grid := _fit_grid(points, step, min(slack, step / 50), level):
+            return grid
+    return None
 
 
 def other_grids(points: np.ndarray, last_digit: float) -> Iterator[Grid | None]:

@@ -123,7 +123,8 @@ def _preference(counts: np.ndarray, index: np.ndarray, multiple: int, level: int
     phase = int(totals.argmax())
     nearest = phase + multiple * np.rint((index - phase) / multiple)
     distance, beside = np.abs(index - nearest), max(1, min(3, (multiple // level - 1) // 2))
-    inside = (nearest > index[0]) & (nearest < index[-1])  # A floor or a ceiling is a heap too.
+    # The outermost cells are left out: a floor is a heap too, and a cell at an end may be partly empty.
+    inside = (nearest - beside * level > index[0]) & (nearest + beside * level < index[-1])
     heaps = np.sort(counts[inside & (distance == 0)])
     if len(heaps) <= LONE_HEAPS:
         return 0.0, multiple, phase

@@ -47,7 +47,7 @@ class Ties:
     def quantiles(self, *shares: float) -> np.ndarray:
         return self.points[np.searchsorted(self.counts.cumsum(), self.n * np.array(shares))]
 
-    def fit(self, grid: Grid, level: float = 0.05) -> bool:
+    def fit(self, grid: Grid, level: float = 0.04) -> bool:
         """Whether values that were rounded to this grid would tie as these do, but for lone heaps."""
         points, counts = self.points, self.counts.copy()
         around = np.maximum(np.r_[1, counts[:-1]], np.r_[counts[1:], 1])

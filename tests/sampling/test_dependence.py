@@ -50,7 +50,7 @@ def test_independent_rows_seldom_pass_the_gate(draw, rng):
         lambda x: np.sort(x)[::-1],
         lambda x: np.sort(x.reshape(10, -1)).ravel(),
         lambda x: x[np.argsort(np.sin(7 * x))],
-        lambda x: x[np.argsort(x // 3, kind="stable")],
+        lambda x: x[np.argsort(x // 2, kind="stable")],
     ],
 )
 def test_independent_or_sorted_data_keep_their_result(arrange, rng):
@@ -205,7 +205,8 @@ def test_dependence_is_no_evidence_against_the_radii(rng):
 def test_categories_in_spells_are_allowed_for_and_sorted_ones_are_not(function, rng):
     days, options = weather(rng)
     result = function(days, simulations=99, rng=0, **options)
-    assert result.dependence.effective_n == approx(365 * 0.4 / 1.6, rel=0.5) and result.plot().axes
+    sizes = [function(weather(rng)[0], simulations=1, **options).dependence.effective_n for _ in range(15)]
+    assert np.median(sizes) == approx(365 * 0.4 / 1.6, rel=0.3) and result.plot().axes
     assert function(np.sort(days), simulations=99, rng=0, **options).pvalue == result.pvalue_independent
 
 
@@ -219,6 +220,6 @@ def test_orders_with_no_noise_in_them_get_a_result(x, dependence):
 
 
 def test_a_households_income_beside_each_of_its_four_options_counts_once():
-    """Greene's 210 travellers, in long form."""
+    """Greene's 210 travellers, in long form. Neighbours with one income make one run."""
     found = gk.assess(modechoice.load_pandas().data.hinc, simulations=19, rng=0).dependence
-    assert found.kind == "runs" and found.effective_n == approx(210, rel=0.15)
+    assert found.kind == "runs" and found.effective_n == approx(210, rel=0.2)

@@ -54,9 +54,11 @@ class RejectedTable:
     def outliers_beyond(self, rest: Self, pvalue: float, needed: float) -> list[Finding]:
         centred = self.table.values - rest.table.values.mean(axis=0)
         distances = (np.linalg.solve(whiten(rest.table.values)[1].T, centred.T) ** 2).sum(axis=0)
-        order, count = np.argsort(-distances, kind="stable"), self.n - rest.n
-        apart = separation(lambda ranks: distances[order[ranks - 1]], count, self.n) >= needed
-        return self._far(order, count, pvalue) if apart else []
+        ordered, count = np.sort(distances)[::-1], self.n - rest.n
+        if separation(lambda ranks: ordered[ranks - 1], count, self.n) < needed:
+            return []
+        nearer = distances[self.farthest] < ordered[count - 1]
+        return self._far(self.farthest[nearer.argsort(kind="stable")], count, pvalue)
 
     def far_rows(self, pvalue: float) -> list[Finding]:
         return self._far(self.farthest, self._far_count(), pvalue) if self._far_count() else []

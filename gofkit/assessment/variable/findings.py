@@ -15,6 +15,7 @@ from gofkit.core.observations import Intervals
 from gofkit.core.seeds import stream
 from gofkit.options import at_command_line, option
 from gofkit.sampling.draws import CLUSTER
+from gofkit.sampling.grids import format_values
 
 RIVAL = 0.6  # A possible cause comes first if its signed root is this share of the first finding's.
 
@@ -34,8 +35,8 @@ class RejectedVariable(Ranges):
         if all(finding.pvalue > pvalue for finding in findings):  # A rejection always has a finding.
             best = max((*scan.strongest(self.residuals, sign, 1)[0], sign) for sign in (1, -1))
             findings = [scan.interval_finding(self, *best, pvalue), *findings]
-        if not self.sample.bounds and (cause := self._cause(findings)):
-            findings = [replace(cause, pvalue=pvalue), *findings]
+        if not self.sample.bounds:
+            findings = [replace(self._cause(findings), pvalue=pvalue), *findings]
         # A finding that points at the same values as an earlier one is left out.
         findings = [f for i, f in enumerate(findings) if not any(_same_values(f, g) for g in findings[:i])]
         return [
@@ -60,13 +61,19 @@ class RejectedVariable(Ranges):
         for side, edge in zip((-1, 1), rest.sample.values[[0, -1]], strict=True):
             if not (far := self.sample.only(side * (self.sample.values - edge) > 0)).n:
                 continue
-            if separation(partial(self._distance, side), far.n, self.n) < needed:
-                return []
             distinct = np.unique(far.values)[::-side]
             start, end = self.fitted.precision.cell(distinct[-1])
+            adjacent = abs(distinct[-1] - edge) < 1.5 * (end - start)
+            if adjacent or separation(partial(self._distance, side), far.n, self.n) < needed:
+                return []
             expected = self.n * rest.distribution.tails(end if side < 0 else start)[side > 0].item()
             written = grid.as_written(distinct) if grid else distinct
-            named = first_few([own_digits(x) or f"{x:.6g}" for x in written])
+            named = first_few(
+                [
+                    own_digits(x) or format_values(np.sort([x, (99 * x + edge) / 100]), None)[side > 0]
+                    for x in written
+                ]
+            )
             what = "an outlier" if far.n == 1 else f"{far.n} outliers"
             text = f"{what} far {'below' if side < 0 else 'above'} the rest, at {named}: "
             text += seen_and_expected(far.n, expected)
@@ -81,41 +88,49 @@ class RejectedVariable(Ranges):
             self.sample.at(ranks if side < 0 else self.n + 1 - ranks) - self.sample.at(self.n // 2)
         )
 
-    def _cause(self, findings: list[Finding]) -> Finding | None:
-        """Overdispersion, zeros, a gap, a group or skew. Each bends the fit, so other tests may reject first."""
+    def _cause(self, findings: list[Finding]) -> Finding:
+        """The finding to put first. Overdispersion, zeros, a gap, a group and skew each cause others."""
         first, by_kind = findings[0], {finding.kind: finding for finding in reversed(findings)}
-        needed = RIVAL * abs(signed_root(first.observed, first.expected, self.n))
+        strength = abs(signed_root(first.observed, first.expected, self.n))
         if "wide" in by_kind and self._overdispersed_without_zeros():
             return by_kind["wide"]
         for zeros in (finding for finding in findings if finding.text.startswith("excess zeros")):
-            if signed_root(zeros.observed, zeros.expected, self.n) > needed:
+            if signed_root(zeros.observed, zeros.expected, self.n) > RIVAL * strength:
                 return zeros
         ranks, (skewness, kurtosis) = self.residuals.ranks.ranks, self._shape()
-        rank = ranks[np.where(np.diff(ranks) == 1, np.diff(self.residuals.u[0]), 0).argmax()]
-        empty = self.between(rank, rank + 1, -1, tail=False)
-        # As chi-squared statistics: the widest of n gaps by chance, and Jarque and Bera's for a smooth shape.
-        rivals = (
-            2 * np.log(self.n) + 6,
-            self.n * (skewness**2 / 6 + kurtosis**2 / 24),
-            (needed / RIVAL) ** 2 - 3,
-        )
-        clear = empty.z**2 > max(rivals) and not (empty.observed or self.fitted.precision.uneven)
-        gap = self.finding(empty, "gap", 0, 0) if clear else first
-        group = max((self.best_tail(side, 1, TAIL) for side in (-1, 1)), key=lambda tail: tail.z)
-        distance = min(abs(gap.low - group.high), abs(group.low - gap.high))
-        crowded = max(CLUSTER, 2 * group.expected) <= group.observed <= TAIL * self.n and group.z > max(
-            needed, 2
-        )
-        if gap.kind == "gap" and crowded and distance < gap.high - gap.low:
+        widest = int(np.where(np.diff(ranks) == 1, np.diff(self.residuals.u[0]), 0).argmax())
+        empty = self.between(ranks[widest], ranks[widest] + 1, -1, tail=False)
+        # As chi-squared statistics, an empty stretch must beat chance, two groups, a smooth shape and the
+        # first finding. In simulations, other departures rarely left one that won by these margins.
+        smooth = self.n * (skewness**2 / 6 + kurtosis**2 / 24)
+        rivals = 2 * np.log(self.n) + 7, self._two_groups(widest) + 8, smooth - 3, strength**2 - 3
+        if empty.z**2 > max(rivals) and not (empty.observed or self.fitted.precision.uneven):
+            return self.finding(empty, "gap", 0, 0)
+        side, group = max(((s, self.best_tail(s, 1, TAIL)) for s in (-1, 1)), key=lambda tail: tail[1].z)
+        crowded = max(CLUSTER, 2 * group.expected) <= group.observed <= TAIL * self.n
+        last = int(np.searchsorted(ranks, group.observed if side < 0 else self.n - group.observed))
+        if (
+            first.kind == "gap"
+            and crowded
+            and group.z > max(2, RIVAL * strength)
+            and self._two_groups(last) > 4
+        ):
             return self.finding(group, "hump", 0, 0, "a separate group, with ", _groups_step())
-        if gap is not first:
-            return gap
-        broad = first.expected > TAIL * self.n / 2
-        return (
-            by_kind.get("skew")
-            if broad and abs(skewness) > 0.5 and not any(map(self._is_valley, findings))
-            else None
-        )
+        broad = first.observed and first.expected > TAIL * self.n / 2
+        if broad and abs(skewness) > 0.5 and not any(map(self._is_valley, findings)):
+            return by_kind.get("skew", first)
+        return first
+
+    def _two_groups(self, last: int) -> float:
+        """Twice the log-likelihood that two normals gain on one, if the scores split after the index `last`."""
+        z, weights = self.residuals.z[0], self.residuals.weights
+
+        def deviance(part: slice) -> float:
+            # An SD of at least 1/4 keeps a few close values from counting as a group.
+            count, variance = weights[part].sum(), float(np.cov(z[part], aweights=weights[part], ddof=0))
+            return count * (np.log(max(variance, 1 / 16)) - 2 * np.log(count / self.n))
+
+        return deviance(slice(None)) - deviance(slice(last + 1)) - deviance(slice(last + 1, None))
 
     def _shape(self) -> tuple[float, float]:
         """The skewness and the excess kurtosis of the normal scores."""
@@ -180,10 +195,14 @@ class RejectedVariable(Ranges):
         return f"try {named}" if at_command_line() else f"try {named}; gk.compare(x) ranks the usual families"
 
     def _is_valley(self, finding: Finding) -> bool:
-        """Whether a gap has clearly fewer values than a range as wide on each side of it."""
+        """Whether a gap has clearly fewer values than a range as wide on each side, which holds 1 in 16."""
         edges = finding.low + (finding.high - finding.low) * np.arange(-1, 3)
         left, inside, right = np.sqrt(np.diff(self.sample.count_below(edges)))  # Roots have an SD of 1/2.
-        return finding.kind == "gap" and not self.sample.bounds and min(left, right) > 1.2 * inside + 2
+        return (
+            finding.kind == "gap"
+            and not self.sample.bounds
+            and min(left, right) > max(1.2 * inside + 2, np.sqrt(self.n) / 4)
+        )
 
 
 def _groups_step() -> str:
