@@ -1,8 +1,9 @@
-"""Synthetic regressions, true and false, for `regression.py`.
+"""Synthetic regressions, that are false, for `regression.py`.
 
 Each row gives a formula, a family and a function of a generator that returns the data. The first panel shaped
 the battery. The second was fixed before any power was measured, with other sizes, designs and departures.
-In the third, the rows are in the order of a predictor, where a missed curve looks like dependence.
+In the last two the rows are in the order of a predictor, where a missed curve looks like dependence.
+"ordered" shaped the allowance for dependence, and "sorted" was written after it was fixed.
 """
 
 import numpy as np
@@ -41,11 +42,6 @@ def underdispersed(rng, a, mean):
     return rng.binomial(trials, mean / trials)
 
 
-TRUE = {
-    "linear": linear(lambda rng, a, b: rng.normal(size=150)),
-    "Poisson": poisson(lambda rng, a, mean: rng.poisson(mean)),
-    "logistic": logistic(lambda a, b: 0),
-}
 FIRST = {
     "linear: t(5) errors": linear(lambda rng, a, b: rng.standard_t(5, 150)),
     "linear: gamma(10) errors": linear(lambda rng, a, b: rng.gamma(10, 10**-0.5, 150)),
@@ -138,9 +134,12 @@ def in_order(n, family, missed, ar=0.0):
     def make(rng):
         dose, other, z = np.sort(rng.uniform(-1, 1, n)), rng.normal(size=n), arma(rng, n, [ar])
         eta, u = 0.5 * dose + 0.3 * other + missed(dose, other), special.ndtr(z)
-        laws = {"poisson": stats.poisson(np.exp(1 + eta)), "binomial": stats.bernoulli(special.expit(eta))}
+        families = {
+            "poisson": stats.poisson(np.exp(1 + eta)),
+            "binomial": stats.bernoulli(special.expit(eta)),
+        }
         return pd.DataFrame(
-            {"dose": dose, "other": other, "y": laws[family].ppf(u) if family in laws else eta + z}
+            {"dose": dose, "other": other, "y": families[family].ppf(u) if family in families else eta + z}
         )
 
     return "y ~ dose + other", family, make
@@ -156,4 +155,12 @@ ORDERED = {
     "linear, 150, AR(0.5): a threshold": in_order(150, "gaussian", lambda d, o: 4 * d.clip(0), 0.5),
     "Poisson, 120, AR(0.5): a square in the other": in_order(120, "poisson", lambda d, o: -0.2 * o * o, 0.5),
 }
-PANELS = {"true": TRUE, "first": FIRST, "second": SECOND, "ordered": ORDERED}
+SORTED = {
+    "linear, 30: an exponential": in_order(30, "gaussian", lambda d, o: 1.2 * np.exp(2 * d)),
+    "linear, 60: a square": in_order(60, "gaussian", lambda d, o: 1.8 * d * d),
+    "linear, 100: a plateau": in_order(100, "gaussian", lambda d, o: 2 * np.tanh(5 * d)),
+    "linear, 300: a narrow peak": in_order(300, "gaussian", lambda d, o: np.exp(-20 * d * d)),
+    "Poisson, 80: a bend": in_order(80, "poisson", lambda d, o: -1.2 * np.abs(d)),
+    "logistic, 200: a square": in_order(200, "binomial", lambda d, o: 2.2 * d * d - 0.7),
+}
+PANELS = {"first": FIRST, "second": SECOND, "ordered": ORDERED, "sorted": SORTED}

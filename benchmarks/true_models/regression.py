@@ -129,6 +129,47 @@ def by_response(rng, make):
     return type(model)(model.endog[order], model.exog[order]).fit(disp=0), QUICK
 
 
+def with_season(rng, kind, n, ar, ma=()):
+    """A dose that rises along the rows, a predictor that drifts, and a factor that takes turns."""
+    x = np.column_stack([np.ones(n), np.sort(rng.random(n)), arma(rng, n, [0.8]), np.arange(n) % 2])
+    return through_copula(kind, x, arma(rng, n, ar, ma)), QUICK
+
+
+def in_runs(rng, make, n=70):
+    """Each row from two to five times in a run."""
+    model = make(rng, n).model
+    rows = np.arange(n).repeat(rng.integers(2, 6, n))
+    return type(model)(model.endog[rows], model.exog[rows]).fit(disp=0), QUICK
+
+
+def visits(rng, with_time):
+    """Unlabelled subjects with three to six visits, over which the response rises."""
+    subject = np.arange(40).repeat(sizes := rng.integers(3, 7, 40))
+    time = np.concatenate([np.sort(rng.uniform(0, 4, size)) for size in sizes])
+    age, effect = rng.normal(size=(2, 40))[:, subject]
+    y = age + 1.5 * effect + rng.normal(with_time * time, 0.4)
+    if with_time:
+        return sm.OLS(y, sm.add_constant(np.column_stack([age, time]))).fit(), QUICK
+    return sm.OLS(y[np.lexsort([y, subject])], sm.add_constant(age)).fit(), QUICK
+
+
+def sorted_in_levels(rng, make):
+    model = make(rng, 120).model
+    order = np.lexsort([model.endog, model.exog[:, 3]])
+    return type(model)(model.endog[order], model.exog[order]).fit(disp=0), QUICK
+
+
+def frequency_table(rng):
+    x = sm.add_constant(np.tile([[dose, sex] for dose in range(4) for sex in (0, 1)], (2, 1)))
+    ones = rng.binomial(50_000, special.expit(x[:8] @ [-1, 0.4, 0.3]))
+    times = np.r_[ones, 50_000 - ones]
+    return sm.GLM(np.repeat([1, 0], 8), x, sm.families.Binomial(), freq_weights=times).fit(), QUICK
+
+
+def heaped(y):
+    return np.where(np.arange(len(y)) % 2, np.round(y, 1), np.round(2 * y) / 2)
+
+
 def mixed_precision(y):
     return np.where(np.arange(len(y)) % 3, np.round(y, 1), np.round(y))
 
@@ -177,4 +218,30 @@ CASES = {
     "OLS, sorted by a predictor, n = 50": partial(by_predictor, make=ols),
     "OLS, sorted by the response, n = 100": partial(by_response, make=ols),
     "Logit, sorted by the response, n = 100": partial(by_response, make=logit),
+}
+#: These were written after the method was fixed.
+CASES |= {
+    "further: OLS by dose, AR(0.4), n = 40": partial(with_season, kind="OLS", n=40, ar=[0.4]),
+    "further: OLS by dose, AR(0.6), n = 80": partial(with_season, kind="OLS", n=80, ar=[0.6]),
+    "further: OLS by dose, AR(0.95), n = 200": partial(with_season, kind="OLS", n=200, ar=[0.95]),
+    "further: OLS by dose, ARMA(0.9, -0.6), n = 150": partial(
+        with_season, kind="OLS", n=150, ar=[0.9], ma=[-0.6]
+    ),
+    "further: OLS by dose, a season of 7, n = 140": partial(
+        with_season, kind="OLS", n=140, ar=[0] * 6 + [0.6]
+    ),
+    "further: Poisson by dose, AR(0.5), n = 100": partial(with_season, kind="Poisson", n=100, ar=[0.5]),
+    "further: OLS, rows repeated in runs": partial(in_runs, make=ols),
+    "further: Poisson, rows repeated in runs": partial(in_runs, make=rare_counts),
+    "further: OLS, unlabelled visits in time": partial(visits, with_time=True),
+    "further: OLS, unlabelled visits in rising order": partial(visits, with_time=False),
+    "further: OLS, sorted within a factor": partial(sorted_in_levels, make=ols),
+    "further: Poisson, sorted within a factor": partial(sorted_in_levels, make=rare_counts),
+    "further: Logit, sorted within a factor": partial(sorted_in_levels, make=logit),
+    "further: binary frequency table of 400,000": frequency_table,
+    "further: ANOVA, preferred digits, n = 300": lambda rng: (anova(rng, 300, heaped), QUICK),
+    "further: ANOVA, steps of three SDs, n = 300": lambda rng: (
+        anova(rng, 300, lambda y: np.round(y / 1.8)),
+        QUICK,
+    ),
 }
