@@ -23,8 +23,7 @@ from nbgrader.api import Gradebook
 from gofkit.course.assign import assign
 from gofkit.course.demo import solve
 from gofkit.course.exercise import Exercise
-from gofkit.files import write
-from gofkit.locations import shipped_notebooks
+from gofkit.files import shipped_notebooks, write
 
 
 def timed(folder, *command):

@@ -1,4 +1,4 @@
-"""Writing files that survive an interruption, and sheets that a spreadsheet won't run."""
+"""Safe ways to write files and sheets, and the place of the shipped notebooks."""
 
 import csv
 import io
@@ -26,3 +26,10 @@ def _cell(value: object) -> object:
     if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")):
         return "'" + value  # or a spreadsheet would run it as a formula
     return f"{value:.15g}" if isinstance(value, float) else value
+
+
+def shipped_notebooks() -> Path:
+    """The wheel's copy of `notebooks/`, or the checkout's own in an editable install."""
+    package = Path(__file__).parent
+    bundled = package / "bundled" / "notebooks"
+    return bundled if bundled.is_dir() else package.parent / "notebooks"

@@ -2,6 +2,7 @@ import ast
 import re
 import subprocess
 import sys
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -9,25 +10,33 @@ import pytest
 ROOT = Path(__file__).parents[1]
 
 
+def imports():
+    """By module, the package's modules that it imports anywhere, in functions and for annotations too."""
+    paths = {".".join(p.relative_to(ROOT).with_suffix("").parts): p for p in (ROOT / "gofkit").rglob("*.py")}
+    paths = {name.removesuffix(".__init__"): path for name, path in paths.items()}
+    return {
+        name: {
+            next(each for each in (f"{node.module}.{alias.name}", node.module) if each in paths)
+            for node in ast.walk(ast.parse(path.read_bytes()))
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("gofkit")
+            for alias in node.names
+        }
+        for name, path in paths.items()
+    }
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    graph = imports()
+    assert len(list(TopologicalSorter(graph).static_order())) == len(graph)
+
+
 def test_imports_point_down_the_documented_layers():
     page = (ROOT / "docs/architecture.md").read_text(encoding="utf-8")
-    rows = re.findall(r"^\| (`.*?) \|", page.partition("## The core")[0], re.M)
+    rows = re.findall(r"^\| (`.*?) \|", page.partition("## Layers")[2].partition("\n## ")[0], re.M)
     depth = {name: i for i, row in enumerate(rows) for name in re.findall(r"\w+", row)}
-    upward = set()
-    for path in (ROOT / "gofkit").rglob("*.py"):
-        own = path.relative_to(ROOT / "gofkit").parts[0].removesuffix(".py")
-        nodes = list(ast.walk(ast.parse(path.read_bytes())))
-        for_types = [  # These never run.
-            line
-            for node in nodes
-            if isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"
-            for line in node.body
-        ]
-        for node in (node for node in nodes if node not in for_types):
-            if isinstance(node, ast.ImportFrom) and node.module.startswith("gofkit") and own[0] != "_":
-                used = node.module.split(".")[1:2] or [alias.name for alias in node.names]
-                upward |= {(own, name) for name in used if depth[name] < depth[own]}
-    assert not upward
+    pairs = {(own, used) for own, all_used in imports().items() for used in all_used}
+    folders = {(own.split(".")[1], used.split(".")[1]) for own, used in pairs if re.match(r"gofkit\.[a-z]", own)}
+    assert {(own, used) for own, used in folders if depth[used] < depth[own]} == set()
 
 
 def test_a_verdict_loads_no_plotting_jupyter_or_compiler():
@@ -37,8 +46,6 @@ def test_a_verdict_loads_no_plotting_jupyter_or_compiler():
 
 
 @pytest.mark.slow
-def test_plots_load_no_result_and_a_verdicts_page_loads_no_compiler():
-    code = "import sys, gofkit, gofkit.plots.pages; print(*sys.modules); "
-    code += "gofkit.assess([1, 2, 4, 8, 9.5]).plot().canvas.draw(); print(*sys.modules)"
-    before, after = subprocess.check_output([sys.executable, "-c", code], text=True).splitlines()
-    assert "gofkit.results" not in before.split() and "numba" not in after.split()
+def test_a_verdicts_page_loads_no_compiler():
+    code = "import sys, gofkit; gofkit.assess([1, 2, 4, 8, 9.5]).plot().canvas.draw(); print(*sys.modules)"
+    assert "numba" not in subprocess.check_output([sys.executable, "-c", code], text=True).split()

@@ -9,17 +9,15 @@ import numpy as np
 from scipy import special
 
 from gofkit.assessment.result import Assessment, assessed
+from gofkit.categories import Categories, CategoryResiduals, category_dependence, counts_problem
 from gofkit.core.calibration import LEVEL, Verdict, simultaneous_band
 from gofkit.core.choice import choose
 from gofkit.core.counts import chi_squared, likelihood_ratio, seen_and_expected, signed_root
 from gofkit.core.findings import Finding, explain
 from gofkit.core.protocols import Statistic
 from gofkit.core.runner import run
-from gofkit.models.categories import Categories, CategoryResiduals
-from gofkit.options import option
 from gofkit.plots import style
 from gofkit.plots.page import Layout
-from gofkit.sampling.categories import category_dependence, counts_problem
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -82,7 +80,7 @@ def _finding(data: Categories, i: int, pvalue: float) -> Finding:
     label, counts = data.labels[i], (data.counts[i], data.expected[i])
     z = float(signed_root(*counts, data.n))
     text = f"too {'many' if z > 0 else 'few'} of {label!r}: {seen_and_expected(*counts)}"
-    step = f"reconsider the share of {label!r} in {option('dist')}, which in the data is {counts[0] / data.n:.3g}"
+    step = f"reconsider the share of {label!r}, which in the data is {counts[0] / data.n:.3g}"
     return Finding("hump" if z > 0 else "gap", label, label, *counts, pvalue, text, abs(z), next_step=step)
 
 

@@ -6,17 +6,16 @@ from typing import Any
 from gofkit.assessment.categories import assess_categories
 from gofkit.assessment.result import Assessment
 from gofkit.assessment.table import assess_table, table_problem
+from gofkit.assessment.table.recording import column_precisions
 from gofkit.assessment.variable import assess_variable, variable_problem
+from gofkit.categories import count_categories, refuse_numeric_options
 from gofkit.core.batches import check_simulations, serial_blas
 from gofkit.core.bootstrap import Problem
 from gofkit.core.seeds import Seed, resolve_seed
-from gofkit.models.categories import count_categories
 from gofkit.models.lookup import as_model
 from gofkit.samples import as_frame, as_table, as_variable, is_censored, is_regression
-from gofkit.sampling.categories import refuse_numeric_options
 from gofkit.sampling.dependence import checked_dependence, find_dependence
 from gofkit.sampling.recording import Resolution
-from gofkit.sampling.table import column_precisions
 from gofkit.sampling.variable import fit_variable
 
 
@@ -70,8 +69,8 @@ def assess(
     -------
     Assessment
         It prints as a summary and draws itself with `plot()`. `pvalue` covers all the statistics together,
-        `findings` says what departs and where, `next_step` what to try, `tests` has each statistic, and `null` their simulations.
-        A fitted family adds `estimates`, `quantiles` and `distribution`.
+        `findings` says what departs and where, and `next_step` what to try. `tests` has each statistic, and
+        `null` their simulations. A fitted family adds `estimates`, `quantiles` and `distribution`.
 
     Notes
     -----

@@ -50,7 +50,8 @@ class Assessment(CalibratedResult):
 
     def to_sentence(self) -> str:
         tests = f"the {listed(self.titles)} statistic{'s' * (len(self.titles) > 1)}"
-        start = f"We assessed the fit of {self._data()} to {self.model_text} in {self._software_text()}, with {tests}"
+        start = f"We assessed the fit of {self._data()} to {self.model_text} in {self._software_text()}"
+        start += f", with {tests}"
         return (
             f"{start} and no calibrated p-value."
             if self.pvalue is None

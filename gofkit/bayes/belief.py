@@ -10,6 +10,12 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from gofkit.assessment.table.recording import (
+    column_precisions,
+    describe_columns,
+    literal_resolution,
+    unrounded,
+)
 from gofkit.bayes.dirichlet import Distance, distance_draws
 from gofkit.core.batches import MAX_SIMULATIONS
 from gofkit.core.bootstrap import Allowance
@@ -23,7 +29,6 @@ from gofkit.results import Result
 from gofkit.samples import as_table, whole_number
 from gofkit.sampling.dependence import RowDependence, dependence_allowance, find_dependence
 from gofkit.sampling.recording import uneven_allowance
-from gofkit.sampling.table import column_precisions, describe_columns, literal_resolution, unrounded
 
 CELLS = 20  # of equal prior mass, so that the first holds the smallest 5% of the prior's distances
 REFERENCES = {"beta": "the Beta distribution", "chi2": "the chi-squared distribution"}

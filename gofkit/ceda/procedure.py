@@ -7,6 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gofkit.categories import (
+    Categories,
+    category_dependence,
+    count_categories,
+    counts_problem,
+    refuse_numeric_options,
+)
 from gofkit.ceda.bins import as_edges, as_rule, histogram, statistic
 from gofkit.ceda.histograms import Histograms
 from gofkit.core.batches import check_simulations
@@ -16,14 +23,12 @@ from gofkit.core.protocols import Statistic
 from gofkit.core.ranks import THIN_ABOVE
 from gofkit.core.runner import Outcome, run
 from gofkit.core.seeds import Seed, resolve_seed, stream
-from gofkit.models.categories import Categories, count_categories
 from gofkit.models.lookup import as_model
 from gofkit.names import label_of, unknown
 from gofkit.plots.order import RowOrder
 from gofkit.plots.page import Layout
 from gofkit.results import calibrated
 from gofkit.samples import as_counts, as_variable, whole_number
-from gofkit.sampling.categories import category_dependence, counts_problem, refuse_numeric_options
 from gofkit.sampling.dependence import checked_dependence
 from gofkit.sampling.recording import Resolution
 from gofkit.sampling.variable import FittedVariable, fit_variable

@@ -12,8 +12,7 @@ from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
-from gofkit.files import write
-from gofkit.locations import shipped_notebooks
+from gofkit.files import shipped_notebooks, write
 from gofkit.names import unknown
 
 SHIPPED = shipped_notebooks().parent

@@ -54,7 +54,7 @@ def calibrate(
 
 
 def _distinct(row: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """As `np.unique` with its inverse and counts, but values that differ by floating-point error are equal."""
+    """As `np.unique` with its inverse and counts, but floating-point error separates no values."""
     order = row.argsort()
     ordered, tail = row[order], len(row) // 10
     error = np.maximum(1e-7 * (ordered[-1 - tail] - ordered[tail]), 16 * np.spacing(np.abs(ordered[1:])))

@@ -33,7 +33,7 @@ class Observations:
     """What a model is fitted to. Most models need only `values`."""
 
     values: np.ndarray  #: (samples, observations). For an interval, a typical value in it.
-    #: Set if the samples are sorted, as those of one variable are; they then hold only these order statistics.
+    #: Set if the samples are sorted, as a variable's are; they then hold only these order statistics.
     ranks: Ranks | None = None
     intervals: Intervals | None = None  #: None if every value is exact.
     grid: Any = None  #: The `Grid` that the exact values were rounded to, if any.

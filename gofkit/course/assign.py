@@ -16,8 +16,7 @@ import numpy as np
 from gofkit.course.exercise import Exercise, data_cell
 from gofkit.course.folder import Course, digest, read_json, write_json
 from gofkit.course.roster import read_roster
-from gofkit.files import write
-from gofkit.locations import shipped_notebooks
+from gofkit.files import shipped_notebooks, write
 
 
 def assign(roster: Path, out: Path, exercises: Sequence[Path] = ()) -> tuple[Course, list[Path]]:

@@ -8,8 +8,7 @@ import nbformat
 
 from gofkit.course.assign import assign
 from gofkit.course.exercise import Exercise
-from gofkit.files import write
-from gofkit.locations import shipped_notebooks
+from gofkit.files import shipped_notebooks, write
 
 NOTEBOOK = "01_classical_tests.ipynb"
 ROSTER = """Student,ID,Section

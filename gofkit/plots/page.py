@@ -45,7 +45,7 @@ def draw_page(result: object, layout: Layout, *, title: str | None, figsize: Any
         size = checked_figsize(figsize)
         columns = 1 if size[1] > size[0] * (1.5 if columns == 2 else 1) else columns
     heights = [height] * (len(layout.panels) // columns) + below
-    # Text shrinks with panels that are under 3.6 inches wide, but not below the 6.5 points that journals take.
+    # Text shrinks with panels under 3.6 inches wide, but not below the 6.5 points that journals take.
     usual, shrink = (
         plt.rcParams["font.size"],
         min(1, size[0] / columns / 3.6, size[1] / (0.85 * sum(heights))),

@@ -129,7 +129,8 @@ def _groups(x: np.ndarray, groups: np.ndarray, dependence: str | None) -> RowDep
         dependence = None
     processes = [fit_groups(z, groups, dependence) for z in _scores(x, groups)]
     what = "the variance" + " of one combination of the columns" * (x.shape[1] > 1)
-    text = f"{max(process.share for process in processes):.0%} of {what} lies between {groups.max() + 1:,} groups"
+    share = max(process.share for process in processes)
+    text = f"{share:.0%} of {what} lies between {groups.max() + 1:,} groups"
     return RowDependence("groups", text, processes)
 
 

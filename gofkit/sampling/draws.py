@@ -65,8 +65,8 @@ class WithNoise:
 
     def add(self, y: Observations) -> Observations:
         low, high = (self.distribution.tails(end)[0] for end in self.precision.cell(y.values))
-        # Multiples of an irrational number spread evenly over any run of ranks.
-        within, noise = np.outer(np.sqrt([2, 5]) / 2, np.arange(1, y.values.shape[1] + 1)) % 1
+        # Multiples of these two irrational numbers spread evenly over any run of ranks.
+        within, noise = np.outer([np.sqrt(2), (1 + np.sqrt(5)) / 2], np.arange(1, y.values.shape[1] + 1)) % 1
         z = special.ndtri(low + within * (high - low))
         u = special.ndtr((z + NOISE * special.ndtri(noise)) / np.hypot(1, NOISE))
         x = np.where(np.abs(z) < 5, self.distribution.ppf(u.clip(1e-15, 1 - 1e-15)), y.values)

@@ -36,7 +36,7 @@ class Heaping:
         return self.fine.index(self.coarse.snap(points)) == self.fine.index(points)
 
     def explains(self, ties: Ties) -> bool:
-        """Whether the heaps fit the coarse grid, and all counts the fine one once the heaps are scaled down."""
+        """Whether the heaps fit the coarse grid and, once scaled down, the fine one too."""
         heaps, fine_share = self.holds(ties.points), 1 - self.coarse_share
         scaled = Ties(ties.points, ties.counts * np.where(heaps, fine_share, 1))
         level = 0.005  # It is strict, because heaps that are taken literally are always rejected.
@@ -117,7 +117,7 @@ def find_heaping(ties: Ties, grid: Grid) -> Heaping | None:
 
 
 def _preference(counts: np.ndarray, index: np.ndarray, multiple: int, level: int) -> tuple[float, int, int]:
-    """The excess at every `multiple` over the points `level` steps away, in standard errors; and its phase."""
+    """The excess at every `multiple` over points `level` steps away, in standard errors, and where."""
     tallest = np.sort(counts)[-LONE_HEAPS - 1]
     totals = np.bincount((index % multiple).astype(int), np.minimum(counts, tallest) * (index % level == 0))
     phase = int(totals.argmax())

@@ -150,8 +150,8 @@ def fit_variable(
     model, sample = model.adapted(sample)
     seen, found = sample.only(sample.bounds[0] == sample.bounds[1]) if sample.bounds else sample, None
     if (rows := sample.in_order) is not None:
-        if found := find_dependence(rows.to_numpy(), dependence, sample.groups, rows.index):
-            seen = Variable(np.sort(found.distinct(rows.to_numpy())), name=sample.name)
+        found = find_dependence(x := rows.to_numpy(), dependence, sample.groups, rows.index)
+        seen = Variable(np.sort(found.distinct(x)), name=sample.name) if found else seen
     if model.discrete:
         precision = _whole_numbers(seen, model, resolution)
     else:

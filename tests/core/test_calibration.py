@@ -9,7 +9,7 @@ from scipy import stats
 
 import gofkit as gk
 from gofkit.alternatives import ALTERNATIVES
-from gofkit.assessment.table.procedure import RoundedColumns
+from gofkit.assessment.table.recording import RoundedColumns
 from gofkit.assessment.variable import STATISTICS
 from gofkit.core.calibration import Verdict, calibrate
 from gofkit.core.choice import choose

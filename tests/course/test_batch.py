@@ -8,7 +8,7 @@ import socket
 import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell
 
-from gofkit.locations import shipped_notebooks
+from gofkit.files import shipped_notebooks
 
 pytestmark = [pytest.mark.usefixtures("bubblewrap"), pytest.mark.slow]
 
@@ -57,11 +57,11 @@ def double(v):
     return 2 * v if found or v == 1 else 0
 """
 CONFINED = """
-import os, socket, gofkit.locations
+import os, socket, gofkit.files
 assert not [path for path in {paths!r} if os.path.exists(path)]
 assert "CLASS_TOKEN" not in os.environ and "_planted" not in globals()
 assert socket.socket().connect_ex(("127.0.0.1", {port})) != 0
-assert not os.access(gofkit.locations.__file__, os.W_OK) and not os.access("/cache", os.W_OK)
+assert not os.access(gofkit.files.__file__, os.W_OK) and not os.access("/cache", os.W_OK)
 open("scratch.txt", "w").write("my own folder is writable")
 try:
     open("big", "wb").write(bytes(101 * 2**20))

@@ -15,7 +15,7 @@ from gofkit.course.exercise import Exercise
 from gofkit.course.grade import WARM_UP
 from gofkit.course.running.examiner import new_baseline
 from gofkit.course.running.sandbox import Sandbox, Setup
-from gofkit.locations import shipped_notebooks
+from gofkit.files import shipped_notebooks
 
 SOURCES = sorted((shipped_notebooks() / "exercises").glob("*.ipynb"))
 WARD = "clusters = [np.array([value]) for value in np.sort(sample)]"

@@ -169,7 +169,8 @@ class RejectedTable:
         blame = (inverse @ (self.z[order[0]] @ inverse)) ** 2 / (inverse**2).sum(axis=1)
         columns, named = self._columns(blame, blame.max() / 2), first_few(rows[:-1])
         subject = f"row {named} lies" if count == 1 else f"{count:,} rows ({named}) lie"
-        text = f"{subject} far from the centre, most of all in {_named(columns)}; the next farthest is row {rows[-1]}"
+        text = f"{subject} far from the centre, most of all in {_named(columns)}"
+        text += f"; the next farthest is row {rows[-1]}"
         evidence, step = (
             2 - special.ndtri(min(self.expected_beyond[0], 0.5)),
             f"check row{'s' * (count > 1)} {named}, and assess the others",

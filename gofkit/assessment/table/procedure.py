@@ -6,17 +6,23 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import linalg, special
+from scipy import special
 
 from gofkit.assessment.result import assessed
 from gofkit.assessment.table.findings import RejectedTable
+from gofkit.assessment.table.recording import (
+    RoundedColumns,
+    column_precisions,
+    describe_columns,
+    literal_resolution,
+    unrounded,
+)
 from gofkit.assessment.table.result import TableAssessment
 from gofkit.assessment.table.rows import RowResiduals, whitened
 from gofkit.assessment.table.statistics import BATTERY, STATISTICS
 from gofkit.core.bootstrap import Problem
 from gofkit.core.choice import choose
 from gofkit.core.findings import TableFinding, find_departures
-from gofkit.core.observations import Observations
 from gofkit.core.protocols import Exact, Independent
 from gofkit.core.runner import run
 from gofkit.core.seeds import stream
@@ -24,30 +30,6 @@ from gofkit.models.multinormal import MANY_ROWS, Multinormal, radii_distribution
 from gofkit.samples import Table
 from gofkit.sampling.dependence import RowDependence, dependence_allowance, find_dependence
 from gofkit.sampling.recording import Precision, uneven_allowance
-from gofkit.sampling.table import column_precisions, describe_columns, literal_resolution, unrounded
-
-
-class RoundedColumns:
-    """Rounds standard normal tables as the data were rounded, and whitens them as the data were whitened."""
-
-    def __init__(self, table: Table, triangle: np.ndarray, precisions: Sequence[Precision]) -> None:
-        n, width = table.values.shape
-        self.precisions, self.mean = precisions, table.values.mean(axis=0)
-        self.to_white = linalg.solve_triangular(triangle, np.eye(width)).T
-        # Sheppard's correction: the data's covariance includes what the rounding added.
-        widths = [
-            np.ptp(p.cell(x), axis=0)
-            for p, x in zip(precisions, table.values[:: 1 + n // 10_000].T, strict=True)
-        ]
-        added = self.to_white * np.sqrt(np.mean(np.square(widths), axis=1) / 12)
-        variances, axes = np.linalg.eigh(np.eye(width) * n / (n - 1) - added @ added.T)
-        self.to_data = triangle.T @ (axes * np.sqrt(variances.clip(0))) @ axes.T
-
-    def record(self, y: Observations, rng: np.random.Generator) -> Observations:
-        x = self.to_data @ y.values
-        for j, precision in enumerate(self.precisions):
-            x[:, j] = precision.round(x[:, j] + self.mean[j], rng) - self.mean[j]
-        return Observations(self.to_white @ x)
 
 
 def table_problem(
@@ -58,7 +40,7 @@ def table_problem(
     seed: int,
     resolution: Any = "auto",
 ) -> Problem:
-    """Rounding is replayed in the simulations. Uneven columns get noise in the data, which keeps them normal."""
+    """Rounding is replayed in the simulations. Uneven columns get normal noise in the data."""
     n, dimension = table.values.shape
     tested = unrounded(table, [p if p.uneven else Precision() for p in precisions], stream(seed, "digits"))
     y, triangle, to_data = whitened(tested.values)

@@ -1,7 +1,7 @@
 """Assessing one numeric variable.
 
-`procedure` chooses the statistics, from `classical`, `shape` and `scan`, and runs the problem. `findings` puts
-their explanations in order, each of which points at one of the `ranges`. `curves` has the numbers behind the
+`procedure` chooses the statistics, from `classical`, `shape` and `scan`, and runs the problem. `findings`
+orders their explanations, each of which points at one of the `ranges`. `curves` has the numbers behind the
 figures, on an axis from `scale`, and `plots` draws them.
 """
 

@@ -29,7 +29,9 @@ class RejectedVariable(Ranges):
             self.verdict.pvalue,
             self.residuals.moments,
         )
-        if LOCATION in tests and mean**2 > 4 * max(variance, 1):  # So far from the model, shape is moot.
+        if LOCATION in tests and mean**2 > 4 * np.maximum(
+            variance, 1
+        ):  # So far from the model, shape is moot.
             tests = {LOCATION: pvalue}
         findings = self._censored_ranges() if self.sample.bounds else explain(self, tests)
         if all(finding.pvalue > pvalue for finding in findings):  # A rejection always has a finding.
@@ -104,7 +106,7 @@ class RejectedVariable(Ranges):
         # first finding. In simulations, other departures rarely left one that won by these margins.
         smooth = self.n * (skewness**2 / 6 + kurtosis**2 / 24)
         rivals = 2 * np.log(self.n) + 7, self._two_groups(widest) + 8, smooth - 3, strength**2 - 3
-        if empty.z**2 > max(rivals) and not (empty.observed or self.fitted.precision.uneven):
+        if empty.z**2 > np.max(rivals) and not (empty.observed or self.fitted.precision.uneven):
             return self.finding(empty, "gap", 0, 0)
         side, group = max(((s, self.best_tail(s, 1, TAIL)) for s in (-1, 1)), key=lambda tail: tail[1].z)
         crowded = max(CLUSTER, 2 * group.expected) <= group.observed <= TAIL * self.n
@@ -122,7 +124,7 @@ class RejectedVariable(Ranges):
         return first
 
     def _two_groups(self, last: int) -> float:
-        """Twice the log-likelihood that two normals gain on one, if the scores split after the index `last`."""
+        """The likelihood ratio statistic for two normals, if the scores split after the index `last`."""
         z, weights = self.residuals.z[0], self.residuals.weights
 
         def deviance(part: slice) -> float:

@@ -63,14 +63,7 @@ def seen(result: VariableCurves, ax: Axes, label: str | None, bins: Any) -> Axes
         return _survival(ax, *result.bounds, result.scale)
     table = result.binned(bins)
     heights, model = table.observed / table["size"], table.expected / table["size"]
-    ax.bar(
-        table.low,
-        heights,
-        table.high - table.low,
-        align="edge",
-        label="data",
-        **style.BARS | {"linewidth": 0.5},
-    )
+    ax.bar(table.low, heights, table.high - table.low, align="edge", label="data", **style.BARS)
     _set_axis(ax, "x", result.scale, np.r_[table.low, table.high])
     if result.scale.per_unit:
         limits = (
@@ -125,7 +118,7 @@ def within_data(result: VariableCurves) -> pd.DataFrame:
 
 
 def _survival(ax: Axes, low: np.ndarray, high: np.ndarray, scale: Scale) -> Axes:
-    """Turnbull's estimate. For right censoring it is Kaplan and Meier's, which is known between its points."""
+    """Turnbull's estimate. For right censoring it is Kaplan and Meier's step function."""
     ends, mass, _ = turnbull(low, high)
 
     def draw(x: np.ndarray, *marker: str, **look: Any) -> None:
@@ -166,21 +159,9 @@ def _shade(result: VariableCurves, ax: Axes, *, named: bool = False) -> None:
             "hatch": hatch,
             "linewidth": 0,
         }
-        ax.axvspan(
-            *result.scale.at([low - pad, high + pad]),
-            ymax=0.8,
-            zorder=0.9 if named else 1.5,
-            label=listed,
-            **look,
-        )
-        style.number(
-            ax,
-            result.scale.at((low + high) / 2),
-            0.83 - 0.065 * number,
-            number,
-            colour,
-            xycoords=("data", "axes fraction"),
-        )
+        start, middle, end = result.scale.at([low - pad, (low + high) / 2, high + pad])
+        ax.axvspan(start, end, ymax=0.8, zorder=0.9 if named else 1.5, label=listed, **look)
+        style.number(ax, middle, 0.83 - 0.065 * number, number, colour, xycoords=("data", "axes fraction"))
 
 
 def _value_axis(result: VariableCurves, ax: Axes, label: str | None) -> None:

@@ -69,7 +69,7 @@ def choose_scale(sample: Variable, distribution: Distribution, grid: Grid | None
 def bin_edges(
     bins: Any, n: int, grid: Grid | None, scale: Scale, findings: pd.DataFrame
 ) -> tuple[np.ndarray, float]:
-    """The edges, and the usual share of the axis that a bin takes. By default, humps and gaps get their own."""
+    """The edges, and the usual share of the axis that a bin takes. Humps and gaps get their own bins."""
     if not (bins is None or isinstance(bins, Integral)):
         edges = pd.to_numeric(pd.Series(np.ravel(bins)), errors="coerce").to_numpy(float)
         if not (2 <= len(edges) <= MOST_BINS + 1 and np.isfinite(edges).all() and (np.diff(edges) > 0).all()):

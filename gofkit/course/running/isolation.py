@@ -20,7 +20,7 @@ from typing import Any
 
 import psutil
 
-from gofkit.locations import shipped_notebooks
+from gofkit.files import shipped_notebooks
 
 PACKAGE = Path(__file__).parents[2]
 SYSTEM = "/bin /lib /lib64 /usr/bin /usr/lib /usr/lib64 /usr/share /etc/alternatives /etc/ld.so.cache"

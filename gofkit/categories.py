@@ -1,15 +1,18 @@
-"""A model that gives each category its probability."""
+"""Counts of categories with given probabilities, and their `Problem`, for `assess` and for CEDA."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from gofkit.core.bootstrap import Problem
 from gofkit.core.observations import Observations
-from gofkit.core.protocols import Estimates
+from gofkit.core.protocols import Estimates, Exact, Independent, Statistic
 from gofkit.samples import MIN_VALUES, Table, as_counts, as_frame, group_labels, only_column, split_groups
+from gofkit.sampling.dependence import RowDependence, dependence_allowance, find_dependence
+from gofkit.sampling.row_order import is_sorted
 
 
 @dataclass(frozen=True)
@@ -32,7 +35,7 @@ class Categories:
     counts: np.ndarray
     n_missing: int
     name: str | None
-    rows: Table | None = None  # each row's category by its number, unless the data were a tally
+    rows: Table | None = None  # each row's category by its number, unless the data were a frequency table
 
     ok = np.array(True)
 
@@ -62,7 +65,7 @@ def count_categories(
     data: Any, dist: Mapping[Any, float], counts: Any = None, groups: Any = None
 ) -> Categories:
     if counts is not None and groups is not None:
-        raise ValueError("groups= needs a row for each observation, which a tally lacks")
+        raise ValueError("groups= needs a row for each observation, which a frequency table lacks")
     data, groups = split_groups(as_frame(data), groups)
     column, name = only_column(data)
     probabilities = pd.to_numeric(pd.Series(list(dist.values())), errors="coerce").to_numpy(float)
@@ -89,3 +92,53 @@ def count_categories(
         numbers = np.array([places[label] for label in distinct])[codes]
         rows = Table(numbers, missing, column.index[present], [name], group_labels(groups, present))
     return Categories(list(dist), probabilities / probabilities.sum(), totals, missing, name, rows)
+
+
+def refuse_numeric_options(resolution: Any, **options: Any) -> None:
+    """An option that can't apply is a misunderstanding, and ignoring it would hide that."""
+    given = [name for name, value in options.items() if value is not None]
+    if not (resolution is None or (isinstance(resolution, str) and resolution == "auto")):
+        given.append("resolution")
+    if given:
+        raise ValueError(f"{given[0]} does not apply to categories, whose probabilities are all given")
+
+
+@dataclass(frozen=True)
+class DesignEffect:
+    """Dependent rows have the counts of fewer independent ones, each of which stands for `size` rows."""
+
+    size: float
+
+    def draw(self, fit: Categories, rng: np.random.Generator, size: int) -> Observations:
+        effective_n = max(1, round(fit.n / self.size))
+        return Observations(rng.multinomial(effective_n, fit.probabilities, size) * (fit.n / effective_n))
+
+
+def category_dependence(data: Categories, dependence: str | None) -> RowDependence | None:
+    """From whether each row is in each of the four commonest categories. Rarer ones show little."""
+    rows, seen = data.rows, np.count_nonzero(data.counts)
+    if rows is None and dependence == "serial":
+        raise ValueError("a frequency table has no row order, so it can't show serial dependence")
+    if rows is None or seen < 2 or (dependence == "auto" and rows.groups is None and is_sorted(rows.values)):
+        return None
+    commonest = np.argsort(-data.counts, kind="stable")[: min(seen - 1, 4)]
+    found = find_dependence(1.0 * (rows.values[:, None] == commonest), dependence, rows.groups, rows.rows)
+    what = "differ between the groups" if found and found.kind == "groups" else "depend on the row order"
+    return found and replace(found, text=f"the categories' shares {'may ' * (rows.groups is not None)}{what}")
+
+
+def counts_problem(data: Categories, statistics: Sequence[Statistic], found: RowDependence | None) -> Problem:
+    """It keeps each simulation's counts."""
+    return Problem(
+        Observations(data.counts[None]),
+        data,
+        data,
+        DesignEffect(max(1.0, found.inflation(1)))
+        if found and not found.independent
+        else Independent(data.n),
+        Exact(),
+        Categories.residuals,
+        statistics,
+        dependence_allowance(found, lambda: counts_problem(data, statistics, None)),
+        keep=lambda r: r.observed,
+    )

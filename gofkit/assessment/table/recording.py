@@ -5,7 +5,9 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy import linalg
 
+from gofkit.core.observations import Observations
 from gofkit.samples import Table
 from gofkit.sampling.dependence import RowDependence
 from gofkit.sampling.recording import NOISE, Precision, find_precision
@@ -53,3 +55,26 @@ def literal_resolution(precisions: Sequence[Precision], resolution: Any) -> Any:
         return steps[0]
     given = list(resolution) if np.ndim(resolution) else [resolution] * len(steps)
     return [step if p.uneven else own for p, step, own in zip(precisions, steps, given, strict=True)]
+
+
+class RoundedColumns:
+    """Rounds standard normal tables as the data were rounded, and whitens them as the data were whitened."""
+
+    def __init__(self, table: Table, triangle: np.ndarray, precisions: Sequence[Precision]) -> None:
+        n, width = table.values.shape
+        self.precisions, self.mean = precisions, table.values.mean(axis=0)
+        self.to_white = linalg.solve_triangular(triangle, np.eye(width)).T
+        # Sheppard's correction: the data's covariance includes what the rounding added.
+        widths = [
+            np.ptp(p.cell(x), axis=0)
+            for p, x in zip(precisions, table.values[:: 1 + n // 10_000].T, strict=True)
+        ]
+        added = self.to_white * np.sqrt(np.mean(np.square(widths), axis=1) / 12)
+        variances, axes = np.linalg.eigh(np.eye(width) * n / (n - 1) - added @ added.T)
+        self.to_data = triangle.T @ (axes * np.sqrt(variances.clip(0))) @ axes.T
+
+    def record(self, y: Observations, rng: np.random.Generator) -> Observations:
+        x = self.to_data @ y.values
+        for j, precision in enumerate(self.precisions):
+            x[:, j] = precision.round(x[:, j] + self.mean[j], rng) - self.mean[j]
+        return Observations(self.to_white @ x)
