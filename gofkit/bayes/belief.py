@@ -69,6 +69,19 @@ class RelativeBeliefResult(Result):
         return float(np.quantile(self.prior, 1 / CELLS))
 
     @property
+    def histograms(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Logarithmic bins of the distance, and the shares of the prior and posterior draws in them."""
+        both = np.r_[self.prior, self.posterior]
+        edges = np.geomspace(both[both > 0].min(), both.max(), 60)
+        prior, posterior = (np.histogram(x, edges)[0] / len(x) for x in (self.prior, self.posterior))
+        return edges, prior, posterior
+
+    @property
+    def radii_band(self) -> pd.DataFrame:
+        """The radii's Q-Q curve against their Beta distribution, with a pointwise 95% band."""
+        return radii_band(self.radii, self.dimension)
+
+    @property
     def verdict_text(self) -> str:
         """The ratio in one line, together with whatever leaves it `unsettled`."""
         side = "for" if self.ratio > 1 else "against" if self.ratio < 1 else "neither for nor against"
@@ -117,16 +130,14 @@ class RelativeBeliefResult(Result):
 
 def _draw_radii(result: RelativeBeliefResult, *, ax: style.Axes | None = None) -> style.Axes:
     ax, model = style.axes(ax), "Beta({:g}, {:g})".format(*radii_distribution(result.n, result.dimension))
-    draw_qq(ax, radii_band(result.radii, result.dimension), kind="pointwise", model=model, data="rows")
+    draw_qq(ax, result.radii_band, kind="pointwise", model=model, data="rows")
     ax.set(xlabel="squared radius, Beta quantile", ylabel="squared radius, observed")
     return ax
 
 
 def _draw_distances(result: RelativeBeliefResult, *, ax: style.Axes | None = None) -> style.Axes:
     """The prior and posterior draws of the distance, and the first cell, whose masses give the ratio."""
-    ax, both = style.axes(ax), np.r_[result.prior, result.posterior]
-    edges = np.geomspace(both[both > 0].min(), both.max(), 60)
-    prior, posterior = (np.histogram(x, edges)[0] / len(x) for x in (result.prior, result.posterior))
+    ax, (edges, prior, posterior) = style.axes(ax), result.histograms
     ax.stairs(prior, edges, fill=True, color=style.PALE, label=f"prior, a = {result.concentration:.4g}")
     ax.stairs(posterior, edges, color=style.BLUE, linewidth=1.5, label="posterior")
     text = f"end of the first cell: ratio = {result.ratio:.3g}"

@@ -54,6 +54,14 @@ class Histograms(CalibratedResult):
     categories: list[Any] | None = None
 
     @property
+    def values(self) -> np.ndarray | None:
+        return self.sample.values if self.sample else None
+
+    @property
+    def resolution(self) -> float | None:
+        return self.grid.step if self.grid and not self.grid.transform else None
+
+    @property
     def k(self) -> int:
         """The number of bins, not counting the gaps between Ward's clusters."""
         return int(np.count_nonzero(self.counts[0])) if self.binning == "ward" else len(self.expected)
@@ -105,6 +113,24 @@ class Histograms(CalibratedResult):
         """The Q-Q curve, with the paper's pointwise 95% band."""
         sample, distribution = self._numeric()
         return pointwise_band(distribution.ppf, sample.at, sample.n)
+
+    @property
+    def bars(self) -> tuple[np.ndarray, np.ndarray]:
+        """The histogram's bounds, with the outer bins closed just past the data, and its densities."""
+        ends, edges, counts = self._numeric()[0].values[[0, -1]], self.edges, self.counts[0]
+        spacings = np.abs(edges[[0, -1]] - ends) / counts[[0, -1]].clip(1)
+        margins = self.grid.width(ends) / 2 if self.grid else spacings
+        bounds = np.r_[min(ends[0], edges[0]) - margins[0], edges, max(ends[1], edges[-1]) + margins[1]]
+        return bounds, counts / self.n / np.where(counts, np.diff(bounds), 1)
+
+    @property
+    def density(self) -> tuple[np.ndarray, np.ndarray]:
+        """Points across the histogram, and the model's mean density around each, which is never infinite."""
+        model, (low, high) = self._numeric()[1], self.bars[0][[0, -1]]
+        x, step = np.linspace(low - (high - low) / 20, high + (high - low) / 20, 400, retstep=True)
+        if self.grid and model.discrete:
+            x, step = np.unique(self.grid.snap(x).clip(*model.support())), np.float64(1)
+        return x, model.mass(x - step / 2, x + step / 2) / step
 
     def _numeric(self) -> tuple[Variable, Distribution]:
         if self.sample is None or self.model is None:

@@ -19,22 +19,9 @@ from gofkit.samples import MAX_COLUMNS, whole_number
 
 def histogram(result: Histograms, *, ax: Axes | None = None, label: str | None = None) -> Axes:
     """The data's density on CEDA's bins, with the fitted one."""
-    (sample, model), edges, counts = result._numeric(), result.edges, result.counts[0]
-    # The outer bins are open, and are drawn to just past the data.
-    ends = sample.values[[0, -1]]
-    margins = np.abs(edges[[0, -1]] - ends) / counts[[0, -1]].clip(1)
-    margins = result.grid.width(ends) / 2 if result.grid else margins
-    low, high = min(ends[0], edges[0]) - margins[0], max(ends[1], edges[-1]) + margins[1]
-    bounds, ax = np.r_[low, edges, high], style.axes(ax)
-    heights = counts / result.n / np.where(counts, np.diff(bounds), 1)
-    # The model's mean density over short steps stays finite at a pole. For counts, a step is one unit wide.
-    x = np.linspace(low - (high - low) / 20, high + (high - low) / 20, 400)
-    x, half = (
-        (np.unique(result.grid.snap(x)), 0.5) if result.grid and model.discrete else (x, (x[1] - x[0]) / 2)
-    )
-    density = model.mass(x - half, x + half) / (2 * half)
+    (bounds, heights), (x, density), ax = result.bars, result.density, style.axes(ax)
     ax.bar(bounds[:-1], heights, np.diff(bounds), align="edge", label="data, on CEDA's bins", **style.BARS)
-    marks: dict = {"marker": "o", "markersize": 3} if model.discrete and len(x) < 60 else {}
+    marks: dict = {"marker": "o", "markersize": 3} if len(x) < 60 else {}  # for the probabilities of counts
     ax.plot(x, density, color=style.VERMILION, label=style.model_label(result), **marks)
     top = np.clip(density.max(), heights.max(), 2 * heights.max())  # A pole would flatten the bars.
     ax.set(ylim=(0, 1.05 * top), xlabel=axis_label(result, label), ylabel="density")

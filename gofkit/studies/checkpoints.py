@@ -96,7 +96,10 @@ def _parts(value: Any) -> Any:
     if isinstance(value, CodeType):
         return value.co_code, value.co_consts, value.co_names, value.co_varnames, value.co_exceptiontable
     if isinstance(value, FunctionType):
-        home, closure = value.__globals__["__name__"], [c.cell_contents for c in value.__closure__ or ()]
+        home, closure = (
+            value.__globals__.get("__name__", ""),
+            [c.cell_contents for c in value.__closure__ or ()],
+        )
         own = value.__code__, value.__defaults__, value.__kwdefaults__, vars(value), closure
         if _is_installed(home):  # A lambda or a factory's function is not known by its name alone.
             return home, own if "<" in value.__code__.co_qualname else value.__qualname__
@@ -121,7 +124,7 @@ def _used(code: CodeType, namespace: dict[str, Any]) -> Iterator[Any]:
     steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
     for i, step in enumerate(steps):
         if step.opname in ("LOAD_GLOBAL", "IMPORT_NAME") and step.argval in _REACH_ANYTHING:
-            if not users_file(namespace["__name__"]):
+            if not users_file(namespace.get("__name__", "")):
                 raise TypeError(f"{code.co_name} uses {step.argval}")
             yield sys.modules[namespace["__name__"]]
         elif step.opname == "IMPORT_NAME":

@@ -78,15 +78,15 @@ def replicate(
 
     folder, seed = None if checkpoint is None else Path(checkpoint).expanduser(), resolve_seed(rng)
     seed = kept_seed(folder, seed) if folder and rng is None else seed
-    code = {id(f): fingerprint(f, label) for label, f in [*functions.items(), *samplers.items()] if folder}
+    test_code = {label: folder and fingerprint(f, label) for label, f in functions.items()}
+    sampler_code = {label: folder and fingerprint(f, label) for label, f in samplers.items()}
     nulls = {test: SharedNull(f, seed) for test, f in functions.items() if isinstance(f, Bootstrapped)}
     blocks = []
     for (test, function), (name, sampler), n in product(functions.items(), samplers.items(), sizes):
         cell = _Cell(test, function, name, sampler, n, seed)
         shared = nulls[test].for_alternative(cell.sample, replications) if test in nulls else None
-        saved = folder and folder / fingerprint(
-            [code[id(function)], code[id(sampler)], name, n, seed, not shared]
-        )
+        settings = [test_code[test], sampler_code[name], name, n, seed, shared is None]
+        saved = folder and folder / fingerprint(repr(settings))
         cell, step = replace(cell, shared=shared, folder=saved), PER_NULL if shared else BLOCK
         blocks += [(cell, range(i, min(i + step, replications))) for i in range(0, replications, step)]
 

@@ -138,3 +138,11 @@ def test_dependence_never_turns_evidence_against_into_settled_support():
     assert independent.ratio < 1 and not independent.unsettled
     assert result.ratio < 1 or (result.unsettled and result.ratio_independent == independent.ratio)
     assert result.ratio < 1 or "dependence=None" in repr(result)
+
+
+def test_noise_for_uneven_recording_hides_no_departure_in_silence():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(4000, 1))
+    x = np.where(rng.random(x.shape) < 0.6, np.round(x / 0.43) * 0.43, np.round(x / 0.71) * 0.71)  # two steps
+    result, literal = (gk.relative_belief_test(x, resolution=r, draws=400, rng=1) for r in ("auto", None))
+    assert literal.ratio < 1 and (result.ratio < 1 or result.unsettled)

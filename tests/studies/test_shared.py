@@ -33,6 +33,7 @@ def shared(sampler, n=40, **options):
         (lambda rng, n: rng.gamma(4, size=n), 30, {"dist": "lognorm", "tests": ["skewness"]}),
         ("normal", 30, {"tests": [gk.Statistic("first", lambda r: r.sample[:, 0] > r.sample[:, 1])]}),
         ("mv_t10", 25, {}),
+        (lambda rng, n: pd.DataFrame({"x": rng.gumbel(size=n)}), 30, {"tests": ["outlier"]}),
         (lambda rng, n: np.r_[0.5, 0.5, 0.5, rng.normal(size=n)], 30, {}),  # with one heap
         ("normal", 1600, {"tests": ["gap"]}),
     ],
