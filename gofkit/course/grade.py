@@ -96,10 +96,12 @@ class Run:
         self.saved |= entries
         write_json(self.path, self.saved)
 
+    def failed(self) -> list[str]:
+        return _failed(self.exercise, self.plans[self.saved["plan"]], self.saved["replies"])
+
     def is_in_doubt(self) -> bool:
         """Whether it lost marks on personal data, on which the solution has not been tried yet."""
-        full = sum(test.points for test in self.exercise.having("test"))
-        return "faulty" not in self.saved and bool(self.standing.data) and self._points(self.saved) < full
+        return "faulty" not in self.saved and bool(self.standing.data and self.failed())
 
     def score(self) -> None:
         saved, standing = self.saved, self.standing
@@ -117,7 +119,7 @@ def _marks(exercise: Exercise, steps: list, replies: list) -> dict:
     """The mark that each test gave."""
     pairs = zip(steps, replies, strict=True)
     tests = {step["part"]: reply for step, reply in pairs if step["role"] == "test"}
-    return {test: credit(tests[test.id], test.points) for test in exercise.having("test")}
+    return {test: credit(tests[test.id], test.points) for test in exercise.parts if test.id in tests}
 
 
 def _failed(exercise: Exercise, steps: list, replies: list) -> list[str]:
@@ -177,7 +179,11 @@ def find_faulty_tests(runs: list[Run], sandbox: Sandbox, setup: Setup) -> None:
     Starting Python is most of the cost, so one pair of processes serves them all. If anything goes wrong
     there for a student, it is tried again in a pair of its own.
     """
-    each = {run: solution_steps(run.exercise, run.standing.data)[:-1] for run in runs}
+    each = {}
+    for run in runs:
+        steps = each[run] = solution_steps(run.exercise, run.standing.data)
+        while steps[-1]["part"] not in run.failed() or steps[-1]["role"] != "test":
+            steps.pop()  # nothing below the student's last failed test matters
     all_replies = iter(sandbox.run(sum(each.values(), []), setup) if runs else [])
     for run, steps in each.items():
         replies = [next(all_replies) for _ in steps]
