@@ -2,7 +2,7 @@
 
 Usage: python benchmarks/calibration.py [--replications N] [TABLE ...]
 
-Prints Markdown. Finished work is kept in results/calibration, so a run that is stopped resumes.
+Writes docs/evidence/TABLE.csv. Finished work is kept in results/calibration, so a run that is stopped resumes.
 """
 
 import argparse
@@ -10,6 +10,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+from false_alarms import EVIDENCE
 from scipy import stats
 
 import gofkit as gk
@@ -244,22 +245,16 @@ TABLES = {
 }
 
 
-def markdown(table):
-    def name(label):
-        return ", ".join(map(str, label)) if isinstance(label, tuple) else str(label)
-
-    lines = [["", *map(name, table.columns)], ["---"] * (1 + table.shape[1])]
-    lines += [
-        [name(label), *("" if np.isnan(v) else f"{v:.3f}" for v in row)] for label, row in table.iterrows()
-    ]
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", metavar="TABLE", help=f"any of {', '.join(TABLES)}")
-    parser.add_argument("--replications", type=int, default=2000)
+    parser.add_argument("--replications", type=int, default=1000)
     args = parser.parse_args()
     for chosen in args.tables or TABLES:
         settings = {"replications": args.replications, "rng": 1, "checkpoint": "results/calibration"}
-        print(f"## {chosen}\n\n{markdown(TABLES[chosen](settings))}\n", flush=True)
+        table = TABLES[chosen](settings).round(3)
+        table.columns = [
+            ", ".join(map(str, name)) if isinstance(name, tuple) else name for name in table.columns
+        ]
+        table.to_csv(EVIDENCE / f"{chosen}.csv")
+        print(f"## {chosen}\n\n{table.to_string()}\n", flush=True)

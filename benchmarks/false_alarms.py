@@ -70,7 +70,7 @@ def arguments(description, replications):
 
 
 if __name__ == "__main__":
-    parser = arguments(__doc__, 1000)
+    parser = arguments(__doc__, 400)
     parser.add_argument("groups", nargs="*", metavar="GROUP", default=GROUPS, help=", ".join(GROUPS))
     options = vars(parser.parse_args())
     for group in options.pop("groups"):

@@ -11,7 +11,7 @@ from functools import partial
 
 import numpy as np
 from scipy import special
-from speed import peak_megabytes
+from speed import peak_megabytes, record
 from true_models.censoring import stopped
 from true_models.dependence import arma
 from true_models.recording import KINDS as RECORDED
@@ -47,14 +47,10 @@ def measure(method, name, n):
 
 
 def main():
-    print("| function | data | n | a tenth of n | n | growth | peak memory |\n" + "| --- " * 7 + "|")
-    for i, (method, name, n) in enumerate(CASES):
-        small, large, megabytes = json.loads(subprocess.check_output([sys.executable, __file__, str(i)]))
-        print(
-            f"| `{method}` | {name} | {n:,} | {small:.2g} s | {large:.2g} s | {large / small:.1f}x "
-            f"| {megabytes:,.0f} MB |",
-            flush=True,
-        )
+    rows = [["function", "data", "n", "seconds at a tenth of n", "seconds", "MB"]]
+    for i, case in enumerate(CASES):
+        rows.append([*case, *json.loads(subprocess.check_output([sys.executable, __file__, str(i)]))])
+    record("growth", rows)
 
 
 if __name__ == "__main__":

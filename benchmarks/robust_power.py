@@ -1,11 +1,15 @@
 """What the allowances for recording, dependence and censoring cost in power, on synthetic data.
 
 Usage: python benchmarks/robust_power.py [--replications N] [TABLE ...]
+
+Writes docs/evidence/power_TABLE.csv.
 """
 
 import argparse
 
 import numpy as np
+import pandas as pd
+from false_alarms import EVIDENCE
 from scipy import stats
 from true_models.dependence import arma
 from true_models.recording import KINDS
@@ -21,9 +25,7 @@ def rejects(x, seed, simulations=SIMULATIONS, **options):
 
 
 def show(heading, rows):
-    print(f"| {' | '.join(heading)} |\n|{' --- |' * len(heading)}")
-    for label, *cells in rows:
-        print(f"| {label} | {' | '.join(f'{cell:.2f}' for cell in cells)} |", flush=True)
+    return pd.DataFrame(rows, columns=heading).round(3)
 
 
 def recording(replications):
@@ -38,7 +40,7 @@ def recording(replications):
                 full = power
             yield label, power, power / full
 
-    show(["recording", "power", "share of unrounded"], rows())
+    return show(["recording", "power", "share of unrounded"], rows())
 
 
 def lobato_velasco(x):
@@ -51,7 +53,7 @@ def lobato_velasco(x):
 
 
 def gapped(u, low=0.3, high=0.55):
-    """The quantiles of a normal law with nothing from `low` to `high`."""
+    """The quantiles of a normal distribution with nothing from `low` to `high`."""
     start, lost = stats.norm.cdf(low), stats.norm.cdf(high) - stats.norm.cdf(low)
     return stats.norm.ppf(u * (1 - lost) + lost * (u * (1 - lost) > start))
 
@@ -69,7 +71,7 @@ def serial(replications):
                 *np.mean([(rejects(x, i, 999), lobato_velasco(x)) for i, x in enumerate(samples)], axis=0),
             )
 
-    show(["margin", "gofkit", "Lobato-Velasco"], rows())
+    return show(["margin", "gofkit", "Lobato-Velasco"], rows())
 
 
 def row_order(replications):
@@ -95,13 +97,13 @@ def row_order(replications):
     rows = (
         (k, *np.mean([both(make(i), i) for i in range(replications)], axis=0)) for k, make in cases.items()
     )
-    show(["data", "default", "`dependence=None`"], rows)
+    return show(["data", "default", "`dependence=None`"], rows)
 
 
 def censoring(replications):
     """Against a Weibull, at n = 100, with 40% to 50% stopped at random."""
     rng = np.random.default_rng(1)
-    laws = {
+    lives = {
         "lognormal(1)": lambda: rng.lognormal(0, 1, 100),
         "20% early failures": lambda: np.where(rng.random(100) < 0.2, 0.2, 1.2) * rng.weibull(2, 100),
     }
@@ -111,8 +113,10 @@ def censoring(replications):
         censored = stats.CensoredData.right_censored(np.minimum(x, limits), x > limits)
         return [rejects(data, seed, dist="weibull_min") for data in (censored, x, x[: (x <= limits).sum()])]
 
-    rows = ((k, *np.mean([both(draw(), i) for i in range(replications)], axis=0)) for k, draw in laws.items())
-    show(["lives", "censored", "all seen", "as many as were seen"], rows)
+    rows = (
+        (k, *np.mean([both(draw(), i) for i in range(replications)], axis=0)) for k, draw in lives.items()
+    )
+    return show(["lives", "censored", "all seen", "as many as were seen"], rows)
 
 
 def thresholds(replications):
@@ -133,7 +137,7 @@ def thresholds(replications):
     rows = (
         (k, *np.mean([both(draw(), i) for i in range(replications)], axis=0)) for k, draw in cases.items()
     )
-    show(["alternative", "power", "with one more"], rows)
+    return show(["alternative", "power", "with one more"], rows)
 
 
 TABLES = {table.__name__: table for table in (recording, serial, row_order, censoring, thresholds)}
@@ -141,9 +145,9 @@ TABLES = {table.__name__: table for table in (recording, serial, row_order, cens
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", metavar="TABLE", default=TABLES, help=", ".join(TABLES))
-    parser.add_argument("--replications", type=int, default=400)
+    parser.add_argument("--replications", type=int, default=200)
     args = parser.parse_args()
     for name in args.tables:
-        print(f"## {name}\n")
-        TABLES[name](args.replications)
-        print()
+        table = TABLES[name](args.replications)
+        table.to_csv(EVIDENCE / f"power_{name}.csv", index=False)
+        print(f"## {name}\n\n{table.to_string(index=False)}\n", flush=True)

@@ -6,6 +6,7 @@ Each side runs in a process of its own, so that its peak memory (the whole proce
 the best of up to five calls after a first that pays for imports. The exit status is 1 if answers disagree.
 """
 
+import csv
 import json
 import resource
 import shutil
@@ -15,6 +16,7 @@ import tempfile
 import time
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -151,10 +153,10 @@ def whole_battery(n, simulations, target):
 RACES = [
     against_scipy("normal, n = 2,432", draw("normal", 2432), "norm", 9999, 4),
     against_scipy("normal, n = 100", draw("normal", 100), "norm", 9999, 2),
-    against_scipy("gamma, n = 500", draw("gamma", 500, 3), "gamma", 999, 20),
+    against_scipy("gamma, n = 640", draw("gamma", 640, 3), "gamma", 999, 20),
     against_scipy("Weibull, n = 500", draw("weibull", 500, 1.7), "weibull_min", 999, 10),
     against_scipy("Student's t, n = 500", draw("standard_t", 500, 5), "t", 99, 20),
-    whole_battery(2432, 9999, 10),
+    whole_battery(3001, 9999, 10),
     whole_battery(100_000, 999, 10),
     Race(
         "Algorithm 1, n = 2,432",
@@ -226,29 +228,32 @@ def agree(mine, theirs, simulations):
     return all(check(mine[key], theirs[key]) for key, check in checks.items() if key in mine)
 
 
+def record(name, rows, whole=True):
+    """Print a table, and keep a whole one in docs/evidence."""
+    rows = [[float(f"{cell:.3g}") if isinstance(cell, float) else cell for cell in row] for row in rows]
+    csv.writer(sys.stdout).writerows(rows)
+    if whole:
+        with open(Path(__file__).parents[1] / f"docs/evidence/{name}.csv", "w", encoding="utf-8") as file:
+            csv.writer(file, lineterminator="\n").writerows(rows)
+
+
 def main(word=""):
-    print("| work | gofkit | peer | its time | ratio | target | peak memory, ours / theirs | answers |")
-    print("| --- " * 8 + "|")
-    failed = False
+    rows = [["work", "seconds", "peer", "its seconds", "ratio", "target", "MB", "its MB", "answers agree"]]
     for i, race in enumerate(RACES):
         if word not in race.name:
             continue
         if race.peer_name.startswith("R ") and not shutil.which("Rscript"):
-            print(f"| {race.name} | | {race.peer_name} | not installed | | | | |")
+            print(f"{race.name}: {race.peer_name} is not installed")
             continue
         mine, theirs = (
             json.loads(subprocess.check_output([sys.executable, __file__, "--side", str(i), side]))
             for side in ("gofkit", "peer")
         )
         ratio, same = theirs["seconds"] / mine["seconds"], agree(mine, theirs, race.simulations)
-        failed |= not same
-        print(
-            f"| {race.name} | {mine['seconds']:.3g} s | {race.peer_name} | {theirs['seconds']:.3g} s "
-            f"| {ratio:.1f}x | {race.target}x{'' if ratio >= race.target else ' (missed)'} "
-            f"| {mine['megabytes']:,.0f} / {theirs['megabytes']:,.0f} MB | {'agree' if same else 'DIFFER'} |",
-            flush=True,
-        )
-    return failed
+        times = [mine["seconds"], race.peer_name, theirs["seconds"], ratio, race.target]
+        rows.append([race.name, *times, mine["megabytes"], theirs["megabytes"], same])
+    record("speed", rows, not word)
+    return not all(row[-1] for row in rows)
 
 
 if __name__ == "__main__":

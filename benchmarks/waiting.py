@@ -15,6 +15,7 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+from speed import record
 
 import gofkit as gk
 
@@ -81,14 +82,15 @@ def jobs(folder):
 
 def main(word=""):
     plt.switch_backend("agg")
-    print("| work | time |\n| --- | --- |")
+    rows = [["work", "seconds"]]
     with tempfile.TemporaryDirectory() as folder:
         for name, job in jobs(Path(folder)).items():
             times = []
             while word in name and len(times) < 3 and sum(times) < 10:
                 times.append(timeit.timeit(job, number=1))
             if times:
-                print(f"| {name} | {min(times):.2g} s |", flush=True)
+                rows.append([name, min(times)])
+    record("waiting", rows, not word)
 
 
 if __name__ == "__main__":

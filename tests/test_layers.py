@@ -35,7 +35,9 @@ def test_imports_point_down_the_documented_layers():
     rows = re.findall(r"^\| (`.*?) \|", page.partition("## Layers")[2].partition("\n## ")[0], re.M)
     depth = {name: i for i, row in enumerate(rows) for name in re.findall(r"\w+", row)}
     pairs = {(own, used) for own, all_used in imports().items() for used in all_used}
-    folders = {(own.split(".")[1], used.split(".")[1]) for own, used in pairs if re.match(r"gofkit\.[a-z]", own)}
+    folders = {
+        (own.split(".")[1], used.split(".")[1]) for own, used in pairs if re.match(r"gofkit\.[a-z]", own)
+    }
     assert {(own, used) for own, used in folders if depth[used] < depth[own]} == set()
 
 

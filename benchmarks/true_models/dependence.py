@@ -80,11 +80,11 @@ CASES = {
     "75 subjects at 4 visits, visit by visit, without labels": melted,
     "90 whole heights, each repeated at 1 to 6 visits": at_each_visit,
     "AR(0.5), 30% of readings carried forward": carried_forward,
-    "300 values resampled with replacement (indistinguishable from ties)": lambda rng: (
+    "300 values resampled with replacement (not allowed for)": lambda rng: (
         rng.choice(rng.normal(size=300), 300),
         {},
     ),
-    "a file of whole numbers, appended to itself (indistinguishable from ties)": lambda rng: (
+    "a file of whole numbers, appended to itself (not allowed for)": lambda rng: (
         np.tile(np.rint(rng.normal(50, 5, 150)), 2),
         {},
     ),

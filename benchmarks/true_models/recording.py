@@ -70,7 +70,7 @@ KINDS = {
     "whole numbers less 3 group means": lambda rng, z: less_group_means(rng, z, 3),
     "whole numbers less 10 group means": lambda rng, z: less_group_means(rng, z, 10),
     "whole numbers less a line through 5 doses": less_line,
-    "whole numbers less a weak line (indistinguishable from peaks)": less_weak_line,
+    "whole numbers less a weak line (not allowed for)": less_weak_line,
     "whole numbers and one 50.37": lambda rng, z: np.r_[np.rint(50 + 3 * z[1:]), 50.37],
     "whole numbers and one half": lambda rng, z: np.r_[np.rint(50 + 2 * z[1:]), 50.5],
     "whole numbers and an imputed mean": lambda rng, z: imputed(z),
@@ -91,7 +91,7 @@ KINDS = {
     "base-10 logarithms of whole numbers, to 2 decimals": lambda rng, z: np.log10(np.rint(36 * 1.5**z)).round(
         2
     ),
-    "whole numbers, slightly jittered (indistinguishable from peaks)": lambda rng, z: (
+    "whole numbers, slightly jittered (not allowed for)": lambda rng, z: (
         np.rint(20 + z) + rng.uniform(-0.15, 0.15, len(z))
     ),
     "two significant digits, across a decade": lambda rng, z: digits(2, 100 + 20 * z),

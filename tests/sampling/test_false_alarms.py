@@ -14,7 +14,7 @@ def test_true_models_get_a_settled_rejection_about_one_time_in_twenty(group, eac
     """Each row's count, and their total, are tested against a size of 6%."""
     rng, counts = np.random.default_rng(0), {}
     for label, case in group.CASES.items():
-        if "indistinguishable" not in label:
+        if "not allowed for" not in label:
             results = (
                 gk.assess(x, simulations=19, rng=rng, **how) for x, how in (case(rng) for _ in range(each))
             )
