@@ -63,9 +63,9 @@ def declared(notebook: Path) -> dict[str, Parameter]:
 
 
 def _parameter(node: ast.Assign | ast.AnnAssign, code: str) -> Parameter:
-    default = ast.literal_eval(node.value) if node.value else None
-    comment = code.encode().splitlines()[(node.end_lineno or 1) - 1][node.end_col_offset :]
-    meaning = comment.decode().strip(" #")
+    default, last = ast.literal_eval(node.value) if node.value else None, node.value or node
+    after_default = code.encode().splitlines()[(last.end_lineno or 1) - 1][last.end_col_offset :]
+    meaning = after_default.decode().partition("#")[2].strip()
     if isinstance(node, ast.AnnAssign):
         return Parameter(ast.unparse(node.target), ast.unparse(node.annotation), default, meaning)
     annotation = "object" if default is None else type(default).__name__

@@ -1,7 +1,9 @@
 import contextlib
 import io
+import os
 from concurrent.futures import Future
 from types import SimpleNamespace
+from unittest import mock
 
 import nbformat
 import papermill
@@ -11,13 +13,23 @@ from gofkit.compendium import execution, page, project
 
 
 @pytest.fixture
-def no_kernels(monkeypatch):
-    """Notebooks run in this process, which saves the seconds that each kernel takes to start."""
+def no_workers(monkeypatch):
+    """papermill runs in this process, which saves the seconds that a worker takes to start."""
 
     def submit(function, run):
         future = Future()
         future.set_result(function(run))
         return future
+
+    pool = SimpleNamespace(submit=submit, shutdown=lambda **options: None)
+    monkeypatch.setattr(execution, "ProcessPoolExecutor", lambda *args, **options: pool)
+    with mock.patch.dict(os.environ, JUPYTER_PREFER_ENV_PATH="1"):
+        yield
+
+
+@pytest.fixture
+def no_kernels(monkeypatch, no_workers):
+    """The notebooks' cells run in this process too."""
 
     def execute(run):
         notebook, variables = nbformat.read(run.notebook, 4), {}
@@ -47,8 +59,6 @@ def no_kernels(monkeypatch):
         nbformat.write(notebook, run.folder / run.notebook.name)
 
     monkeypatch.setitem(page.SAVE_STYLE, "savefig.dpi", 10)
-    pool = SimpleNamespace(submit=submit, shutdown=lambda **options: None)
-    monkeypatch.setattr(execution, "ProcessPoolExecutor", lambda *args, **options: pool)
     monkeypatch.setattr(execution, "_papermill", execute)
 
 

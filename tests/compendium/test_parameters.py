@@ -16,7 +16,9 @@ joint: bool = True
 name: str = "né # 1"  # a label
 plain = 3
 older: Optional[List[float]] = None
-alternatives: list[str] | None = None  # names in gofkit.alternatives
+alternatives: list[str] | None = (
+    None  # names in gofkit.alternatives
+)
 where: str | Path = "here"
 """
 

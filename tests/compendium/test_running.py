@@ -13,9 +13,10 @@ from gofkit.cli import main
 from gofkit.compendium import datasets, execution, ledger, page, project, savant
 
 DRAW = """
+inverse = 1 / k
 import matplotlib.pyplot as plt
 from gofkit.compendium import page
-page.record(inverse=1 / k)
+page.record(inverse=inverse)
 page.figure(plt.subplots(figsize=(1, 1))[0], "tiny")
 """
 
@@ -132,7 +133,7 @@ def test_what_release_0_2_stored_opens_whole(tmp_path, monkeypatch, no_kernels, 
 
 @pytest.mark.slow
 def test_reproduce_is_repeatable_in_every_format_and_stores_only_what_succeeded(
-    write_notebook, empty_project
+    write_notebook, empty_project, no_workers
 ):
     write_notebook("toy", "k = 2", DRAW)
     dying = write_notebook("dying", "import os", "os._exit(1)")
@@ -239,8 +240,11 @@ def test_nbval_compares_each_notebook_on_the_pitches_it_was_run_on(write_noteboo
     after = synthetic.read_text()
     synthetic.write_text(before_the_download)
     synthetic.with_stem("real").write_text(after)
-    synthetic.with_stem("edited").write_text(after.replace(") 1\\n", ") 2\\n"))
-    synthetic.with_stem("older").write_text(after.replace(after.split("checksum ")[1][:8], "0" * 8))
+    edited = nbformat.reads(after, 4)
+    edited.cells[1].source = "print('another output')"
+    wrong = nbformat.writes(edited)
+    synthetic.with_stem("edited").write_text(wrong)
+    synthetic.with_stem("older").write_text(wrong.replace(after.split("checksum ")[1][:8], "0" * 8))
 
     command = [sys.executable, "-m", "pytest", "--nbval", "--nbval-current-env", "notebooks"]
     report = subprocess.run(command, capture_output=True, text=True).stdout
