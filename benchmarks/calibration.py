@@ -2,7 +2,7 @@
 
 Usage: python benchmarks/calibration.py [--replications N] [TABLE ...]
 
-Writes docs/evidence/TABLE.csv. Finished work is kept in results/calibration, so a run that is stopped resumes.
+Writes docs/evidence/TABLE.csv. A stopped run resumes from results/calibration.
 """
 
 import argparse

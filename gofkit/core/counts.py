@@ -9,7 +9,7 @@ from gofkit.core.residuals import TINY
 
 
 def pearson_cells(n: float) -> int:
-    """Moore's (1986) number of cells."""
+    """The number of cells in R's `pearson.test`."""
     return int(np.ceil(2 * n**0.4))
 
 

@@ -80,7 +80,7 @@ def _dips_pvalue(counts: np.ndarray, cells: np.ndarray) -> float:
     roots = 2 * np.sqrt(by_cell + 3 / 8)  # Anscombe's transform, with a variance of 1
     left, middle, right = roots[:-2], roots[1:-1], roots[2:]
     depth = ((left + right) / 2 - middle) / np.sqrt(1.5) * (middle < np.minimum(left, right))
-    # With under six values in a cell, no statistic sees one dip. The cap keeps one empty cell from deciding alone.
+    # No statistic sees a dip among under six values a cell. The cap stops one empty cell deciding alone.
     depth = depth[by_cell[:-2] + by_cell[1:-1] + by_cell[2:] >= 18].clip(max=4)
     mean, variance = DIP_MOMENTS
     return special.gammaincc((len(depth) + 1e-9) * mean**2 / variance, depth @ depth * mean / variance)
