@@ -69,9 +69,10 @@ def separator(lines: list[str], decimal: str | None) -> str:
     for sign, name in ((",", ","), (" ", "space")):
         unsettled = not decimal and len(split([above], sign)[0]) != 1
         if unsettled and {sign in parts(cell)[1] for cell in body if decimal_marks(cell)} == {True}:
+            mark = (decimal_marks(body[0]) or ",")[-1]
             raise ValueError(
-                f"{body[0]!r} could be one number or two: give {option('decimal', ',')} for one, "
-                f"or {option('sep', name)} for two"
+                f"{body[0]!r} could be one number or several: give {option('decimal', mark)} for one, "
+                f"or {option('sep', name)} for several"
             )
     return NO_SEPARATOR
 

@@ -40,6 +40,9 @@ def as_tabs(lines: list[str], header: int | None) -> str:
                 f"the names in row {header} do not match the {min(widths)} columns under them: "
                 f"put quotes around a name that holds a space, or give {option('header', 0)}"
             )
+    for i in range(header or min(table), rows[0]):  # Under the names, a line with a number is no prose.
+        if i not in table and not _NO_CELLS.fullmatch(lines[i]) and any(map(is_value, lines[i].split())):
+            table[i] = "\t".join(_split(lines[i], pattern, i + 1))
     tabbed = (table.get(i) or (line and f"# {line}") for i, line in enumerate(lines))
     return "\n".join(tabbed).replace('\\"', '""') + "\n"  # R writes \" for a quote within quotes
 
@@ -55,8 +58,10 @@ def _find_rows(lines: list[str], top: int) -> tuple[list[int], str]:
     def pattern(i: int) -> str:
         return _pattern(_WORDS.findall(lines[i]))
 
-    def is_irregular_row(i: int) -> bool:
-        return pattern(i).count("n") >= min(usual.count("n"), len(pattern(i)) / 2)
+    def is_row(i: int) -> bool:
+        """It begins as the others do, or it is mostly numbers, or it has as many as they have."""
+        own, beginning = pattern(i), re.split("(?<=n)w", usual)[0]
+        return own.startswith(beginning) or own.count("n") >= min(usual.count("n"), len(own) / 2)
 
     filled = [i for i in range(top, len(lines)) if not _NO_CELLS.fullmatch(lines[i])]
     runs = [(list(run), each) for each, run in groupby(filled[:FIRST_ROWS], pattern) if "n" in each]
@@ -64,11 +69,9 @@ def _find_rows(lines: list[str], top: int) -> tuple[list[int], str]:
         raise ValueError("there are no rows of numbers set apart by spaces")
     longest, usual = max(runs, key=lambda run: len(run[0]))
     start = filled.index(next((run for run, each in runs if each == usual and run[1:]), longest)[0])
-    end = next(k for k in range(len(filled), 0, -1) if pattern(filled[k - 1]) == usual)
-    while start and is_irregular_row(filled[start - 1]):
+    end = next(k for k in range(len(filled), 0, -1) if is_row(filled[k - 1]))
+    while start and is_row(filled[start - 1]):
         start -= 1
-    while end < len(filled) and is_irregular_row(filled[end]):
-        end += 1
     return filled[start:end], usual
 
 

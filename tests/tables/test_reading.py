@@ -277,6 +277,18 @@ def test_each_column_is_read_under_its_own_name(read, text, header):
         pd.testing.assert_frame_equal(read(text, **options)[["load", "wear"]], BENCH)
 
 
+@pytest.mark.filterwarnings("ignore::gofkit.tables.StrayCellWarning")
+def test_rows_with_long_remarks_are_not_taken_for_prose(read):
+    remarks = ["as the night shift had found it", *["see page 2 or 3"] * 6, "not at all as it should be"]
+    table = BENCH.assign(remark=remarks)
+    assert read(table.to_string(index=False), header=0)["column 1"].tolist() == BENCH["load"].tolist()
+
+
+def test_a_line_with_a_number_under_the_names_is_not_left_out(read):
+    with pytest.raises(ValueError, match="row 2 has"):
+        read(SINGLE.replace("50.38 0.44", "lost 0.44 after two hours"))
+
+
 def test_rs_row_names_are_not_a_column(read):
     table = read('"mass" "kind"\n"1" 48.1 "a b"\n"2" NA "c"\n"3" 51 NA\n"4" 47.5 "c"\n')
     assert table.astype(object).where(table.notna(), 0).to_dict("list") == {
