@@ -53,7 +53,10 @@ def test_ratio_and_strength_on_cells_worked_by_hand():
 def test_default_concentration_tells_normal_from_exponential():
     rng = np.random.default_rng(0)
     ratios = {
-        name: [gk.relative_belief_test(ALTERNATIVES[name](rng, 500, 2), rng=rng).ratio for _ in range(40)]
+        name: [
+            gk.relative_belief_test(ALTERNATIVES[name](rng, 500, 2), draws=400, rng=rng).ratio
+            for _ in range(40)
+        ]
         for name in ("mv_normal", "mv_exponential")
     }
     assert np.mean(np.less(ratios["mv_normal"], 1)) <= 0.075
@@ -69,7 +72,7 @@ def test_result_states_what_it_can_resolve_and_speaks_only_of_radii():
     assert gk.assess(x, simulations=99, rng=0).pvalue == 0.01
 
 
-def test_small_samples_radii_follow_the_beta_law_that_is_used():
+def test_small_samples_radii_follow_the_beta_distribution_that_is_used():
     rng = np.random.default_rng(0)
     radii = [bayes.squared_radii(rng.normal(size=(8, 3)))[0] for _ in range(400)]
     assert stats.kstest(radii, stats.beta(*radii_distribution(8, 3)).cdf).pvalue > 0.01

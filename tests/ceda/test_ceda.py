@@ -76,8 +76,8 @@ def test_edges_lie_midway_or_on_rounding_boundaries():
 
 def test_mimicries_are_samples_from_the_fitted_model():
     result = binned(WINGS, k=8, mimicries=3000)
-    law = stats.norm(45.5, np.sqrt(WINGS.var(ddof=1) - 1 / 12))
-    assert result.expected == approx(100 * np.diff(law.cdf(result.edges), prepend=0, append=1))
+    model = stats.norm(45.5, np.sqrt(WINGS.var(ddof=1) - 1 / 12))
+    assert result.expected == approx(100 * np.diff(model.cdf(result.edges), prepend=0, append=1))
     assert result.counts[1:].mean(axis=0) == approx(result.expected, abs=0.3)
     assert (result.counts.sum(axis=1) == 100).all()
     assert ((result.signs > 0) == (result.counts > result.counts[0])).all()

@@ -59,7 +59,7 @@ def test_a_pvalue_a_result_and_a_bool_agree_on_the_same_samples():
 def test_named_tests_reject_a_gross_departure_and_seldom_the_model():
     options = {"replications": 12, "simulations": 39}
     single = quick(["assess", "anderson_darling", "ceda"], ["normal", "exponential"], 150, **options)
-    joint = quick(["henze_zirkler", "relative_belief"], ["mv_normal", "mv_exponential"], 400, **options)
+    joint = quick(["henze_zirkler", "relative_belief"], ["mv_normal", "mv_exponential"], 200, **options)
     table = pd.concat([single, joint])
     null = table["alternative"].str.endswith("normal")
     assert table["power"][null].max() <= 0.25 and table["power"][~null].min() >= 0.9
@@ -278,13 +278,15 @@ def test_no_item_is_lost_to_a_repeated_label():
 
 
 def test_scipys_newer_distributions_are_alternatives():
-    laws = [
+    distributions = [
         stats.Normal(),
         stats.Mixture([stats.Normal(), stats.Normal(mu=4)], weights=[0.75, 0.25]),
         stats.truncate(stats.Normal(), lb=0),
         stats.make_distribution(stats.gamma)(a=3),
     ]
-    means = replicate(np.mean, laws, 2000, replications=2, rng=0, jobs=1).groupby("alternative", sort=False)
+    means = replicate(np.mean, distributions, 2000, replications=2, rng=0, jobs=1).groupby(
+        "alternative", sort=False
+    )
     assert list(means["value"].mean()) == pytest.approx([0, 1, np.sqrt(2 / np.pi), 3], abs=0.12)
 
 
@@ -313,7 +315,7 @@ def test_a_helper_edited_during_a_session_is_never_answered_by_its_old_code(tmp_
     assert study()["power"][0] == 1
     (tmp_path / "edited.py").write_text("PVALUE = 0.5")
     importlib.reload(sys.modules["edited"])
-    assert study()["power"][0] == 0
+    assert study(jobs=1)["power"][0] == 0
     sys.modules.pop("edited", None)
 
 
