@@ -6,6 +6,7 @@ list of simple processes by their restricted likelihood (REML), and each simulat
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -26,8 +27,6 @@ HINT = 0.2  # A gain that they reach once in four. With a higher one, short seri
 DRIFT_COST = 2  # In log-likelihood, for a drift's extra parameter and its likeness to a curve.
 MOSTLY_CURVE = 0.03  # A curve that leaves less of the residuals' variance is the cause of their correlation.
 LAGS = np.arange(400)
-
-Candidate = tuple[Any, float, float]  # a process, its log-likelihood, and minus the log of its prior odds
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,11 +58,11 @@ def find_correlation(r: RowResiduals, dependence: str | None, labels: Any) -> Co
         return None
     # The residuals of counts correlate less than their normal scores, by about this factor.
     z = np.random.default_rng(0).standard_normal((1 + 5_000 // r.n, r.n))
-    attenuation = (
-        np.corrcoef(z.ravel(), fit.distribution.pearson(fit.distribution.quantile(z)).ravel())[0, 1] ** 2
-    )
+    drawn = fit.distribution.pearson(fit.distribution.quantile(z))
+    attenuation = np.corrcoef(z.ravel(), drawn.ravel())[0, 1] ** 2
 
     def weigh(*added: np.ndarray) -> tuple[tuple, np.ndarray, np.ndarray]:
+        """The processes, their gains on independence, and minus the logs of their prior odds."""
         design = Design.of(np.hstack([fit.weighted_design.basis, *added]))
         columns = np.vstack([design.basis.T, design.residuals(fit.pearson)])
         found = [*_serial(columns, attenuation)] if serial and not grouped else []
@@ -73,16 +72,10 @@ def find_correlation(r: RowResiduals, dependence: str | None, labels: Any) -> Co
 
     # A missed term would pass for correlation, so one that is significant goes into the model first.
     terms = [r.strongest(kind) for kind in ("curve", "interaction") if getattr(r.candidates, kind).along]
-    missed = max(
-        (term for term in terms if term.evidence > -np.log(LEVEL)),
-        key=lambda term: term.evidence,
-        default=None,
-    )
-    if (
-        missed
-        and not certain
-        and Design.of(missed.alike).residuals(fit.pearson).var() < MOSTLY_CURVE * fit.pearson.var()
-    ):
+    significant = [term for term in terms if term.evidence > -np.log(LEVEL)]
+    missed = max(significant, key=lambda term: term.evidence, default=None)
+    left = Design.of(missed.alike).residuals(fit.pearson) if missed else fit.pearson
+    if left.var() < MOSTLY_CURVE * fit.pearson.var() and not certain:
         return None
     candidates, plain, costs = weigh()
     gains = weigh(missed.columns)[1] if missed else plain
@@ -95,10 +88,9 @@ def find_correlation(r: RowResiduals, dependence: str | None, labels: Any) -> Co
         kind, parts = ("groups", "groups") if grouped else ("runs", "runs of rows that share a predictor")
         text = f"{best.share:.0%} of the residuals' variance lies between {best.between.n:,} {parts}"
     else:
-        kind, text = (
-            "serial",
-            f"neighbouring residuals correlate at {autocorrelations(fit.pearson[0], 1)[1]:.2f}",
-        )
+        lag = 1 + int(np.argmax(abs(np.r_[best.correlations[1:], 0])))
+        pairs = "neighbouring residuals" if lag == 1 else f"residuals that are {lag} rows apart"
+        kind, text = "serial", f"{pairs} correlate at {autocorrelations(fit.pearson[0], lag)[lag]:.2f}"
     return CorrelatedRows(kind, text, [best], candidates=candidates, chances=chances, clear=clear)
 
 
@@ -120,16 +112,15 @@ def _sorting(r: RowResiduals, groups: np.ndarray) -> tuple[bool, bool]:
     rows = groups.argsort(kind="stable")
     steps, fitted = np.sign(np.diff([r.y.values[0, rows], r.fit.predictor[0, rows].round(10)]))
 
-    def rising(steps: np.ndarray) -> bool:
+    def rising(steps: np.ndarray) -> Any:
         return np.sum(steps > 0) > 2 * np.sum(steps < 0) + 6
 
     across = rising(steps[fitted < 0]) or rising(-steps[fitted > 0])
     within = rising(steps[fitted == 0]) or rising(-steps[fitted == 0])
     if r.family.discrete:  # Sorted counts seldom change, so they show it by never changing direction.
         inside = steps[np.diff(groups[rows]) == 0]
-        return across or np.ptp(steps) < 2, within or abs(inside.sum()) == abs(
-            inside
-        ).sum() > groups.max() / 2
+        across |= np.ptp(steps) < 2
+        within |= abs(inside.sum()) == abs(inside).sum() > groups.max() / 2
     return across, within
 
 
@@ -137,59 +128,48 @@ def _may_be_correlated(r: RowResiduals) -> bool:
     """By the Durbin-Watson test, or by the test for one variable, which also detects seasons."""
     basis, residuals = r.fit.weighted_design.basis, r.fit.pearson[0]
     bias = np.vecdot(basis[1:], basis[:-1]).sum() / r.fit.model.design.df
-    return (autocorrelations(residuals, 1)[1] + bias) * r.n**0.5 > POSSIBLE or shows_dependence(
-        rank_scores(residuals)
-    )
+    errors = (autocorrelations(residuals, 1)[1] + bias) * r.n**0.5
+    return errors > POSSIBLE or shows_dependence(rank_scores(residuals))
 
 
-def _serial(columns: np.ndarray, attenuation: float) -> Iterator[Candidate]:
+def _serial(columns: np.ndarray, attenuation: float) -> Iterator:
     """First-order autoregressions, alone or as a drift under noise, and the best one of any order."""
     n, cosines, best = columns.shape[1], fft.dct(columns, norm="ortho"), Autoregression.fit(columns[-1])
     best = replace(best, partials=np.tanh(np.arctanh(best.partials) / attenuation))
     options = [(decay**LAGS, 0) for decay in np.sin(np.linspace(0, 1.4, 18))]
-    options += [
-        (np.r_[1, share * decay ** LAGS[1:]], DRIFT_COST)
-        for decay in (0.8, 0.9, 0.96)
-        for share in (0.15, 0.3, 0.5, 0.75)
-    ]
+    for decay, share in product((0.8, 0.9, 0.96), (0.15, 0.3, 0.5, 0.75)):
+        options.append((np.r_[1, share * decay ** LAGS[1:]], DRIFT_COST))
+    step = 1 + len(LAGS) // n
     for correlations, cost in [*options, (best.process().correlations, len(best.partials) + 1)]:
         # The cosine transform of a stationary series has nearly independent terms, with these variances.
-        step = 1 + len(LAGS) // n
-        spectrum = (1 + 2 * attenuation * (fft.rfft(correlations, 2 * n * step).real[:-1:step] - 1)).clip(
-            1e-3
-        )
-        yield (
-            Stationary(n, trimmed(correlations[:n])),
-            _reml(cosines / np.sqrt(spectrum), np.log(spectrum).sum()),
-            cost,
-        )
+        sums = fft.rfft(correlations, 2 * n * step).real[:-1:step] - 1
+        spectrum = np.maximum(1 + 2 * attenuation * sums, 1e-3)
+        likelihood = _reml(cosines / spectrum @ cosines.T, n) - np.log(spectrum).sum() / 2
+        yield Stationary(n, trimmed(correlations[:n])), likelihood, cost
 
 
-def _grouped(
-    columns: np.ndarray, groups: np.ndarray, attenuation: float, serial: bool
-) -> Iterator[Candidate]:
+def _grouped(columns: np.ndarray, groups: np.ndarray, attenuation: float, serial: bool) -> Iterator:
     """A random effect for each group, alone or with a first-order autoregression within the groups."""
-    n, rows = len(groups), groups.argsort(kind="stable")
+    n, rows, between = len(groups), groups.argsort(kind="stable"), Stationary.white(groups.max() + 1)
     columns = np.vstack([columns[:, rows], np.ones(n)])  # The last stands for a group's effect.
     first, places = np.diff(groups[rows], prepend=-1) > 0, rows.argsort()
-    for decay in np.r_[0, -0.5, 0.15:0.9:6j] if serial else [0]:
+    for decay in np.r_[0, -0.5, np.linspace(0.15, 0.9, 6)] if serial else [0]:
         carried, within = attenuation * decay * ~first, Stationary(n, trimmed(decay ** LAGS[:n]))
         white = (columns - carried * np.roll(columns, 1, axis=1)) / np.sqrt(1 - carried**2)  # Prais-Winsten
-        sums = np.add.reduceat(white * white[-1], np.flatnonzero(first), axis=1)
-        for share in np.r_[0:0.98:50j, 0.999]:
-            inflation = 1 + sums[-1] / (1 / (attenuation * share) - 1)  # of the variance of each group's mean
-            removed = white[-1] * (sums / sums[-1] * (1 - inflation**-0.5))[:, groups[rows]]
-            likelihood = _reml(
-                (white - removed)[:-1], np.log(inflation).sum() + np.log1p(-(carried**2)).sum()
-            )
-            yield (
-                Grouped(groups, places, share, Stationary.white(len(inflation)), within),
-                likelihood,
-                CLEAR * (decay != 0),
-            )
+        products, sums = white @ white.T, np.add.reduceat(white * white[-1], np.flatnonzero(first), axis=1)
+        determinant = np.log1p(-(carried**2)).sum()
+        for share in np.r_[np.linspace(0, 0.98, 50), 0.999]:
+            ratio = attenuation * share / (1 - attenuation * share)  # of the variances between and within
+            between_groups = sums * ratio / (1 + ratio * sums[-1]) @ sums.T
+            likelihood = _reml((products - between_groups)[:-1, :-1], n)
+            likelihood -= (determinant + np.log1p(ratio * sums[-1]).sum()) / 2
+            yield Grouped(groups, places, share, between, within), likelihood, CLEAR * (decay != 0)
 
 
-def _reml(white: np.ndarray, log_determinant: float) -> float:
-    """From the whitened design, as (column, row), with the residuals last. The variance is profiled out."""
-    logs = np.log(np.linalg.cholesky(white @ white.T).diagonal())
-    return -logs[:-1].sum() - (white.shape[1] - len(logs) + 1) * logs[-1] - log_determinant / 2
+def _reml(products: np.ndarray, n: int) -> float:
+    """From the products of the whitened design and, last, the residuals. The variance is profiled out.
+
+    The correlation matrix's own determinant is left to the caller.
+    """
+    logs = np.log(np.linalg.cholesky(products).diagonal())
+    return -logs[:-1].sum() - (n - len(logs) + 1) * logs[-1]

@@ -41,7 +41,7 @@ def find_departures(r: RowResiduals, rows: pd.Index, response: str, verdict: Ver
     fit = RejectedRegression(r, rows, response, verdict)
     found: list[TableFinding] = []
     while fit.verdict.rejects and len(found) < MOST_CAUSES:
-        rest = fit.describe()
+        rest = [replace(f, text=f.text + " (allowing for the above)" * bool(found)) for f in fit.describe()]
         if any(f.kind == g.kind and f.columns in (g.columns, [FITTED]) for f in rest for g in found):
             break  # The added term fell short, and what it left would pass for other faults.
         causes = [(f, fit.allowing_for(f)) for f in rest if f.pvalue == rest[0].pvalue]
@@ -98,9 +98,11 @@ class RejectedRegression:
         fit = replace(r.fit.model, design=design, start=design.project(r.fit.coordinates @ old.basis.T)).fit(
             r.y
         )
+        # A term that leaves under a thousandth of the errors' variance leaves nothing to find.
+        before, after = (np.var(r.y.values - each.distribution.mean) for each in (r.fit, fit))
         r = RowResiduals(fit, r.y, r.ranks, replace(r.candidates, fit=fit))
-        # A statistic that can't be computed any longer has nothing left to find.
-        scores = score(self.verdict.statistics, r)[0] if fit.ok.all() else np.nan
+        exact = not fit.ok.all() or (after < before / 1000 and kind != "outlier")
+        scores = np.nan if exact else score(self.verdict.statistics, r)[0]
         scores = np.where(np.isnan(scores), np.median(self.verdict.simulated, axis=0), scores)
         return replace(self, r=r, verdict=replace(self.verdict, observed=scores))
 
@@ -109,7 +111,7 @@ class RejectedRegression:
         """The rows beyond chance, the farthest first, and whether they stand apart from all the rest."""
         sizes = abs(self.r.standardised[0])
         order, count = np.argsort(-sizes), np.sum(self.verdict.further_pvalues("outlier", sizes, 0) <= LEVEL)
-        farthest = sizes[order[: min(count, MOST_OUTLIERS) + 1]]
+        farthest = sizes[order[: min(int(count), MOST_OUTLIERS) + 1]]
         gaps = np.flatnonzero(farthest[:-1] > APART * farthest[1:])
         return (order[: gaps[-1] + 1], True) if len(gaps) else (order[:count], False)
 

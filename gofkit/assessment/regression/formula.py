@@ -5,6 +5,7 @@ The formula is its writer's code, and is evaluated. The table's column names are
 
 import re
 import warnings
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -79,7 +80,7 @@ def _with_plain_columns(formula: str, frame: pd.DataFrame) -> tuple[str, pd.Data
             raise unknown("column", name, [str(name) for name in frame.columns])
     # A column such as C or Q would hide the function of that name, so it gets an underscore.
     for name in columns.keys() & {"C", "Q", *re.findall(r"(\w+)\s*[(.]", formula)}:
-        formula = NAME.sub(lambda found, name=name: _renamed(found, name), formula)
+        formula = NAME.sub(partial(_renamed, name=name), formula)
         columns[name + "_"] = columns.pop(name)
     return formula, pd.DataFrame(columns)
 

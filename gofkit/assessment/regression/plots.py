@@ -42,6 +42,7 @@ class Trend:
 def simulate_bands(result: Any) -> dict[Any, list[pd.DataFrame]]:
     """For the Q-Q curve (None) and each line of each `Trend`: the `value`, `low` and `high`."""
     problem, at = result.problem, plotted_ranks(len(result.residuals), 120) - 1
+    problem = replace(problem, data=problem.recording.observe(problem.data))
     observed = problem.residuals(problem.fit, problem.data)
     trends = _trends(observed.candidates, result.main_findings) if observed.family else []
 
@@ -68,8 +69,8 @@ def _trends(candidates: Any, findings: pd.DataFrame) -> list[Trend]:
     by_name = {x.name: x for x in [*candidates.given, fitted]}
     for number, (kind, names) in enumerate(zip(findings.kind, findings["columns"], strict=True), 1):
         if names:  # In an interaction, a number or else the factor with more levels goes along the axis.
-            along, *by = sorted(map(by_name.get, names), key=lambda x: (bool(x.levels), -x.width))
-            trends.append(Trend(along, kind == "changing_spread", *by, number=number))
+            along, *by = sorted([by_name[name] for name in names], key=lambda x: (bool(x.levels), -x.width))
+            trends.append(Trend(along, kind == "changing_spread", by[0] if by else None, number))
     shown = [(each.along, each.of_spread) for each in trends]
     usual = [Trend(fitted, of_spread) for of_spread in (False, True) if (fitted, of_spread) not in shown]
     return usual[: max(0, 2 - len(trends)) * fitted.varies] + trends

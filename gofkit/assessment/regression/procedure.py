@@ -111,13 +111,9 @@ def assess_rowwise(
     sample = as_variable(y)
     if sample.n_missing or sample.in_order is None:
         raise ValueError("every row needs an exact value: leave the others out of y and of the model")
+    values = sample.in_order
     data = RegressionData(
-        model,
-        sample.in_order.to_numpy(),
-        sample.in_order.index,
-        sample.name or "y",
-        label_of(model),
-        sample.n,
+        model, values.to_numpy(), values.index, sample.name or "y", label_of(model), sample.n
     )
     with np.errstate(all="ignore"):
         return _assess(data, None, tests, check_simulations(simulations), resolution, resolve_seed(rng))
@@ -131,10 +127,8 @@ def _assess(
     resolution: Resolution,
     seed: int,
 ) -> RegressionAssessment:
-    exact = Observations(data.y[None])
-    r = RowResiduals(
-        data.fit, exact, Ranks.every(len(data.y)), data.fit and Candidates(data.fit, data.predictors)
-    )
+    exact, given = Observations(data.y[None]), data.fit and Candidates(data.fit, data.predictors)
+    r = RowResiduals(data.fit, exact, Ranks.every(len(data.y)), given)
     found = data.fit and find_correlation(r, dependence, data.groups)
     discrete = getattr(r.family or data.model, "discrete", False)
     distinct = found.distinct(data.y) if found else data.y
@@ -145,25 +139,25 @@ def _assess(
         if precision.uneven:
             literal = find_precision(np.sort(data.y), precision.literal)
             allowances.append(uneven_allowance(precision.literal, partial(problem_for, literal, found)))
-        candidates = r.candidates
+        candidates = given
         if found:
             samples = np.clip(MOST_VALUES // r.n, 10, 200)
             candidates = replace(candidates, errors=found.normals(stream(0, "dependence"), samples))
         statistics = battery(tests, candidates, precision.uneven)
-        if r.family is Normal and np.all(
-            np.ptp(precision.cell(data.y), 0) ** 2 < FINE**2 * r.fit.distribution.variance
-        ):
+        steps = np.ptp(precision.cell(data.y), axis=0)
+        if r.family is Normal and np.all(steps**2 < FINE**2 * r.fit.distribution.variance):
             precision = Precision()
         fit = data.model.fit(y := precision.observe(exact))
         residuals = partial(RowResiduals, ranks=r.ranks, candidates=candidates)
         explain = partial(find_departures, residuals(fit, y), data.rows, data.response)
-        parts = found or Independent(r.n), precision, residuals, statistics, allowances, explain
         # A batch holds at least four samples, since a product with the terms is limited by memory.
-        return Problem(y, data.model, fit, *parts, cost=min(r.n, max(25_000, r.n // 4)))
+        cost, rows = min(r.n, max(25_000, r.n // 4)), found or Independent(r.n)
+        return Problem(
+            y, data.model, fit, rows, precision, residuals, statistics, allowances, explain, cost=cost
+        )
 
-    outcome = run(
-        problem := problem_for(precision, found if found and found.clear else None), simulations, seed
-    )
+    problem = problem_for(precision, found if found and found.clear else None)
+    outcome = run(problem, simulations, seed)
     if found and not found.clear and outcome.findings:
         other = run(dependent := problem_for(precision, found), simulations, seed)
         if other.other_reading:
@@ -183,22 +177,23 @@ def _assess(
         seed=seed,
         model_text=data.title,
         recording="" if discrete else str(precision),
-        dependence=found if problem.dependence is found else None,
+        dependence=None if isinstance(problem.dependence, Independent) else found,
         groups=data.groups,
         notes=tuple(data.notes),
         distance=float(kolmogorov_smirnov(r)[0]),
         residuals=pd.Series(r.sample[0], data.rows, name="residual"),
         estimates=_estimates(data, problem, outcome),
-        problem=replace(problem, residuals=light, statistics=[], allowances=[], explain=None),
+        problem=replace(problem, data=exact, residuals=light, statistics=[], allowances=[], explain=None),
     )
 
 
 def _estimates(data: RegressionData, problem: Problem, outcome: Outcome) -> pd.DataFrame:
-    estimate, se = data.coefficients, np.nan
+    estimate = data.coefficients
     if estimate is None:
         estimate = pd.Series(
             {name: np.ravel(value)[0] for name, value in problem.fit.params.items()}, dtype=float
         )
+    se = np.full(len(estimate), np.nan)
     if outcome.null:  # The refits' spread is read from quantiles, which a few separated ones can't move.
         low, high = np.quantile([*outcome.null.params.values()], special.ndtr([-1, 1]), axis=1)
         se = np.where(estimate.isna(), np.nan, (high - low) / 2)

@@ -83,11 +83,8 @@ def read_result(result: Any, groups: Any = None) -> RegressionData:
     if isinstance(groups, str) and frame is None:
         raise ValueError("the model has no data frame, or it was edited after fit(): give groups as labels")
     table = _checked(table[table.times != 0], family, response)
-    n, n_missing, ordered = (
-        int(table.times.sum()),
-        len(x) + len(missing) - len(table),
-        (table.times == 1).all(),
-    )
+    n, n_missing = int(table.times.sum()), len(x) + len(missing) - len(table)
+    ordered = (table.times == 1).all()
     binary = family is families.Binomial and (table.weight == 1).all()
     table = _by_predictors(table, x) if binary and not ordered and groups is None else _written_out(table, x)
     used, y, weights = table.index, table.y.to_numpy(), table.weight.to_numpy()
@@ -120,6 +117,8 @@ def read_result(result: Any, groups: Any = None) -> RegressionData:
         notes.append(
             "The fit from statsmodels had not converged, or its arrays were changed. This is at the maximum."
         )
+    if groups is not None:
+        groups = group_labels(split_groups(pd.DataFrame(frame, rows), groups)[1], np.ones(len(x), dtype=bool))
     variables = pd.DataFrame(x, columns=names).loc[:, design.kept] if frame is None else frame
     return RegressionData(
         fit.model,
@@ -132,9 +131,7 @@ def read_result(result: Any, groups: Any = None) -> RegressionData:
         fit,
         pd.Series(design.coefficients(fit.coordinates)[0], names).mask(separated),
         _predictors(variables.iloc[used], "" if frame is None else given.formula, model),
-        None
-        if groups is None
-        else group_labels(split_groups(pd.DataFrame(frame, rows), groups)[1].iloc[used], y == y),
+        None if groups is None else groups[used],
         ordered,
         notes,
     )
@@ -225,9 +222,7 @@ def _maximum(model: Regression, y: np.ndarray, converged: bool) -> RegressionFit
     fit = model.fit(data := Observations(y[None]))
     fit = replace(model, start=fit.coordinates, dispersion=fit.distribution.dispersion.item()).fit(data)
     if fit.exact.all():
-        why = (
-            "the predictors separate its outcomes completely" if model.family.discrete else "no error is left"
-        )
+        why = "the predictors separate its outcomes" if model.family.discrete else "no error is left"
         raise ValueError(f"the model fits every row exactly ({why}), so there is nothing to test")
     if not fit.ok.all():
         raise ValueError("the model's fit does not converge on these data: try another link, or fewer terms")
@@ -251,13 +246,9 @@ def _influence(fit: RegressionFit, rows: pd.Index) -> list[str]:
     cook /= max(1, fit.pearson_dispersion)  # Overdispersion would make every row influential.
     notes = []
     if cook.max() > INFLUENTIAL:
-        notes.append(
-            f"Influence: row {rows[cook.argmax()]} moves the fit (Cook's distance {cook.max():.2g})."
-        )
+        notes.append(f"Influence: row {rows[cook.argmax()]} has a Cook's distance of {cook.max():.2g}.")
     if len(alone := rows[leverage > 1 - 1e-6]):
-        notes.append(
-            f"Influence: a leverage of 1 in row {first_few(alone)}. Such a row alone decides a coefficient."
-        )
+        notes.append(f"Influence: a leverage of 1 in row {first_few(alone)}, which alone sets a coefficient.")
     return notes
 
 
@@ -291,9 +282,8 @@ def _predictors(variables: pd.DataFrame, formula: str, model: Regression) -> lis
 
 def _title(fit: RegressionFit, response: str, formula: Any) -> str:
     model = fit.model
-    details = (
-        [] if model.linear else [f"{type(model.link).__name__.lower() if model.link else 'identity'} link"]
-    )
+    link = type(model.link).__name__.lower() if model.link else "identity"
+    details = [] if model.linear else [f"{link} link"]
     if model.family is families.NegativeBinomial:
         how = "fitted" if model.fits_dispersion else "fixed"
         details.append(f"alpha {how} at {fit.distribution.dispersion.item():.3g}")

@@ -137,7 +137,7 @@ def _curves(x: Predictor) -> Iterator[Term]:
 def _can_interact(a: Predictor, b: Predictor) -> bool:
     """Two dummies of one factor can't, and a design of arrays may hold thousands of such pairs."""
     if a.levels and b.levels and a.width == b.width == 1:
-        return np.bincount(2 * a.values + b.values, minlength=4).all()
+        return all(np.bincount(2 * a.values + b.values, minlength=4))
     return a.width * b.width <= WIDEST
 
 

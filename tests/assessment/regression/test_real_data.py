@@ -71,6 +71,10 @@ def test_an_influential_row_is_a_remark():
     assert fourth.findings.empty and "leverage of 1 in row 8" in fourth.notes[0]
 
 
+def test_an_exact_curve_is_the_only_finding():
+    assert list(check("datasets::anscombe", "y2 ~ x2").findings.kind) == ["curve"]
+
+
 def test_overdispersion_comes_before_zeros():
     result = check("MASS::quine", "Days ~ Eth + Sex + Age + Lrn", "poisson")
     assert result.findings.kind[0] == "overdispersion" and "negative binomial" in result.next_step

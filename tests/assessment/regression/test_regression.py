@@ -301,7 +301,7 @@ REFUSED = {
     "freq_weights": lambda d: glm(d, d.k, freq_weights=d.t),
     "whole counts, but y is 0.5 in row id0": lambda d: glm(d, d.k + 0.5),
     "with their trials": lambda d: glm(d, d.k / 10, BINOMIAL),
-    "separate its outcomes completely": lambda d: glm(d, 1 * (d.a > 0), BINOMIAL),
+    "separate its outcomes": lambda d: glm(d, 1 * (d.a > 0), BINOMIAL),
     "no error is left": lambda d: ols(d, 2 * d.a),
     "saturated: 3 coefficients": lambda d: glm(d.drop_duplicates("g"), [2, 5, 7], terms="g"),
     "a rate of its own": lambda d: glm(d, 1 * (d.e > 0), BINOMIAL, "g"),
@@ -325,6 +325,12 @@ def test_a_result_pickles_and_plots_the_predictor_at_fault(d):
     assert (band.value > band.high).iloc[[0, -1]].all()
     figure = copy.plot(label="yield", figsize=(9, 3))
     assert [ax.get_xlabel() for ax in figure.axes[1:]] == ["fitted yield", r"cost \$ per \$"]
+
+
+def test_a_result_with_preferred_digits_pickles(d):
+    y = 50 + 10 * (d.a + d.e)
+    result = check(ols(d, np.where(np.arange(N) % 2, y.round(), 5 * (y / 5).round())), simulations=19)
+    assert "heaped" in result.recording and pickle.loads(pickle.dumps(result)).plot().axes
 
 
 def test_a_formula_takes_offsets_and_never_evaluates_a_column_name(d, rng):
