@@ -23,7 +23,7 @@ from gofkit.sampling.serial import Autoregression, Stationary, autocorrelations,
 
 POSSIBLE = 1.65  # In standard errors: the one-sided 5% point of the Durbin-Watson test.
 CLEAR = 3.5  # A gain in log-likelihood that independent rows reach about once in 200 samples.
-HINT = 0.2  # A gain that they reach once in four. With a higher one, short series are rejected too often.
+SHORT = 70  # rows. In a shorter series one term can take up nearly all of a real correlation.
 DRIFT_COST = 2  # In log-likelihood, for a drift's extra parameter and its likeness to a curve.
 MOSTLY_CURVE = 0.03  # A curve that leaves less of the residuals' variance is the cause of their correlation.
 LAGS = np.arange(400)
@@ -80,7 +80,8 @@ def find_correlation(r: RowResiduals, dependence: str | None, labels: Any) -> Co
     candidates, plain, costs = weigh()
     gains = weigh(missed.columns)[1] if missed else plain
     clear = certain or (gains - costs).max() > CLEAR
-    if (gains - costs).max() > HINT:  # The term may then be a part of the correlation.
+    # If a correlation remains, the term may be a part of it. In a short series a trace is enough.
+    if (gains - costs).max() > min((r.n / SHORT) ** 2, CLEAR):
         gains = (gains + plain) / 2
     chances = special.softmax(gains - costs * (1 if clear else 3))
     best = candidates[np.argmax(plain - costs)]

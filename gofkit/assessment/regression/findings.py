@@ -19,7 +19,7 @@ from gofkit.assessment.regression.statistics import RowResiduals
 from gofkit.core.bootstrap import score
 from gofkit.core.calibration import LEVEL, Verdict
 from gofkit.core.counts import seen_and_expected, signed_root
-from gofkit.core.findings import MOST_OUTLIERS, TableFinding, first_few
+from gofkit.core.findings import MOST_OUTLIERS, Finding, TableFinding, first_few
 
 MOST_CAUSES = 3  # Each is ranked among simulations of the model without any, so later p-values are rough.
 APART = 1.4  # A residual that is so many times the next is no part of a smooth tail.
@@ -36,7 +36,7 @@ SHAPES = {
 POWERS = {0: "take logarithms: np.log({})", 0.5: "take roots: np.sqrt({})", -1: "take reciprocals: I(1 / {})"}
 
 
-def find_departures(r: RowResiduals, rows: pd.Index, response: str, verdict: Verdict) -> list[TableFinding]:
+def find_departures(r: RowResiduals, rows: pd.Index, response: str, verdict: Verdict) -> list[Finding]:
     """The causes in turn, and then what holds beside them."""
     fit = RejectedRegression(r, rows, response, verdict)
     found: list[TableFinding] = []
