@@ -1,9 +1,10 @@
-"""A table for a paper, in LaTeX or Markdown."""
+"""Numbers as text, and a table for a paper in LaTeX or Markdown."""
 
 import re
 from numbers import Integral, Real
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 HEADINGS = {"pvalue": "p", "aic": "AIC", "bic": "BIC", "delta_aic": "ΔAIC", "se": "SE"}
@@ -65,3 +66,14 @@ def _cell(column: str, value: Any) -> str:
     if isinstance(value, Integral) or 1e3 <= abs(float(value)) < 1e15:
         return f"{value:,.0f}"
     return f"{value:.3g}" if "pvalue" in str(column) else f"{value:.4g}"
+
+
+def format_values(values: np.ndarray, step: float = 0) -> list[str]:
+    """Sorted values with enough decimals to tell them, or cells of this `step`, apart."""
+    apart, size = np.diff(values), np.abs(values).max()
+    unit = step / 5 or apart[apart > 0].min(initial=size or 1) / 10
+    unit = max(unit, 1e-15 * size, 1e-200)
+    if not 1e-7 < unit < 1e9:
+        return [f"{value:.{np.clip(np.log10(abs(value) / unit + 1) + 2, 3, 16):.0f}g}" for value in values]
+    decimals = max(0, -int(np.floor(np.log10(unit))))
+    return [np.format_float_positional(round(value, decimals) + 0.0, trim="-") for value in values]

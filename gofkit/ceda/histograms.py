@@ -10,11 +10,12 @@ import pandas as pd
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import pdist
 
+from gofkit.formats import format_values
 from gofkit.models.distribution import Distribution
 from gofkit.plots.quantiles import pointwise_band
 from gofkit.results import CalibratedResult
 from gofkit.samples import Variable
-from gofkit.sampling.grids import Grid, format_values
+from gofkit.sampling.grids import Grid
 
 DENDROGRAM_LEAVES = 200  # More would be closer together than a line is wide.
 
@@ -86,7 +87,7 @@ class Histograms(CalibratedResult):
         """Each bin's range, or category."""
         if self.categories:
             return [str(category) for category in self.categories]
-        edges = format_values(self.edges, self.grid)
+        edges = format_values(self.edges, self.grid.width(self.edges).min() if self.grid else 0)
         return [f"< {edges[0]}", *(f"{a} to {b}" for a, b in pairwise(edges)), f"> {edges[-1]}"]
 
     @property

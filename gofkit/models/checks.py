@@ -50,3 +50,27 @@ def require_support(
             f"{sample.subject} has {count:,} of its values, such as {sample.values[outside][0]:g}, outside "
             f"the support of the {model.title} model ({low:g} to {high:g})"
         )
+
+
+def require_suitable_values(
+    exact: Variable, model: DistributionModel, resolution: Any, *, censored: bool
+) -> None:
+    """A model of counts needs whole numbers, and any other more than two distinct values."""
+    values, subject = exact.values, f"the {model.title} model"
+    if not model.discrete:
+        if (
+            resolution is not None
+            and not censored
+            and not np.any((values[0] < values) & (values < values[-1]))
+        ):
+            raise ValueError(
+                f"{exact.subject} has only two distinct values, {values[0]:g} and {values[-1]:g}, "
+                f"which is too coarse to test {subject}"
+            )
+    elif resolution not in ("auto", None, 0, 1):
+        raise ValueError(f"{subject} is for whole numbers, so a resolution of {resolution!r} can't apply")
+    elif (fractions := values[np.abs((values - model.phase + 0.5) % 1 - 0.5) > 1e-6]).size:
+        raise ValueError(
+            f"{exact.subject} holds {fractions[0]:g}, outside the support of {subject}, "
+            "which is for whole numbers (integer counts)"
+        )

@@ -18,14 +18,7 @@ from gofkit.models.multinormal import whiten
 from gofkit.options import option
 from gofkit.sampling.groups import Grouped, fit_groups, has_runs
 from gofkit.sampling.row_order import changing_level, is_sorted
-from gofkit.sampling.serial import (
-    FALSE_ALARMS,
-    Autoregression,
-    Stationary,
-    autocorrelations,
-    season,
-    shows_dependence,
-)
+from gofkit.sampling.serial import FALSE_ALARMS, Autoregression, Stationary, season, shows_dependence
 
 MAX_DEPENDENT = 10_000_000  # values; dependent samples are simulated whole
 FEWEST_ROWS = 12  # Fewer can't show an order at the test's level.
@@ -113,6 +106,8 @@ def find_dependence(
         return None
     each = [_serial(z, range(len(x)) if rows is None else rows, x.shape[1]) for z in _scores(x, None)]
     main = min(each, key=lambda found: (found.kind == "serial", found.effective_n))
+    if main.kind == "serial" and all(found.independent for found in each):
+        return None
     text = f"in one combination of the columns, {main.text.partition(', most')[0]}"
     return main if len(each) == 1 else RowDependence(main.kind, text, [found.processes[0] for found in each])
 
@@ -138,9 +133,8 @@ def _runs(x: np.ndarray, runs: np.ndarray) -> RowDependence:
     """Runs of identical values are groups that hold all of their column's variance."""
     processes = [fit_groups(z, runs, "auto") for z in _scores(x, runs)]
     text = f"{len(x) - runs[-1] - 1:,} rows repeat a value of the row before"
-    return RowDependence(
-        "runs", text + ", and neighbouring runs are alike" * (not processes[0].between.independent), processes
-    )
+    alike = "" if processes[0].between.independent else ", and neighbouring runs are alike"
+    return RowDependence("runs", text + alike, processes)
 
 
 def _serial(z: np.ndarray, rows: Any, columns: int) -> RowDependence:
@@ -151,10 +145,10 @@ def _serial(z: np.ndarray, rows: Any, columns: int) -> RowDependence:
         trend = f"the values tend to {'rise' if z[len(z) // 2 :].mean() > 0 else 'fall'} along the rows"
         text = f"the level changes along the rows, most of all at {where}" if shifts else trend
         return RowDependence("shift" if shifts else "trend", text, [Stationary.white(len(z))], shifts)
-    seen = autocorrelations(special.ndtr(z), max(len(fitted.partials), 1))
-    lag = 1 + int(np.abs(seen[1:]).argmax())
+    ranks, lags = pd.Series(z).rank(), range(1, max(len(fitted.partials), 1) + 1)
+    lag = max(lags, key=lambda k: abs(z[k:] @ z[:-k]))
     pairs = "neighbouring rows" if lag == 1 else f"rows that are {lag} apart"
-    text = f"{pairs} have a rank correlation of {seen[lag]:.2f}"
+    text = f"{pairs} have a rank correlation of {ranks.autocorr(lag):.2f}"
     return RowDependence("serial", text, [fitted.process(bias=(1 + columns) / 2)])
 
 

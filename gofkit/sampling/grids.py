@@ -92,14 +92,3 @@ class Grid:
 
 def short(step: float) -> str:
     return f"{float(f'{step:.4g}'):g}"
-
-
-def format_values(values: np.ndarray, grid: Grid | None) -> list[str]:
-    """Sorted values with enough decimals to tell them, or the grid's cells, apart."""
-    apart, size = np.diff(values), np.abs(values).max()
-    unit = grid.width(values).min() / 5 if grid else apart[apart > 0].min(initial=size or 1) / 10
-    unit = max(unit, 1e-15 * size, 1e-200)
-    if not 1e-7 < unit < 1e9:
-        return [f"{value:.{np.clip(np.log10(abs(value) / unit + 1) + 2, 3, 16):.0f}g}" for value in values]
-    decimals = max(0, -int(np.floor(np.log10(unit))))
-    return [np.format_float_positional(round(value, decimals) + 0.0, trim="-") for value in values]

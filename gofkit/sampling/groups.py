@@ -51,10 +51,8 @@ def fit_groups(z: np.ndarray, groups: np.ndarray, dependence: str | None) -> Gro
         # Half the mean squared difference of neighbours in a group, which no group effect can bias.
         steps = np.diff(z[order])[np.diff(groups[order]) == 0]
         semivariance = steps @ steps / (2 * len(steps))
-        if (
-            dependence == "serial"
-            or special.ndtr(-abs(1 - semivariance / noise) * len(steps) ** 0.5) < FALSE_ALARMS / 2
-        ):
+        pvalue = 2 * special.ndtr(-abs(1 - semivariance / noise) * len(steps) ** 0.5)
+        if dependence == "serial" or pvalue < FALSE_ALARMS:
             noise, within = _first_order(noise, semivariance, sizes)
     if dependence and len(sizes) >= 10 and not is_sorted(means) and shows_dependence(means):
         between = Autoregression.fit(means).process()
@@ -71,9 +69,7 @@ def _first_order(variance: float, semivariance: float, sizes: np.ndarray) -> tup
     of_sum = (1 + rho) / (1 - rho) - 2 * rho * (1 - rho**size) / (size * (1 - rho) ** 2)
     expected = often @ (size - of_sum) / (sizes.sum() - len(sizes))
     best = rho[np.abs((1 - rho) / expected - semivariance / variance).argmin()]
-    return semivariance / (1 - best), Stationary(
-        sizes.sum(), trimmed(best ** np.arange(min(sizes.sum(), 500)))
-    )
+    return semivariance / (1 - best), Stationary(sizes.sum(), trimmed(best ** np.arange(sizes.max())))
 
 
 def has_runs(x: np.ndarray) -> bool:

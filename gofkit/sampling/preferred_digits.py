@@ -40,9 +40,8 @@ class Heaping:
         heaps, fine_share = self.holds(ties.points), 1 - self.coarse_share
         scaled = Ties(ties.points, ties.counts * np.where(heaps, fine_share, 1))
         level = 0.005  # It is strict, because heaps that are taken literally are always rejected.
-        return Ties(ties.points[heaps], ties.counts[heaps]).fit(self.coarse, level) and scaled.fit(
-            self.fine, level
-        )
+        heaps_alone = Ties(ties.points[heaps], ties.counts[heaps])
+        return heaps_alone.fit(self.coarse, level) and scaled.fit(self.fine, level)
 
     @property
     def coarse_share(self) -> float:
@@ -53,9 +52,8 @@ class Heaping:
         return self.fine.snap(np.where(rng.random(x.shape) < self.share, self.coarse.snap(x), x))
 
     def record(self, y: Observations, rng: np.random.Generator) -> Observations:
-        return self.observe(
-            replace(y, values=self._in_order(y.values) if y.ranks else self.round(y.values, rng))
-        )
+        x = self._in_order(y.values) if y.ranks else self.round(y.values, rng)
+        return self.observe(replace(y, values=x))
 
     def observe(self, y: Observations) -> Observations:
         """Values that are already heaped."""
@@ -63,19 +61,15 @@ class Heaping:
         assert y.intervals
         low, high = y.intervals.low, y.intervals.high
         start, end = self.cell(self.fine.snap(low / 2 + high / 2))
-        return replace(
-            y,
-            intervals=replace(y.intervals, low=start, high=end),
-            recorded_tails=lambda cdf: (self.tails(cdf, low), self.tails(cdf, high)),
-        )
+        y = replace(y, intervals=replace(y.intervals, low=start, high=end))
+        return replace(y, recorded_tails=lambda cdf: (self.tails(cdf, low), self.tails(cdf, high)))
 
     def cell(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For the likelihood. A heap's cell has the mean squared width of its two kinds of rounding."""
         (low, high), (start, end) = self.fine.cell(points), self.coarse.cell(points)
         multiple = self.coarse.step / self.fine.step
-        widening = (
-            (np.sqrt(1 + self.coarse_share * (multiple**2 - 1)) - 1) / (multiple - 1) * self.holds(points)
-        )
+        width = np.sqrt(1 + self.coarse_share * (multiple**2 - 1))
+        widening = (width - 1) / (multiple - 1) * self.holds(points)
         return low + widening * (start - low), high + widening * (end - high)
 
     def tails(self, cdf: Cdf, edges: np.ndarray) -> Tails:
@@ -90,10 +84,8 @@ class Heaping:
         That has the distribution of `round` but keeps the order, so it serves thinned samples too.
         """
         assert self.distribution
-        points = self.coarse.snap(x)
-        start, end, middle, u = (
-            self.distribution.tails(a)[0] for a in (*self.coarse.cell(points), points, x)
-        )
+        points, cdf = self.coarse.snap(x), self.distribution.tails
+        start, end, middle, u = (cdf(at)[0] for at in (*self.coarse.cell(points), points, x))
         below, above = start + (u - start) / (1 - self.share), end - (end - u) / (1 - self.share)
         moved = self.distribution.ppf(np.where(below < middle, below, above).clip(1e-15, 1 - 1e-15))
         return np.where(end - start > 1e-12, np.where((below < middle) | (above > middle), moved, points), x)
@@ -129,9 +121,8 @@ def _preference(counts: np.ndarray, index: np.ndarray, multiple: int, level: int
     if len(heaps) <= LONE_HEAPS:
         return 0.0, multiple, phase
     seen = np.minimum(heaps, heaps[-LONE_HEAPS - 1]).sum()
-    total = (
-        seen + counts[inside & (distance > 0) & (distance <= beside * level) & (distance % level == 0)].sum()
-    )
+    neighbours = inside & (distance > 0) & (distance <= beside * level) & (distance % level == 0)
+    total = seen + counts[neighbours].sum()
     expected = total * (0.5 if multiple == 2 * level else 1 / (2 * beside + 1))
     # In a huge sample, the curve of the density alone leaves an excess of a few per cent.
     noticeable = seen > (1.03 if len(heaps) >= 10 else 1.1) * expected

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import chain
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -60,9 +60,7 @@ class Precision:
         return rounding.cell(points) if rounding else (points, points)
 
 
-def find_precision(
-    ordered: np.ndarray, resolution: Resolution, counts: np.ndarray | None = None
-) -> Precision:
+def find_precision(ordered: np.ndarray, resolution: Resolution, counts: Any = None) -> Precision:
     """Of sorted values: detected ("auto"), a given step, or exact (None or 0)."""
     if not (isinstance(resolution, str) and resolution == "auto"):
         return Precision(None if resolution is None or resolution == 0 else given_grid(ordered, resolution))
@@ -72,6 +70,8 @@ def find_precision(
     if not ties.widespread:
         return Precision(even or significant_digits(ties.points))
     written = [grid for grid in (significant_digits(ties.points), even) if grid]
+    if written and written[0].digits == 1:  # A few round numbers among small ones look like that by chance.
+        written.reverse()
     last_digit, closest = written[0].width(ties.points).max() if written else 0, None
     for grid in filter(None, chain(written, other_grids(ties.points, last_digit))):
         heaping = find_heaping(ties, grid)

@@ -72,9 +72,8 @@ def shows_dependence(z: np.ndarray, level: float = FALSE_ALARMS) -> bool:
     power = fft.dct(z - z.mean(), norm="ortho")[1:] ** 2
     slowest = 4 ** np.arange(int(np.log(max(n / 4, 1)) / np.log(4)) + 1)
     shares = (power.cumsum()[slowest - 1] / power.sum()).clip(max=1)
-    return bool(
-        special.betaincc(slowest / 2, (n - 1 - slowest) / 2, shares).min() < 0.3 * level / len(slowest)
-    )
+    pvalues = special.betaincc(slowest / 2, (n - 1 - slowest) / 2, shares)
+    return bool(pvalues.min() < 0.3 * level / len(slowest))
 
 
 def season(z: np.ndarray, level: float = FALSE_ALARMS) -> int:
@@ -90,8 +89,8 @@ def _standardized_autocorrelations(z: np.ndarray) -> np.ndarray:
     n, lags = len(z), np.arange(1, min(max(len(z) // 2, 1), LONGEST_SEASON) + 1)
     centred = autocorrelations(z, len(lags))[1:] + (n - lags) / (n * (n - 1))
     # With few distinct values the products are skewed, and their sum has longer tails than a normal's.
-    z = (z - z.mean()) / z.std()
-    skew, errors = np.mean(z**3) ** 2 / np.sqrt(n), centred * np.sqrt(n * (n + 2) / (n - lags))
+    skew = np.mean(((z - z.mean()) / z.std()) ** 3) ** 2 / np.sqrt(n)
+    errors = centred * np.sqrt(n * (n + 2) / (n - lags))
     return np.where(errors > 0, errors / np.sqrt(1 + skew * np.abs(errors) / 3), errors)
 
 

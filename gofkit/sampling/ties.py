@@ -81,6 +81,6 @@ def _dips_pvalue(counts: np.ndarray, cells: np.ndarray) -> float:
     left, middle, right = roots[:-2], roots[1:-1], roots[2:]
     depth = ((left + right) / 2 - middle) / np.sqrt(1.5) * (middle < np.minimum(left, right))
     # No statistic sees a dip among under six values a cell. The cap stops one empty cell deciding alone.
-    depth = depth[by_cell[:-2] + by_cell[1:-1] + by_cell[2:] >= 18].clip(max=4)
+    depth = depth[np.convolve(by_cell, np.ones(9))[5:-5] >= 9 * 6].clip(max=4)
     mean, variance = DIP_MOMENTS
     return special.gammaincc((len(depth) + 1e-9) * mean**2 / variance, depth @ depth * mean / variance)

@@ -1,8 +1,10 @@
 """The null hypothesis for one variable: its fit, its recording and its dependence."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +14,7 @@ from gofkit.core.observations import Observations
 from gofkit.core.protocols import Recording, Statistic, needs_order
 from gofkit.core.ranks import THIN_ABOVE, Ranks
 from gofkit.core.residuals import Residuals
-from gofkit.models.checks import biased_by_rounding, require_support
+from gofkit.models.checks import biased_by_rounding, require_suitable_values, require_support
 from gofkit.models.distribution import Distribution
 from gofkit.models.model import DistributionModel
 from gofkit.samples import Variable
@@ -40,9 +42,7 @@ class RecordedVariable:
         """The data as a batch of one: at these ranks, or else whole."""
         sample = self.sample
         ranks = ranks or (Ranks.every(sample.n) if sample.counts is None else Ranks.tallied(sample.counts))
-        values = (
-            sample.values if len(ranks.ranks) == len(sample.values) == sample.n else sample.at(ranks.ranks)
-        )
+        values = sample.values if ranks.complete and sample.counts is None else sample.at(ranks.ranks)
         y = self.censored()[0] if sample.bounds else self.precision.observe(Observations(values[None], ranks))
         if not remember_order:
             return y
@@ -63,12 +63,8 @@ class RecordedVariable:
             distribution = self.model.fit(self.observe()).single()
             probe = distribution.tails(self.sample.values[len(self.sample.values) // 2])[0]
         if not distribution.ok.all() or np.isnan(probe).any():
-            cause = (
-                f"fit to {self.sample.subject} did not converge"
-                if distribution.free
-                else "parameters are invalid"
-            )
-            raise ValueError(f"the {self.model.title} model's {cause}")
+            failed = f"fit to {self.sample.subject} did not converge" * bool(distribution.free)
+            raise ValueError(f"the {self.model.title} model's {failed or 'parameters are invalid'}")
         return distribution
 
 
@@ -100,9 +96,7 @@ class FittedVariable(RecordedVariable):
         if self.model.thinnable and not self.sample.bounds and not needs_order(statistics):
             return Ranks.thinned(n, thin_above)
         if self.sample.counts is not None and n > MOST_WHOLE:
-            raise ValueError(
-                f"this model or test needs every value, which limits counts to {MOST_WHOLE:,} in all"
-            )
+            raise ValueError(f"this model or test needs every value, and is limited to {MOST_WHOLE:,}")
         return Ranks.every(n)
 
     def skips_detail(self, ranks: Ranks) -> bool:
@@ -120,24 +114,19 @@ class FittedVariable(RecordedVariable):
             recording = noise = WithNoise(self.precision, self.distribution)
             y = noise.add(y)
         # Thinned samples do best in batches of over 60. Dependent ones are drawn whole first.
-        cost = (
-            ranks.n if ranks.complete else ranks.n // 2 if self.copula else min(len(ranks.ranks) // 2, 1_500)
-        )
+        thinned = ranks.n // 2 if self.copula else min(len(ranks.ranks) // 2, 1_500)
+        more["cost"] = ranks.n if ranks.complete else thinned
         draws = OrderStatistics(ranks, in_order, self.copula)
-        return Problem(
-            y, self.model, self.distribution, draws, recording, Residuals, statistics, cost=cost, **more
-        )
+        return Problem(y, self.model, self.distribution, draws, recording, Residuals, statistics, **more)
 
     def allowances(self, build: Callable[["FittedVariable"], Problem]) -> list[Allowance]:
         """For dependence and for uneven recording. `build` makes the problem of another fit of the data."""
         assert self.given
         (sample, model, resolution, dependence), literal = self.given, self.precision.literal
-        independent = dependence_allowance(
-            self.dependence,
-            lambda: build(fit_variable(replace(sample, groups=None), model, resolution, None)),
-        )
+        independent = partial(fit_variable, replace(sample, groups=None), model, resolution, None)
         uneven = uneven_allowance(literal, lambda: build(fit_variable(sample, model, literal, dependence)))
-        return independent + [uneven] * self.precision.uneven
+        for_rows = dependence_allowance(self.dependence, lambda: build(independent()))
+        return for_rows + [uneven] * self.precision.uneven
 
 
 def fit_variable(
@@ -152,17 +141,15 @@ def fit_variable(
     if (rows := sample.in_order) is not None:
         found = find_dependence(x := rows.to_numpy(), dependence, sample.groups, rows.index)
         seen = Variable(np.sort(found.distinct(x)), name=sample.name) if found else seen
-    if model.discrete:
-        precision = _whole_numbers(seen, model, resolution)
-    else:
+    require_suitable_values(seen, model, resolution, censored=bool(sample.bounds))
+    precision = Precision(Grid(1.0, model.phase))
+    if not model.discrete:
         precision = find_precision(seen.values, resolution, seen.counts)
-        if resolution is not None and sample.bounds is None:
-            _require_three_values(sample, model)
     fitted, grid = _fit_as_recorded(sample, model, precision), precision.grid
     # A fitted location absorbs half a step. A known start of the support, or a known location, doesn't.
     anchored = np.isfinite(model.lowest) or "location" not in model.matches
     if grid and grid.even and anchored and not (model.discrete or precision.heaping):
-        fitted = _best_direction(fitted, sample, model, grid)
+        fitted = _best_direction(fitted, sample, model)
     return replace(fitted, dependence=found, given=given)
 
 
@@ -182,52 +169,20 @@ def _fit_as_recorded(sample: Variable, model: DistributionModel, precision: Prec
     return FittedVariable(sample, model.starting_at(distribution), precision, distribution)
 
 
-def _best_direction(
-    nearest: FittedVariable, sample: Variable, model: DistributionModel, grid: Grid
-) -> FittedVariable:
+def _best_direction(fit: FittedVariable, sample: Variable, model: DistributionModel) -> FittedVariable:
     """Ages are rounded down, and waits often up. The likelihood tells which, where it matters."""
-    best, to_beat = (
-        nearest,
-        nearest.distribution.log_likelihood(nearest.observe()).item() + DIRECTION_EVIDENCE,
-    )
-    directions = [(to_beat - DIRECTION_EVIDENCE, nearest.distribution)]
+    fits, grid = [fit], fit.precision.grid
+    assert grid
     for direction in (0.5, -0.5):
-        try:
-            other = _fit_as_recorded(
-                sample, model, replace(nearest.precision, grid=grid.with_direction(direction))
-            )
-        except ValueError:  # Such as a 0 among waits, which can't have been rounded up.
-            continue
-        if (likelihood := other.distribution.log_likelihood(other.observe()).item()) > to_beat:
-            best, to_beat = other, likelihood
-        directions.append((likelihood, other.distribution))
-    return replace(best, directions=directions)
+        with suppress(ValueError):  # A 0 among waits, for one, can't have been rounded up.
+            precision = replace(fit.precision, grid=grid.with_direction(direction))
+            fits.append(_fit_as_recorded(sample, model, precision))
+    directions = [(fit.distribution.log_likelihood(fit.observe()).item(), fit.distribution) for fit in fits]
+    scores = [likelihood - DIRECTION_EVIDENCE * bool(i) for i, (likelihood, _) in enumerate(directions)]
+    return replace(fits[np.nanargmax(scores)], directions=directions)
 
 
 def _by_intervals(model: DistributionModel) -> DistributionModel:
     model = copy(model)
     model.by_intervals = True
     return model
-
-
-def _whole_numbers(sample: Variable, model: DistributionModel, resolution: Resolution) -> Precision:
-    if resolution not in ("auto", None, 0, 1):
-        raise ValueError(
-            f"the {model.title} model is for whole numbers, so a resolution of {resolution!r} can't apply"
-        )
-    grid = Grid(1.0, model.phase)
-    if (fractions := sample.values[np.abs(sample.values - grid.snap(sample.values)) > 1e-6]).size:
-        raise ValueError(
-            f"{sample.subject} holds {fractions[0]:g}, outside the support of the {model.title} model, "
-            "which is for whole numbers (integer counts)"
-        )
-    return Precision(grid)
-
-
-def _require_three_values(sample: Variable, model: DistributionModel) -> None:
-    low, high = sample.values[[0, -1]]
-    if np.searchsorted(sample.values, low, "right") == np.searchsorted(sample.values, high):
-        raise ValueError(
-            f"{sample.subject} has only two distinct values, {low:g} and {high:g}, which is too coarse "
-            f"to test the {model.title} model"
-        )

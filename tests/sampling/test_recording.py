@@ -106,7 +106,7 @@ def test_shifting_scaling_negating_relabelling_and_dropping_a_value_flip_no_verd
 def test_adding_a_hundred_to_whole_numbers_changes_no_pvalue():
     rng = np.random.default_rng(0)
     for n in (8, 12, 20, 60) * 10:
-        x = rng.choice(np.r_[-40:51:10, -9:10] if n < 20 else np.r_[-40:51], n)
+        x = rng.permutation(np.r_[-40, 20, 50, rng.integers(-9, 10, n)])
         assert gk.assess(x, simulations=39, rng=0).pvalue == gk.assess(x + 100, simulations=39, rng=0).pvalue
 
 

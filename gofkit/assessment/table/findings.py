@@ -12,10 +12,10 @@ from gofkit.core.bootstrap import score
 from gofkit.core.calibration import LEVEL, Verdict
 from gofkit.core.counts import seen_and_expected, signed_root
 from gofkit.core.findings import Finding, TableFinding, explain, first_few, separation
+from gofkit.formats import format_values
 from gofkit.models.multinormal import Multinormal, radii_distribution, whiten
 from gofkit.options import at_command_line, option
 from gofkit.samples import Table, as_table, column_name
-from gofkit.sampling.grids import format_values
 
 
 class RejectedTable:
@@ -138,7 +138,7 @@ class RejectedTable:
         values, (kind, amount) = self.table.values, ("hump", "many") if size > expected else ("gap", "few")
         point = values.mean(axis=0) + centre @ (self.y.T @ (values - values.mean(axis=0))) / self.n
         place = [
-            f"{column_name(name)} = {format_values(np.array([x, x + spread]), None)[0]}"
+            f"{column_name(name)} = {format_values(np.array([x, x + spread]))[0]}"
             for name, x, spread in zip(self.table.columns, point, values.std(axis=0), strict=True)
         ]
         text = f"too {amount} rows near {first_few(place, 6)}: {seen_and_expected(size, expected)}"

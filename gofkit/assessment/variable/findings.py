@@ -13,9 +13,9 @@ from gofkit.core.counts import seen_and_expected, signed_root
 from gofkit.core.findings import Finding, explain, first_few, own_digits, separation, strongest_first
 from gofkit.core.observations import Intervals
 from gofkit.core.seeds import stream
+from gofkit.formats import format_values
 from gofkit.options import at_command_line, option
 from gofkit.sampling.draws import CLUSTER
-from gofkit.sampling.grids import format_values
 
 RIVAL = 0.6  # A possible cause comes first if its signed root is this share of the first finding's.
 
@@ -72,7 +72,7 @@ class RejectedVariable(Ranges):
             written = grid.as_written(distinct) if grid else distinct
             named = first_few(
                 [
-                    own_digits(x) or format_values(np.sort([x, (99 * x + edge) / 100]), None)[side > 0]
+                    own_digits(x) or format_values(np.sort([x, (99 * x + edge) / 100]))[side > 0]
                     for x in written
                 ]
             )

@@ -10,11 +10,11 @@ from gofkit.core.counts import seen_and_expected, signed_root
 from gofkit.core.findings import Finding, own_digits
 from gofkit.core.ranks import Ranks
 from gofkit.core.residuals import Residuals
+from gofkit.formats import format_values
 from gofkit.models.distribution import Distribution
 from gofkit.options import option
 from gofkit.samples import Variable
 from gofkit.sampling.draws import finest_detail
-from gofkit.sampling.grids import format_values
 from gofkit.sampling.variable import FittedVariable
 
 TO_STANDARD_ERRORS = 2  # Added to a maximum's excess over chance, to compare it with a single statistic's.
@@ -136,7 +136,8 @@ class Ranges:
         if grid:
             points = grid.as_written(grid.snap(ends + [0.01, -0.01] * grid.width(ends)))
             return [
-                own_digits(x) or text for x, text in zip(points, format_values(points, grid), strict=True)
+                own_digits(x) or text
+                for x, text in zip(points, format_values(points, grid.width(points).min()), strict=True)
             ], True
         own = [*map(own_digits, sample.at((sample.count_below(ends) + [sign > 0, sign < 0]).clip(1, self.n)))]
         # A shortage in a tail has one end beyond the data, which its words may not need.
