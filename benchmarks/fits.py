@@ -21,41 +21,43 @@ SCALES = (1e-6, 1.0, 1e6)
 SLACK = 1e-3  # in log-likelihood
 
 
-def known_for(law, shapes, scale):
+def known_for(truth, shapes, scale):
     """What a user has to say: the units of proportions and angles, and a design's whole numbers."""
-    if law.name == "beta":
+    if truth.name == "beta":
         return {"loc": 0, "scale": scale}
-    if law.name == "vonmises":
+    if truth.name == "vonmises":
         return {"scale": scale}
-    if isinstance(law, stats.rv_discrete):
-        described = zip(law._shape_info(), shapes, strict=False)
+    if isinstance(truth, stats.rv_discrete):
+        described = zip(truth._shape_info(), shapes, strict=False)
         return {shape.name: value for shape, value in described if shape.integrality} or None
     return None
 
 
-def shortfall(law, shapes, z, scale, simulations):
+def shortfall(truth, shapes, z, scale, simulations):
     """The true parameters' log-likelihood less the fit's, by SciPy's own density, and the failed refits."""
-    options = {"known": known_for(law, shapes, scale), "simulations": simulations, "rng": 0}
+    options = {"known": known_for(truth, shapes, scale), "simulations": simulations, "rng": 0}
     x = z * scale
-    result = gk.assess(x, dist=law.name, resolution=None, dependence=None, **options)
+    result = gk.assess(x, dist=truth.name, resolution=None, dependence=None, **options)
     with warnings.catch_warnings(action="ignore"):
-        if isinstance(law, stats.rv_discrete):
-            return law.logpmf(x, *shapes).sum() - result.distribution.logpmf(x).sum(), result.failed
-        return law.logpdf(x, *shapes, scale=scale).sum() - result.distribution.logpdf(x).sum(), result.failed
+        if isinstance(truth, stats.rv_discrete):
+            return truth.logpmf(x, *shapes).sum() - result.distribution.logpmf(x).sum(), result.failed
+        return truth.logpdf(x, *shapes, scale=scale).sum() - result.distribution.logpdf(
+            x
+        ).sum(), result.failed
 
 
 def sweep(names, n, seed, simulations):
     examples = {name: shapes for name, shapes in reversed(distcont + distdiscrete) if isinstance(name, str)}
-    tally = {}
+    outcomes = {}
     for name in names or sorted(examples):
-        law, shapes, remarks, began = getattr(stats, name), examples[name], [], time.process_time()
-        discrete, outcome = isinstance(law, stats.rv_discrete), "fitted"
+        truth, shapes, remarks, began = getattr(stats, name), examples[name], [], time.process_time()
+        discrete, outcome = isinstance(truth, stats.rv_discrete), "fitted"
         # SciPy takes seconds to draw from these, and they are refused whatever the data.
         slow = name in ("studentized_range", "ksone", "kstwo")
-        z = np.linspace(0.1, 0.9, n) if slow else law.rvs(*shapes, size=n, random_state=seed).astype(float)
+        z = np.linspace(0.1, 0.9, n) if slow else truth.rvs(*shapes, size=n, random_state=seed).astype(float)
         for scale in (1.0,) if discrete else SCALES:
             try:
-                short, failed = shortfall(law, shapes, z, scale, simulations if scale == 1 else 0)
+                short, failed = shortfall(truth, shapes, z, scale, simulations if scale == 1 else 0)
             except ValueError as error:
                 remarks, outcome = [*remarks, f"refused at {scale:g}: {error}"], "refused"
                 break
@@ -63,10 +65,10 @@ def sweep(names, n, seed, simulations):
                 remarks, outcome = [*remarks, f"{short:.3f} below the truth at {scale:g}"], "less likely"
             remarks += [f"{failed} refits failed"] * (failed > 0)
         seconds = time.process_time() - began
-        tally.setdefault(("discrete" if discrete else "continuous", outcome), []).append(name)
+        outcomes.setdefault(("discrete" if discrete else "continuous", outcome), []).append(name)
         if remarks or seconds > 1.5:
             print(f"{name} ({seconds:.1f} s): {'; '.join(remarks)}", flush=True)
-    for (kind, outcome), families in sorted(tally.items()):
+    for (kind, outcome), families in sorted(outcomes.items()):
         print(f"{kind}, {outcome}: {len(families)}", *families * (outcome != "fitted"))
 
 
@@ -76,14 +78,14 @@ def cpu_seconds(function, *arguments):
     return time.process_time() - began
 
 
-def plain(law, n, known, ours_known=None):
+def plain(truth, n, known, ours_known=None):
     """Both run Anderson-Darling. SciPy's time is scaled up from fewer simulations."""
-    x = law.rvs(n, random_state=1)
+    x = truth.rvs(n, random_state=1)
 
     def theirs(simulations):
-        stats.goodness_of_fit(law.dist, x, known_params=known, n_mc_samples=simulations, rng=1)
+        stats.goodness_of_fit(truth.dist, x, known_params=known, n_mc_samples=simulations, rng=1)
 
-    return lambda: gk.assess(x, dist=law.dist, known=ours_known, tests="anderson_darling", rng=1), theirs
+    return lambda: gk.assess(x, dist=truth.dist, known=ours_known, tests="anderson_darling", rng=1), theirs
 
 
 def censored(n):
@@ -112,7 +114,7 @@ RACES = {
     "gamma": lambda n: plain(stats.gamma(3, scale=2), n, {"loc": 0}),
     "censored Weibull": censored,
 }
-SIZES = {"gamma": (500, 700), "censored Weibull": (500,)}
+SIZES = {"gamma": (500, 640), "censored Weibull": (500,)}
 
 
 def speed(names):

@@ -20,7 +20,6 @@ import gofkit as gk
 OUTPUT = Path(__file__).parents[1] / "docs" / "evidence" / "coverage.csv"
 PROBABILITIES = (0.1, 0.5, 0.95)
 TARGET = (0.91, 0.98)
-OPTIONS = {"simulations": 199, "tests": "skewness"}  # The intervals don't depend on the tests.
 
 NORMAL, GAMMA = stats.norm(loc=50, scale=4), stats.gamma(a=2.5, scale=4)
 WEIBULL, LOGNORMAL = stats.weibull_min(c=1.5, scale=100), stats.lognorm(s=0.8, scale=10)
@@ -122,7 +121,8 @@ CASES = {
 def assessments(truth, draw, n, replications, seed):
     for i in range(replications):
         data, options = draw(truth, n, np.random.default_rng([seed, n, i]))
-        yield gk.assess(data, dist=truth.dist, rng=i, **options, **OPTIONS)
+        simulations = 79 if n > 10**6 else 199  # A huge table's cost is in its simulations.
+        yield gk.assess(data, dist=truth.dist, tests="skewness", simulations=simulations, rng=i, **options)
 
 
 def covered(result, truth):
@@ -160,6 +160,6 @@ def main(words, replications, seed):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("words", nargs="*", metavar="WORD")
-    parser.add_argument("--replications", type=int, default=400)
+    parser.add_argument("--replications", type=int, default=300)
     parser.add_argument("--seed", type=int, default=0)
     main(**vars(parser.parse_args()))

@@ -78,7 +78,7 @@ def counts_with_a_ceiling(rng):
     return stats.CensoredData.right_censored(np.minimum(k, 4), k > 4), {"dist": "poisson"}
 
 
-def tally(rng):
+def frequency_table(rng):
     values = np.arange(140, 201)
     counts = rng.multinomial(10**6, np.diff(stats.norm(170, 5).cdf(np.r_[values - 0.5, np.inf])))
     return values, {"counts": counts}
@@ -108,5 +108,5 @@ CASES = {
     "Weibull, one inspection, and 5% exact, n = 150": lambda rng: inspected_once(rng, 0.05),
     "Weibull, 94% censored, n = 125": few_failures,
     "Poisson, counts above 4 censored, n = 150": counts_with_a_ceiling,
-    "a tally of a million heights": tally,
+    "a frequency table of a million heights": frequency_table,
 }

@@ -4,25 +4,25 @@ import numpy as np
 from scipy import stats
 
 
-def family(law, n, **options):
-    return lambda rng: (law.rvs(n, random_state=rng), {"dist": law.dist} | options)
+def family(truth, n, **options):
+    return lambda rng: (truth.rvs(n, random_state=rng), {"dist": truth.dist} | options)
 
 
-def truncated(law, n, low, high, decimals=None):
+def truncated(truth, n, low, high, decimals=None):
     """Rounded values are cut after the rounding, as when someone filters a column."""
 
     def case(rng):
-        x = law.rvs(8 * n, random_state=rng)
+        x = truth.rvs(8 * n, random_state=rng)
         x = x if decimals is None else x.round(decimals)
-        return x[(low <= x) & (x <= (high or np.inf))][:n], {"dist": law.dist, "truncated": (low, high)}
+        return x[(low <= x) & (x <= (high or np.inf))][:n], {"dist": truth.dist, "truncated": (low, high)}
 
     return case
 
 
-def inflated(law, n, share):
+def inflated(truth, n, share):
     def case(rng):
-        return law.rvs(n, random_state=rng) * (rng.random(n) > share), {
-            "dist": f"zero_inflated_{law.dist.name}"
+        return truth.rvs(n, random_state=rng) * (rng.random(n) > share), {
+            "dist": f"zero_inflated_{truth.dist.name}"
         }
 
     return case

@@ -114,7 +114,8 @@ class FittedAssessment(Assessment):
         bracket = bracket_root(
             excess, around[0] - fit.discrete, around[1] + fit.discrete, args=(rows,)
         ).bracket
-        theirs = find_root(excess, bracket, args=(rows,)).x[:, None]
+        precision = 0.2 if fit.discrete else 1e-9 * np.ptp(around)
+        theirs = find_root(excess, bracket, args=(rows,), tolerances={"xatol": precision}).x[:, None]
         z = self._critical_value(self.effective_n)
         if fit.discrete:
             low, high = x + np.rint(_percentiles(theirs, z) - x)

@@ -10,7 +10,7 @@ from gofkit.models.builtin import FAMILIES
 from gofkit.sampling.draws import OrderStatistics
 from gofkit.sampling.recording import find_precision
 
-LAWS = {
+MEMBERS = {
     "norm": stats.norm(3, 2),
     "lognorm": stats.lognorm(0.7, scale=3),
     "expon": stats.expon(scale=4),
@@ -25,7 +25,7 @@ LAWS = {
     "geom": stats.geom(0.2),
     "nbinom": stats.nbinom(2.5, 0.3),
 }
-CONTINUOUS = [name for name, law in LAWS.items() if hasattr(law, "pdf")]
+CONTINUOUS = [name for name, truth in MEMBERS.items() if hasattr(truth, "pdf")]
 
 
 def fitted(x, dist, **options):
@@ -33,41 +33,41 @@ def fitted(x, dist, **options):
 
 
 def test_every_batched_family_is_covered_here():
-    assert set(LAWS) == set(FAMILIES)
+    assert set(MEMBERS) == set(FAMILIES)
 
 
-@pytest.mark.parametrize("name", LAWS)
+@pytest.mark.parametrize("name", MEMBERS)
 def test_functions_are_scipys(name):
-    law = LAWS[name]
-    model = fitted(law.rvs(50, random_state=0), law)
+    truth = MEMBERS[name]
+    model = fitted(truth.rvs(50, random_state=0), truth)
     u = np.array([1e-9, 0.013, 0.31, 0.77, 0.999, 1 - 1e-9])
-    x = law.ppf(u)
+    x = truth.ppf(u)
     assert model.ppf(u) == approx(x, rel=1e-6)
-    assert model.tails(x)[0] == approx(law.cdf(x), rel=1e-7, abs=0)
-    assert model.tails(x)[1] == approx(law.sf(x), rel=1e-6, abs=0)
+    assert model.tails(x)[0] == approx(truth.cdf(x), rel=1e-7, abs=0)
+    assert model.tails(x)[1] == approx(truth.sf(x), rel=1e-6, abs=0)
     if name in CONTINUOUS:
-        assert model.log_density(x) == approx(law.logpdf(x), abs=1e-6)
+        assert model.log_density(x) == approx(truth.logpdf(x), abs=1e-6)
     else:
-        assert model.mass(x - 0.5, x + 0.5) == approx(law.pmf(x), rel=1e-6)
+        assert model.mass(x - 0.5, x + 0.5) == approx(truth.pmf(x), rel=1e-6)
 
 
-@pytest.mark.parametrize("name", LAWS)
+@pytest.mark.parametrize("name", MEMBERS)
 @pytest.mark.parametrize("n", [40, 5000])
-def test_drawn_order_statistics_follow_their_law(name, n):
-    law, ranks = LAWS[name], Ranks.thinned(n)
-    model = fitted(law.rvs(50, random_state=0), law)
+def test_drawn_order_statistics_follow_their_distribution(name, n):
+    truth, ranks = MEMBERS[name], Ranks.thinned(n)
+    model = fitted(truth.rvs(50, random_state=0), truth)
     draws = OrderStatistics(ranks).draw(model, np.random.default_rng(0), 400).values
     for column in (0, len(ranks.ranks) // 3, -1):
         point = np.median(draws[:, column])
-        exact = stats.binom.sf(ranks.ranks[column] - 1, n, law.cdf(point))
+        exact = stats.binom.sf(ranks.ranks[column] - 1, n, truth.cdf(point))
         assert np.mean(draws[:, column] <= point) == approx(exact, abs=0.1)
 
 
 @pytest.mark.parametrize("name", ["lognorm", "expon", "gamma", "weibull_min", "logistic", "laplace", "t"])
 def test_fits_reach_scipys_maximum_likelihood(name):
-    law = LAWS[name].dist
-    x = LAWS[name].rvs(301, random_state=1)
-    theirs = law.fit(x, **({"floc": 0} if FAMILIES[name].positive else {}))
+    truth = MEMBERS[name].dist
+    x = MEMBERS[name].rvs(301, random_state=1)
+    theirs = truth.fit(x, **({"floc": 0} if FAMILIES[name].positive else {}))
     assert list(fitted(x, name).params.values()) == approx(theirs, rel=2e-3)
 
 
@@ -86,14 +86,14 @@ def test_fits_reach_scipys_maximum_likelihood(name):
     ],
 )
 def test_known_parameters_stay_fixed_and_the_rest_are_fitted(name, known):
-    x = LAWS[name].rvs(200, random_state=1)
+    x = MEMBERS[name].rvs(200, random_state=1)
     fixed = ({"loc": 0} if FAMILIES[name].positive else {}) | known
-    theirs = LAWS[name].dist.fit(x, **{f"f{key}": value for key, value in fixed.items()})
+    theirs = MEMBERS[name].dist.fit(x, **{f"f{key}": value for key, value in fixed.items()})
     assert list(fitted(x, name, known=known).params.values()) == approx(theirs, rel=2e-3)
 
 
 def test_empty_known_frees_the_location():
-    x = 50 + LAWS["weibull_min"].rvs(200, random_state=1)
+    x = 50 + MEMBERS["weibull_min"].rvs(200, random_state=1)
     assert fitted(x, "expon").params["loc"] == 0
     assert fitted(x, "expon", known={}).params["loc"] == approx(50, abs=0.3)
     assert fitted(x, "weibull_min", known={}).params["loc"] == approx(50, abs=0.5)
@@ -101,22 +101,22 @@ def test_empty_known_frees_the_location():
 
 @pytest.mark.parametrize("name", ["poisson", "binom", "geom", "nbinom"])
 def test_count_fits_are_a_likelihood_maximum(name):
-    x = LAWS[name].rvs(400, random_state=1)
+    x = MEMBERS[name].rvs(400, random_state=1)
     model = fitted(x, name, known={"n": 12} if name == "binom" else None)
-    law = LAWS[name].dist
+    truth = MEMBERS[name].dist
     for free in model.free:
         for factor in (0.995, 1.005):
             moved = model.params | {free: factor * model.params[free]}
-            assert law.logpmf(x, **moved).sum() < law.logpmf(x, **model.params).sum()
+            assert truth.logpmf(x, **moved).sum() < truth.logpmf(x, **model.params).sum()
 
 
 @pytest.mark.parametrize("name", CONTINUOUS)
 def test_rounding_does_not_bias_the_fit(name):
-    law = LAWS[name]
-    step = 0.9 * law.std()
-    x = step * np.rint(law.ppf((np.arange(20_000) + 0.5) / 20_000) / step)
-    assert law.dist(**fitted(x, name).params).ppf([0.1, 0.5, 0.9]) == approx(
-        law.ppf([0.1, 0.5, 0.9]), rel=0.01
+    truth = MEMBERS[name]
+    step = 0.9 * truth.std()
+    x = step * np.rint(truth.ppf((np.arange(20_000) + 0.5) / 20_000) / step)
+    assert truth.dist(**fitted(x, name).params).ppf([0.1, 0.5, 0.9]) == approx(
+        truth.ppf([0.1, 0.5, 0.9]), rel=0.01
     )
 
 
@@ -175,9 +175,11 @@ def test_thinned_ranks_weigh_a_straight_line_to_its_mean():
 
 
 @pytest.mark.parametrize("function", [gk.assess, gk.ceda_test])
-@pytest.mark.parametrize("law", [stats.hypergeom(60, 30, 30), stats.betabinom(20, 2, 3), stats.randint(1, 7)])
-def test_frozen_count_laws_with_whole_parameters_fit_their_own_draws(function, law):
-    assert function(law.rvs(200, random_state=0), dist=law, simulations=199, rng=0).pvalue > 0.01
+@pytest.mark.parametrize(
+    "truth", [stats.hypergeom(60, 30, 30), stats.betabinom(20, 2, 3), stats.randint(1, 7)]
+)
+def test_frozen_count_distributions_with_whole_parameters_fit_their_own_draws(function, truth):
+    assert function(truth.rvs(200, random_state=0), dist=truth, simulations=199, rng=0).pvalue > 0.01
 
 
 @pytest.mark.parametrize("function", [gk.assess, gk.ceda_test])
@@ -187,6 +189,6 @@ def test_a_frozen_model_whose_samples_are_mostly_constant_is_rejected(function):
 
 
 @pytest.mark.parametrize("dist", ["skewnorm", stats.skewnorm(4)])
-def test_ceda_takes_a_law_whose_cdf_cannot_broadcast(dist):
+def test_ceda_takes_a_distribution_whose_cdf_cannot_broadcast(dist):
     result = gk.ceda_test(stats.skewnorm(4).rvs(80, random_state=0), dist=dist, simulations=19, rng=0)
     assert result.pvalue > 0.05 and result.expected.sum() == approx(80)

@@ -22,8 +22,8 @@ def fit(x, dist, **options):
     return gk.assess(x, dist=dist, simulations=0, dependence=None, **options)
 
 
-def draw(law, n, seed=0):
-    return law.rvs(n, random_state=seed)
+def draw(truth, n, seed=0):
+    return truth.rvs(n, random_state=seed)
 
 
 @pytest.mark.parametrize("name", R)
@@ -42,7 +42,7 @@ def test_estimates_are_rs(name):
 
 
 @pytest.mark.parametrize(
-    "law",
+    "truth",
     [
         stats.genextreme(-0.3),
         stats.genextreme(0.4),
@@ -59,17 +59,17 @@ def test_estimates_are_rs(name):
         stats.triang(0.3),
         stats.irwinhall(4),
     ],
-    ids=lambda law: law.dist.name,
+    ids=lambda truth: truth.dist.name,
 )
 @pytest.mark.slow
-def test_a_fit_is_as_likely_as_the_truth_in_any_units(law):
-    z = draw(law, 80)
-    heights = [
-        fit(scale * z, law.dist).distribution.logpdf(scale * z).sum() + 80 * np.log(scale)
+def test_a_fit_is_as_likely_as_the_truth_in_any_units(truth):
+    z = draw(truth, 80)
+    likelihoods = [
+        fit(scale * z, truth.dist).distribution.logpdf(scale * z).sum() + 80 * np.log(scale)
         for scale in (1e-6, 1e6)
     ]
-    assert heights[0] > law.logpdf(z).sum()
-    assert heights[1] == approx(heights[0], abs=0.02)
+    assert likelihoods[0] > truth.logpdf(z).sum()
+    assert likelihoods[1] == approx(likelihoods[0], abs=0.02)
 
 
 @pytest.mark.parametrize("name, known", [("gev", None), ("johnsonsu", None), ("weibull", {})])
@@ -94,13 +94,13 @@ def seeded_search(objective, bounds, **options):
 
 def test_an_end_that_the_likelihood_pushes_onto_the_data_stays_just_outside():
     x = draw(stats.pareto(2, scale=5), 200)
-    law = fit(x, "pareto").distribution
-    assert 200 * law.cdf(x.min()) == approx(0.05, rel=0.01)
-    assert law.kwds["b"] == approx(1 / np.log(x / x.min()).mean(), rel=2e-3)
+    truth = fit(x, "pareto").distribution
+    assert 200 * truth.cdf(x.min()) == approx(0.05, rel=0.01)
+    assert truth.kwds["b"] == approx(1 / np.log(x / x.min()).mean(), rel=2e-3)
 
 
 @pytest.mark.parametrize(
-    "law, known",
+    "truth, known",
     [
         (stats.logser(0.8), None),
         (stats.zipf(2.2), None),
@@ -110,11 +110,11 @@ def test_an_end_that_the_likelihood_pushes_onto_the_data_stays_just_outside():
     ],
     ids=lambda value: getattr(getattr(value, "dist", None), "name", ""),
 )
-def test_scipys_laws_of_counts_are_fitted(law, known):
-    x = draw(law, 200)
-    result = gk.assess(x, dist=law.dist, known=known, simulations=39, rng=0)
+def test_scipys_distributions_of_counts_are_fitted(truth, known):
+    x = draw(truth, 200)
+    result = gk.assess(x, dist=truth.dist, known=known, simulations=39, rng=0)
     assert result.distribution.logpmf(x).sum() == approx(result.log_likelihood)
-    assert result.log_likelihood >= law.logpmf(x).sum() - 1e-9
+    assert result.log_likelihood >= truth.logpmf(x).sum() - 1e-9
     assert result.failed == 0
 
 
@@ -162,7 +162,7 @@ def test_the_usual_names_are_taken(usual, title):
 
 
 @pytest.mark.parametrize("name", ["logitnormal", "logpearson3", "tweedie", "loggumbel"])
-def test_another_law_is_never_suggested(name):
+def test_another_distribution_is_never_suggested(name):
     with pytest.raises(ValueError, match="use a name from scipy.stats"):
         fit(draw(stats.gamma(4), 50), name)
 
@@ -201,35 +201,35 @@ class ScalarLindley(stats.rv_continuous):
 @pytest.mark.parametrize("kind", [Lindley, pytest.param(ScalarLindley, marks=pytest.mark.slow)])
 def test_a_subclass_with_only_a_density_is_fitted_and_drawn_from(kind):
     x = draw(stats.gamma(1.5, scale=2), 40)
-    law, mean = fit(x, kind(a=0), known={"scale": 1}).model, x.mean()
+    truth, mean = fit(x, kind(a=0), known={"scale": 1}).model, x.mean()
     theta = (1 - mean + np.sqrt((mean - 1) ** 2 + 8 * mean)) / (2 * mean)
-    assert law.params["theta"] == approx(theta, rel=1e-4)
-    theta = law.params["theta"]
-    assert law.tails(x)[1] == approx((1 + theta * x / (1 + theta)) * np.exp(-theta * x), rel=1e-7)
+    assert truth.params["theta"] == approx(theta, rel=1e-4)
+    theta = truth.params["theta"]
+    assert truth.tails(x)[1] == approx((1 + theta * x / (1 + theta)) * np.exp(-theta * x), rel=1e-7)
     if kind is Lindley:
-        assert law.ppf(law.tails(x)[0]) == approx(x, rel=1e-7)
+        assert truth.ppf(truth.tails(x)[0]) == approx(x, rel=1e-7)
 
 
 @pytest.mark.parametrize(
-    "law, shapes",
+    "truth, shapes",
     [(stats.gamma, [0.2]), (stats.gamma, [3]), (stats.beta, [0.6, 2]), (stats.skewnorm, [5]), (stats.t, [3])],
 )
-def test_a_batchs_interpolated_cdf_is_scipys(law, shapes):
-    family = FAMILIES.get(law.name) or from_scipy(law)
+def test_a_batchs_interpolated_cdf_is_scipys(truth, shapes):
+    family = FAMILIES.get(truth.name) or from_scipy(truth)
     columns = np.array(shapes)[:, None, None] * np.linspace(0.8, 1.2, 6)[:, None]
-    x = np.sort(law.rvs(*columns, size=(6, 300), random_state=0))
+    x = np.sort(truth.rvs(*columns, size=(6, 300), random_state=0))
     params = dict(zip(family.shapes, columns, strict=True)) | {"loc": 0.0, "scale": 1.0}
     lower, upper = FamilyDistribution(family, params, []).tails(x)
-    assert lower == approx(law.cdf(x, *columns), rel=3e-5)
-    assert upper == approx(law.sf(x, *columns), rel=3e-5)
+    assert lower == approx(truth.cdf(x, *columns), rel=3e-5)
+    assert upper == approx(truth.sf(x, *columns), rel=3e-5)
 
 
-def test_a_truncated_law_is_scipys():
+def test_a_truncated_distribution_is_scipys():
     x = draw(stats.truncnorm(-0.5, 2, 10, 2), 100)
-    law, theirs = fit(x, stats.norm(10, 2), truncated=(9, 14)).model, stats.truncnorm(-0.5, 2, 10, 2)
-    assert law.tails(x)[0] == approx(theirs.cdf(x))
-    assert law.log_density(x) == approx(theirs.logpdf(x))
-    assert law.ppf(theirs.cdf(x)) == approx(x)
+    truth, theirs = fit(x, stats.norm(10, 2), truncated=(9, 14)).model, stats.truncnorm(-0.5, 2, 10, 2)
+    assert truth.tails(x)[0] == approx(theirs.cdf(x))
+    assert truth.log_density(x) == approx(theirs.logpdf(x))
+    assert truth.ppf(theirs.cdf(x)) == approx(x)
     far = draw(stats.truncnorm(8, np.inf), 100)
     assert fit(far, stats.norm(), truncated=(8, None)).model.ppf(np.array([0.3])) == approx(
         stats.truncnorm.ppf(0.3, 8, np.inf)
@@ -237,7 +237,7 @@ def test_a_truncated_law_is_scipys():
 
 
 def test_truncation_and_censoring_go_together():
-    x = draw(stats.expon(5, 3), 200)  # An exponential law forgets where it was cut.
+    x = draw(stats.expon(5, 3), 200)  # An exponential distribution forgets where it was cut.
     data = stats.CensoredData.right_censored(np.minimum(x, 9), x > 9)
     scale = fit(data, "expon", truncated=(5, None)).model.params["scale"]
     assert scale == approx((np.minimum(x, 9) - 5).sum() / (x <= 9).sum(), rel=1e-4)
@@ -294,7 +294,25 @@ def test_a_shape_that_is_stopped_short_of_the_maximum_gives_no_verdict():
 
 
 @pytest.mark.slow
-def test_no_law_shrinks_onto_one_value_of_a_small_sample():
+def test_no_distribution_shrinks_onto_one_value_of_a_small_sample():
     for seed in range(12):
         x = draw(stats.johnsonsu(-0.3, 4), 10, seed)
         assert fit(x, "johnsonsu").distribution.pdf(x).max() * np.diff(np.sort(x)).min() < 1
+
+
+def test_a_truncated_generalised_pareto_is_rs_threshold_model():
+    case = R["peaks over a threshold"]
+    result = fit(case["x"], "gpd", truncated=(30, None))
+    assert result.model.params == approx(case["estimate"] | {"loc": 30}, rel=1e-3)
+    assert result.quantiles(0.99).estimate.item() > np.median(case["x"])
+
+
+def test_a_truncated_pareto_starts_at_its_threshold():
+    x = draw(stats.pareto(2, scale=5), 100)
+    params = fit(x, "pareto", truncated=np.array([5, np.inf])).model.params
+    assert (params["b"], params["scale"]) == approx((1 / np.log(x / 5).mean(), 5), rel=1e-4)
+
+
+def test_a_count_model_refuses_a_coarser_resolution():
+    with pytest.raises(ValueError, match="resolution"):
+        fit(5 * draw(stats.poisson(4), 50), "poisson", resolution=5)

@@ -57,7 +57,7 @@ def test_an_own_model_is_rejected_with_a_finding(model):
 
 
 @pytest.mark.parametrize("model", [Exponential(), exponential()])
-def test_an_own_fit_gets_every_value_of_a_tally(model):
+def test_an_own_fit_gets_every_value_of_a_frequency_table(model):
     values, counts = np.unique(WAITS.round(1), return_counts=True)
     tallied, whole = (
         gk.assess(values, counts=counts, dist=model, **OPTIONS),
@@ -138,7 +138,7 @@ def test_refits_that_raise_are_counted():
         (lambda: stats.Mixture([stats.Uniform(a=0, b=1), stats.Uniform(a=1, b=2)]), stats.uniform(0, 2)),
     ],
 )
-def test_scipys_newer_distributions_are_frozen_laws(make, old):
+def test_scipys_newer_distributions_are_frozen_distributions(make, old):
     x, options = old.rvs(60, random_state=0), {"simulations": 19, "rng": 0}
     new, same = (
         pickle.loads(pickle.dumps(gk.assess(x, dist=make(), **options))),

@@ -1,4 +1,4 @@
-"""Censored and tallied data, all synthetic."""
+"""Censored data and frequency tables, all synthetic."""
 
 from pathlib import Path
 
@@ -41,7 +41,7 @@ def test_pooled_intervals_are_the_quantiles_of_their_mixture():
     assert pooled(start, start, np.ones_like(start), Ranks.every(40)) == approx(np.sort(start))
 
 
-def test_simulations_are_censored_by_the_reverse_kaplan_meier_law():
+def test_simulations_are_censored_by_the_reverse_kaplan_meier_distribution():
     rng = np.random.default_rng(0)
     x, limits = rng.exponential(size=(2, 300))
     seen = np.minimum(x, limits)
@@ -117,7 +117,7 @@ def test_data_that_are_all_censored_on_one_side_are_refused():
 
 @pytest.mark.parametrize("function", [gk.assess, gk.ceda_test])
 @pytest.mark.parametrize("dist, n", [("poisson", 200), ("norm", 300), ("gamma", 5000)])
-def test_a_tally_gives_the_result_of_its_values(function, dist, n):
+def test_a_frequency_table_gives_the_result_of_its_values(function, dist, n):
     x = np.sort(np.random.default_rng(0).negative_binomial(20, 0.5, n))
     values, counts = np.unique(x, return_counts=True)
     tallied = function(
@@ -127,7 +127,7 @@ def test_a_tally_gives_the_result_of_its_values(function, dist, n):
     assert (tallied.n, tallied.pvalue, str(tallied.model)) == (n, plain.pvalue, str(plain.model))
 
 
-def test_a_tally_of_a_hundred_billion_is_never_written_out():
+def test_a_frequency_table_of_a_hundred_billion_is_never_written_out():
     counts = np.random.default_rng(0).multinomial(10**11, stats.poisson(5).pmf(np.arange(40)))
     counts[0] += 10**6
     result = gk.assess(np.arange(40), counts=counts, dist="poisson", simulations=39, rng=0)
