@@ -67,7 +67,7 @@ class Comparison(Result):
         return [f"For {name}, {one.verdict_text}." for name, one in self.assessments.items() if one.unsettled]
 
     def _layout(self) -> Layout:
-        panels = [Comparison._histogram, Comparison._qq, Comparison._differences]
+        panels: list[Any] = [Comparison._histogram, Comparison._qq, Comparison._differences]
         return Layout(panels, 3, (4.1, 4.2), self._doubts(), self._best.row_order, shared_legend=True)
 
     def _histogram(self, *, ax: style.Axes, label: str | None, bins: Any) -> None:

@@ -65,7 +65,7 @@ class Family:
 class FamilyDistribution(Distribution):
     def __init__(self, family: Family, params: Params, free: list[str]) -> None:
         self.family, self.params, self.free = family, params, free
-        self.title, self.discrete, self.domain = family.title, family.discrete, family.domain
+        self.title, self.discrete = family.title, family.discrete
         self.shapes, self.loc, self.scale = (
             family.shape_values(params),
             params["loc"],
@@ -82,6 +82,9 @@ class FamilyDistribution(Distribution):
 
     def at(self, params: Params) -> "FamilyDistribution":
         return FamilyDistribution(self.family, params, self.free)
+
+    def domain(self, name: str) -> tuple[float, float]:
+        return self.family.domain(name)
 
     def frozen(self) -> Any:
         from scipy import stats

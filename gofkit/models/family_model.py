@@ -51,7 +51,7 @@ class FamilyModel(DistributionModel):
         several = len(self.free) > 1
         centre = several or "loc" in self.free or (bool(self.free) and family.positive)
         spread = several or ("scale" in self.free and not family.positive)
-        self.matches = ("location",) * centre + ("spread",) * spread
+        self.matches = frozenset(["location"] * centre + ["spread"] * spread)
 
     def adapted(self, sample: Variable) -> tuple[Self, Variable]:
         model = replace(self, known=self.known | (self.preferred or {}))

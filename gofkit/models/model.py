@@ -39,7 +39,8 @@ class DistributionModel(ABC):
     circular = False  #: Whether the limits only cut a circle open.
     phase = 0.0  #: The fractional part that a discrete model's values share.
     thinnable = True  #: Whether it can be fitted to some order statistics with weights.
-    matches = ("location", "spread")  #: What the fit makes equal to the data's, so that it can't be tested.
+    #: What the fit makes equal to the data's, so that it can't be tested.
+    matches = frozenset({"location", "spread"})
     lowest, highest = -np.inf, np.inf  #: The ends of the support, where they are known before the fit.
     reaches_ends = True  #: Whether an exact value may lie on those ends.
 

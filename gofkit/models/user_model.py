@@ -112,7 +112,7 @@ class UserModel(DistributionModel):
         low, self.highest = self.limits or (-np.inf, np.inf)
         self.title, self.lowest = self.name, max(low, self.floor)
         if not self.steps:  # One parameter may set either, so only a model with none is tested for them.
-            self.matches = ()
+            self.matches = frozenset()
 
     def adapted(self, sample: Variable) -> tuple[Self, Variable]:
         if sample.offset:
