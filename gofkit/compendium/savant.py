@@ -21,6 +21,7 @@ TEXT_COLUMNS = ["pitch_type", "game_date", "game_type"]
 NUMERIC_COLUMNS = ["pitcher", "game_year", "at_bat_number", "pitch_number", "release_speed"]
 NUMERIC_COLUMNS += ["vx0", "vy0", "vz0", "ax", "ay", "az"]
 PAUSES = (2, 10)  # seconds before each retry; a busy server answers 5xx
+ROW_CAPS = (25_000, 30_000, 40_000)  # Savant has cut its replies at each of these, with no message.
 PAPER_FASTBALLS, PAPER_GAMES = 2432, 39  # he pitched 33 games in the regular season and 6 after it
 LEAST_SHARE = 0.9  # MLB relabels some pitches, but a filter on counts or batters leaves out far more
 
@@ -51,6 +52,7 @@ def download(pitcher: int, season: int, *, url: str = URL, timeout: float = 120)
 def fastballs(export: bytes, pitcher: int | None = None, season: int | None = None) -> pd.DataFrame:
     """One pitcher's fastballs of one season, in pitch order. Name either only if the export holds several."""
     table = _parse(export).rename(columns={"game_pk": "game"})
+    capped = len(table) in ROW_CAPS
     for column, option, wanted in (("pitcher", "pitcher", pitcher), ("game_year", "season", season)):
         if wanted is not None:
             table = table[table[column] == wanted]
@@ -65,6 +67,7 @@ def fastballs(export: bytes, pitcher: int | None = None, season: int | None = No
     table = table.drop_duplicates().sort_values(order)  # exports that were joined by hand may overlap
     speeds = {"start_speed": table["release_speed"], "end_speed": end_speed(table).round(1)}
     pitches = table[[*order, "pitcher", "game_year"]].convert_dtypes()
+    pitches.attrs["capped"] = capped
     return pitches.assign(**speeds, order=range(1, len(table) + 1))
 
 
@@ -108,12 +111,12 @@ def is_papers_season(pitches: pd.DataFrame) -> bool:
 
 
 def save(pitches: pd.DataFrame) -> Path:
-    """Part of the paper's season, or less than an earlier file holds, is saved as `_partial`."""
+    """A cut export, part of the paper's season, or less than an earlier file, is saved as `_partial`."""
     path = download_path(pitches["pitcher"].iloc[0], pitches["game_year"].iloc[0])
     days = pitches["game_date"]
     earlier = pd.read_csv(path)["game_date"] if path.exists() else days
     smaller = days.nunique() < earlier.nunique() or len(days) < LEAST_SHARE * len(earlier)
-    if smaller or (path == download_path() and not is_papers_season(pitches)):
+    if pitches.attrs.get("capped") or smaller or (path == download_path() and not is_papers_season(pitches)):
         path = path.with_stem(f"{path.stem}_partial")
     write(path, pitches.to_csv(index=False, lineterminator="\n"))
     return path

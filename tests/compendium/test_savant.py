@@ -177,3 +177,10 @@ def test_only_one_pitchers_official_fastballs_are_kept():
 def test_end_speed_matches_mlbs_own(outside_data):
     pitches = pd.read_csv(outside_data / "pitch_kinematics.csv")
     assert (savant.end_speed(pitches) - pitches["end_speed"]).abs().max() < 0.06
+
+
+def test_an_export_with_as_many_rows_as_savants_limit_is_partial(server, empty_project, monkeypatch):
+    monkeypatch.setattr(savant, "ROW_CAPS", (39 * 64,))
+    server.body = made_up_season(each=64)
+    assert main(server.command) == 0
+    assert [path.stem[-8:] for path in savant.download_path().parent.iterdir()] == ["_partial"]
