@@ -80,6 +80,10 @@ def find_correlation(r: RowResiduals, dependence: str | None, labels: Any) -> Co
     candidates, plain, costs = weigh()
     gains = weigh(missed.columns)[1] if missed else plain
     clear = certain or (gains - costs).max() > CLEAR
+    if (
+        missed and not clear and r.n > SHORT and (gains - costs).max() < 1
+    ):  # The term explains the correlation.
+        return None
     # If a correlation remains, the term may be a part of it. In a short series a trace is enough.
     if (gains - costs).max() > min((r.n / SHORT) ** 2, CLEAR):
         gains = (gains + plain) / 2
