@@ -3,7 +3,7 @@
 Each row gives a formula, a family and a function of a generator that returns the data. The first panel shaped
 the battery. The second was fixed before any power was measured, with other sizes, designs and departures.
 In the last two the rows are in the order of a predictor, where a missed curve looks like dependence.
-"ordered" shaped the allowance for dependence, and "sorted" was written after it was fixed.
+Both were in view when the allowance for dependence was chosen.
 """
 
 import numpy as np

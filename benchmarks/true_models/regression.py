@@ -219,7 +219,7 @@ CASES = {
     "OLS, sorted by the response, n = 100": partial(by_response, make=ols),
     "Logit, sorted by the response, n = 100": partial(by_response, make=logit),
 }
-#: These were written after the method was fixed.
+#: These played no part in the choice of the method.
 CASES |= {
     "further: OLS by dose, AR(0.4), n = 40": partial(with_season, kind="OLS", n=40, ar=[0.4]),
     "further: OLS by dose, AR(0.6), n = 80": partial(with_season, kind="OLS", n=80, ar=[0.6]),
