@@ -163,7 +163,7 @@ def fit_fields(fitted: FittedVariable, refits: Mapping[str, Any], notes: list[st
     size = len(next(iter(refits.values()), []))
     if size and y.grid and fitted.sample.n > HUGE_TABLE and not fitted.copula and distribution.free:
         with np.errstate(all="ignore"):
-            refits = model.asymptotic_draws(y, size)
+            refits = model.asymptotic_draws(y, size)  # NaN if the likelihood has no curvature to measure
     columns = {name: np.ravel(refits.get(name, [])) for name in distribution.free}
     if size >= FEWEST_REFITS and (vague := [k for k in columns if np.isnan(_standard_error(columns[k]))]):
         notes = [*notes, f"The data say too little for a standard error of {' or '.join(vague)}."]
@@ -188,6 +188,8 @@ def _standard_error(refits: Any) -> float:
 
 def _percentiles(values: Any, z: float, shift: float = 0.0) -> np.ndarray:
     """At the normal scores `shift` ± z. The k-th of B values counts as k / (B + 1)."""
+    if np.isnan(values).all():
+        return np.full(2, np.nan)
     return np.nanquantile(values, special.ndtr([shift - z, shift + z]), method="weibull")
 
 

@@ -77,6 +77,7 @@ FAMILIES = {
         cdf=sp.ndtr,
         sf=lambda z: sp.ndtr(-z),
         ppf=sp.ndtri,
+        isf=lambda u: -sp.ndtri(u),
         logpdf=lambda z: -(z * z + np.log(2 * np.pi)) / 2,
         draw=lambda rng, size: rng.standard_normal(size),
         to_normal=lambda z: z,

@@ -79,6 +79,8 @@ class Anchors(Coordinates):
             return params
         if family.quick_ppf:
             z = family.ppf(special.expit(places), *shapes)
+            if family.isf and (far := places > 12).any():  # There, 1 - u has too few digits.
+                z[far] = family.isf(*(a[far] for a in np.broadcast_arrays(special.expit(-places), *shapes)))
         else:  # Any map onto the support has to do.
             z = constrain(places, *family.support(*shapes))
         if "scale" in self.free:

@@ -26,7 +26,8 @@ class Family:
     sf: Function
     logpdf: Function  # for counts, of their probability
     ppf: Any = None  # if it has a formula
-    quick_ppf: bool = True  # whether a fit can afford it at each step
+    isf: Any = None  # the quantile by its upper tail, likewise
+    quick_ppf: bool = True  # whether a fit can afford those at each step
     draw: Function | None = None  # (rng, size, *shapes), where that beats the ppf
     support: Function = lambda *shapes: (-np.inf, np.inf)
     to_normal: Any = None  # an exact map from z to a standard normal

@@ -94,6 +94,7 @@ def from_scipy(dist: Any) -> Family:
         sf=guarded(sf, 1, 0, (discrete, False)),
         logpdf=logpdf,
         ppf=ppf if defines("ppf") else None,
+        isf=_broadcasting(dist.isf, lock) if defines("isf") else None,
         quick_ppf=defines("ppf"),
         draw=draw if defines("rvs") else None,
         support=support,

@@ -104,3 +104,15 @@ def test_the_shapes_interval_allows_for_an_uncertain_direction_of_rounding(recor
     shape = result.estimates.loc["c"]
     assert shape.se > assumed.se
     assert abs(np.log(np.sqrt(shape.low * shape.high) / 1.5)) < abs(np.log(shape.estimate / 1.5))
+
+
+def test_a_huge_table_with_tied_quartiles_and_a_far_value_has_standard_errors():
+    result = gk.assess([0, 1, 2, 3], counts=[8_600_000, 1_300_000, 150_000, 14_000], simulations=39, rng=0)
+    assert result.estimates.se.between(1e-5, 1e-3).all()
+
+
+def test_a_huge_table_of_rounded_normal_values_has_the_textbooks_standard_errors():
+    values, n = np.arange(15, 86), 10**9
+    counts = np.random.default_rng(0).multinomial(n, np.diff(stats.norm(50, 4).cdf(values + 0.5), prepend=0))
+    se = gk.assess(values, counts=counts, tests="skewness", simulations=399, rng=0).estimates.se
+    assert se.tolist() == approx([4 / np.sqrt(n), 4 / np.sqrt(2 * n)], rel=0.12)
