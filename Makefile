@@ -38,18 +38,25 @@ book: $(READY)
 	$(BIN)python -m sphinx -W --keep-going -q -E -c docs -d build/doctrees . build/book
 	@echo "Open build/book/index.html"
 
-bench: $(READY)
+bench: $(READY)  ## the timings in docs/evidence/
 	$(BIN)python -m pip install -q -c requirements.lock fastcluster pingouin
 	$(BIN)python benchmarks/speed.py
-	$(BIN)python benchmarks/against_release.py
+	$(BIN)python benchmarks/studies.py speed
+	$(BIN)python benchmarks/regression.py speed memory
 	$(BIN)python benchmarks/fits.py speed
 	$(BIN)python benchmarks/growth.py
 	$(BIN)python benchmarks/waiting.py
 
-calibration: $(READY)  ## every table of docs/calibration.md, in about two hours
-	$(BIN)python benchmarks/ordinary.py --seed 3
+calibration: $(READY)  ## the error rates in docs/evidence/, in about an hour
+	$(BIN)python benchmarks/false_alarms.py
+	$(BIN)python benchmarks/lookalikes.py
+	$(BIN)python benchmarks/real_columns.py
+	$(BIN)python benchmarks/interval_coverage.py
 	$(BIN)python benchmarks/calibration.py
 	$(BIN)python benchmarks/robust_power.py
+	$(BIN)python benchmarks/regression.py first second ordered sorted coverage
+	$(BIN)python benchmarks/studies.py size
+	$(BIN)python benchmarks/studies.py options
 
 lock:  ## needs uv
 	uv pip compile -q --universal --python-version 3.11 --all-extras --no-header --no-annotate pyproject.toml -o requirements.lock

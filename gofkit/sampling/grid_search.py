@@ -32,10 +32,11 @@ def even_grid(points: np.ndarray, tied: bool) -> Grid | None:
     gaps, size, level = np.diff(points), np.abs(points).max(), 1e-2 if tied else 1e-6
     for step in filter(None, (gaps[gaps < 1.6 * gaps.min()].mean(), _divisor(gaps))):
         # Some fine grid nearly fits any values. So only a well filled one may be inexact by printing, and
-        # only that or a decimal one by storage in 32 bits.
+        # only that or a decimal one by storage in 32 bits. Four values often share a divisor by chance.
         filled, decimal = np.median(gaps) < 2.5 * step, abs(float(f"{step:.2g}") - step) < step / 1_000
         slack = size * (SINGLE_PRECISION if filled or decimal else 1e-13) + filled * step / 1_000
-        if grid := _fit_grid(points, step, min(slack, step / 50), level):
+        shown = filled or len(points) > 4 or abs(np.log10(step) - np.rint(np.log10(step))) < 1e-3
+        if shown and (grid := _fit_grid(points, step, min(slack, step / 50), level)):
             return grid
     return None
 
