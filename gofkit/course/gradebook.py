@@ -120,7 +120,8 @@ class Standing:
         A row that names a group's file counts only for those who handed that file in. The student's own rows
         come last, except those from a former group.
         """
-        former, present = [], []
+        former: list = []
+        present = []
         for member in dict.fromkeys([self.first_lead, self.lead, self]):
             for row in marks.get((self.exercise.name, member.student.id, question.id), []):
                 file = member.files.get(row["file"])
