@@ -72,24 +72,20 @@ def count_categories(
     if len(dist) < 2 or not (probabilities > 0).all() or abs(probabilities.sum() - 1) > 1e-3 + 1e-12:
         raise ValueError("dist needs two or more categories, with positive probabilities that sum to 1")
     often = np.ones(len(column)) if counts is None else as_counts(counts, column)
-    seen = pd.Series(often).groupby(column.to_numpy(object), sort=False).sum().loc[lambda n: n > 0].to_dict()
-    if strangers := [label for label in seen if label not in dist]:
-        hint = ""
+    codes, distinct = pd.factorize(column)
+    present, places = codes >= 0, {label: i for i, label in enumerate(dist)}
+    numbers = np.array([places.get(label, -1) for label in distinct], dtype=int)[codes[present]]
+    if (unknown := (numbers < 0) & (often[present] > 0)).any():
+        label = column[present].tolist()[unknown.argmax()]
+        text = f"the category {label!r} is in the data but outside the support of dist"
         if counts is None and len(column) == len(dist) and column.dtype.kind in "iuf":
-            hint = "; if these are the categories' counts, pass the categories as data and these as counts="
-        raise ValueError(
-            f"the category {strangers[0]!r} is in the data but outside the support of dist{hint}"
-        )
-    totals = np.array([seen.get(label, 0) for label in dist], dtype=np.int64)
+            text += "; if these are the categories' counts, pass the categories as data and these as counts="
+        raise ValueError(text)
+    totals = np.bincount(numbers.clip(0), often[present], len(dist)).astype(np.int64)
     if totals.sum() < MIN_VALUES:
         raise ValueError(f"too few values: got {totals.sum()}, and need at least {MIN_VALUES}")
-    missing = int(often.sum() - totals.sum())
-    rows = None
+    missing, rows = int(often[~present].sum()), None
     if counts is None:
-        present = column.notna().to_numpy()
-        codes, distinct = pd.factorize(column[present])
-        places = {label: i for i, label in enumerate(dist)}
-        numbers = np.array([places[label] for label in distinct])[codes]
         rows = Table(numbers, missing, column.index[present], [name], group_labels(groups, present))
     return Categories(list(dist), probabilities / probabilities.sum(), totals, missing, name, rows)
 
@@ -123,22 +119,17 @@ def category_dependence(data: Categories, dependence: str | None) -> RowDependen
         return None
     commonest = np.argsort(-data.counts, kind="stable")[: min(seen - 1, 4)]
     found = find_dependence(1.0 * (rows.values[:, None] == commonest), dependence, rows.groups, rows.rows)
-    what = "differ between the groups" if found and found.kind == "groups" else "depend on the row order"
-    return found and replace(found, text=f"the categories' shares {'may ' * (rows.groups is not None)}{what}")
+    if found is None:
+        return None
+    verb = "differ between the groups" if found.kind == "groups" else "depend on the row order"
+    return replace(found, text=f"the categories' shares {verb if rows.groups is None else f'may {verb}'}")
 
 
 def counts_problem(data: Categories, statistics: Sequence[Statistic], found: RowDependence | None) -> Problem:
     """It keeps each simulation's counts."""
-    return Problem(
-        Observations(data.counts[None]),
-        data,
-        data,
-        DesignEffect(max(1.0, found.inflation(1)))
-        if found and not found.independent
-        else Independent(data.n),
-        Exact(),
-        Categories.residuals,
-        statistics,
-        dependence_allowance(found, lambda: counts_problem(data, statistics, None)),
-        keep=lambda r: r.observed,
-    )
+    draws: Any = Independent(data.n)
+    if found and not found.independent:
+        draws = DesignEffect(max(1.0, found.inflation(1)))
+    allowances = dependence_allowance(found, lambda: counts_problem(data, statistics, None))
+    y, residuals = Observations(data.counts[None]), Categories.residuals
+    return Problem(y, data, data, draws, Exact(), residuals, statistics, allowances, keep=lambda r: r.sample)

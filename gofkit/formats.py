@@ -68,12 +68,18 @@ def _cell(column: str, value: Any) -> str:
     return f"{value:.3g}" if "pvalue" in str(column) else f"{value:.4g}"
 
 
+def format_value(value: float, unit: float) -> str:
+    """With the digits that tell it from a value one `unit` away."""
+    unit = max(unit, 1e-15 * abs(value), 1e-200)
+    if not 1e-7 < unit < 1e9:
+        digits = np.clip(np.log10(abs(value) / unit + 1) + 2, 3, 16)
+        return f"{value:.{digits:.0f}g}"
+    decimals = max(0, -int(np.floor(np.log10(unit))))
+    return np.format_float_positional(round(value, decimals) + 0.0, trim="-")
+
+
 def format_values(values: np.ndarray, step: float = 0) -> list[str]:
     """Sorted values with enough decimals to tell them, or cells of this `step`, apart."""
-    apart, size = np.diff(values), np.abs(values).max()
-    unit = step / 5 or apart[apart > 0].min(initial=size or 1) / 10
-    unit = max(unit, 1e-15 * size, 1e-200)
-    if not 1e-7 < unit < 1e9:
-        return [f"{value:.{np.clip(np.log10(abs(value) / unit + 1) + 2, 3, 16):.0f}g}" for value in values]
-    decimals = max(0, -int(np.floor(np.log10(unit))))
-    return [np.format_float_positional(round(value, decimals) + 0.0, trim="-") for value in values]
+    apart = np.diff(values)
+    unit = step / 5 or apart[apart > 0].min(initial=np.abs(values).max() or 1) / 10
+    return [format_value(value, unit) for value in values]

@@ -23,6 +23,11 @@ def at_command_line() -> bool:
     return _at_command_line
 
 
+def each_group() -> str:
+    """The end of advice to assess groups apart."""
+    return "each group with --by" if _at_command_line else "each group on its own"
+
+
 def option(keyword: str, value: Any = ...) -> str:
     """How to give this keyword, with this value if there is one.
 
@@ -36,9 +41,8 @@ def option(keyword: str, value: Any = ...) -> str:
         return f"{keyword}={'' if value is ... else repr(value)}"
     if keyword == "dependence":
         return "--independent"
-    flag = "--" + {"columns": "column", "truncated": "truncated-below/--truncated-above"}.get(
-        keyword, keyword
-    )
+    other_names = {"columns": "column", "truncated": "truncated-below/--truncated-above"}
+    flag = f"--{other_names.get(keyword, keyword)}"
     if value is ...:
         return flag
     if keyword == "resolution":  # The flag takes one step for all columns, and 0 for none.

@@ -92,15 +92,15 @@ class Result:
         return rows[["text", "pvalue"]].rename(columns={"text": "finding"}) if name == "findings" else rows
 
     def _sample_line(self, recording: str = "") -> str:
-        missing = f"{self.n_missing:,} missing left out" * bool(self.n_missing)
+        missing = f"{self.n_missing:,} missing left out" if self.n_missing else ""
         return ", ".join(filter(None, [f"n = {self.n:,}", missing, recording, f"seed {self.seed}"]))
 
     def _data_text(self, name: str | None, recording: str, unit: str = "observations") -> str:
         """The sample, with what was left out of it and how it was recorded."""
-        remarks = "; ".join(
-            filter(None, [f"{self.n_missing:,} more were missing" * bool(self.n_missing), recording])
-        )
-        return f"{self.n:,} {unit}" + f" of {name}" * bool(name) + f" ({remarks})" * bool(remarks)
+        text = f"{self.n:,} {unit} of {name}" if name else f"{self.n:,} {unit}"
+        missing = f"{self.n_missing:,} more were missing" if self.n_missing else ""
+        remarks = "; ".join(filter(None, [missing, recording]))
+        return f"{text} ({remarks})" if remarks else text
 
     def _software_text(self) -> str:
         return f"gofkit {version('gofkit')} (seed {self.seed})"
@@ -129,16 +129,19 @@ class CalibratedResult(Result):
         """One line with both p-values and the option that gives the other; empty if the result is settled."""
         if not (other := self.other_reading):
             return ""
-        features = f" ({'; '.join(other.features)})" * bool(other.features)
+        features = f" ({'; '.join(other.features)})" if other.features else ""
         return f"Unsettled: p = {self.pvalue:.3g}{self._doubt()}{features}. In that case, {other.advice}."
 
     @property
     def pvalue_text(self) -> str:
         if self.pvalue is None:
             return "no calibrated p-value (simulations=0)"
-        p, used = self._p(), f"{self.simulations - self.failed:,} simulations"
-        note = f"; {self.failed} more left out because their refit failed" * bool(self.failed)
-        return f"{p} (a bound: none of {used} was as extreme{note})" if "≤" in p else f"{p} ({used}{note})"
+        remark = f"{self.simulations - self.failed:,} simulations"
+        if "≤" in self._p():
+            remark = f"a bound: none of {remark} was as extreme"
+        if self.failed:
+            remark += f"; {self.failed} more left out because their refit failed"
+        return f"{self._p()} ({remark})"
 
     @property
     def verdict_text(self) -> str:
@@ -158,11 +161,11 @@ class CalibratedResult(Result):
     @property
     def dependence_notes(self) -> list[str]:
         """A line on what the rows' order or groups show, and one on what leaves the result `unsettled`."""
-        if not (found := self.dependence):
-            return [self.unsettled_text] * self.unsettled
-        allowed = "" if found.independent else " The p-value and any intervals allow for dependence."
-        remark = f"{'Groups' if found.kind == 'groups' else 'Row order'}: {found.text}.{allowed}"
-        return [remark, *[self.unsettled_text] * self.unsettled]
+        lines = []
+        if found := self.dependence:
+            allowed = "" if found.independent else " The p-value and any intervals allow for dependence."
+            lines.append(f"{'Groups' if found.kind == 'groups' else 'Row order'}: {found.text}.{allowed}")
+        return [*lines, self.unsettled_text] if self.unsettled else lines
 
     def _figures(self) -> dict[str, Callable[..., Any]]:
         return {"row_order": lambda result, **options: draw_row_order(result.row_order, **options)}
@@ -172,15 +175,14 @@ class CalibratedResult(Result):
         return f"p {'≤' if bound else '='} {self.pvalue:.3g}"
 
     def _doubt(self) -> str:
-        other = self.other_reading
-        return (
-            f" allowing for {other.subject}, but p = {other.pvalue:.3g} if {other.otherwise}" if other else ""
-        )
+        if other := self.other_reading:
+            return f" allowing for {other.subject}, but p = {other.pvalue:.3g} if {other.otherwise}"
+        return ""
 
     def _bootstrap_text(self) -> str:
         found = self.dependence
         allowed = f" that allowed for dependence ({found.text})" if found and not found.independent else ""
-        failed = f", of which {self.failed:,} could not be refitted" * bool(self.failed)
+        failed = f", of which {self.failed:,} could not be refitted" if self.failed else ""
         return f"a parametric bootstrap{allowed} with {self.simulations:,} simulations{failed}"
 
     def _decision_text(self) -> str:
@@ -190,7 +192,8 @@ class CalibratedResult(Result):
         if self.unsettled:
             return f"the verdict at the 5% level is unsettled ({self._p()}{self._doubt()})"
         level = f"; {found.text}" if (found := self.dependence) and found.independent else ""
-        return f"the model was {'not ' * (self.pvalue > LEVEL)}rejected at the 5% level ({self._p()}{level})"
+        decision = "rejected" if self.pvalue <= LEVEL else "not rejected"
+        return f"the model was {decision} at the 5% level ({self._p()}{level})"
 
 
 def calibrated(outcome: Outcome) -> dict[str, Any]:

@@ -54,9 +54,8 @@ class Variable:
         """The part of `values` under a mask."""
         counts = None if self.counts is None else self.counts[kept]
         bounds = self.bounds and (self.bounds[0][kept], self.bounds[1][kept])
-        return replace(
-            self, values=self.values[kept], counts=counts, bounds=bounds, in_order=None, groups=None
-        )
+        whole = replace(self, in_order=None, groups=None)
+        return replace(whole, values=self.values[kept], counts=counts, bounds=bounds)
 
 
 @dataclass(frozen=True)
@@ -95,30 +94,25 @@ def only_column(data: Any) -> tuple[pd.Series, str | None]:
 
 def as_variable(data: Any, counts: Any = None, groups: Any = None) -> Variable:
     """A column of numbers, or SciPy's `CensoredData`. `counts` says how often each row was seen."""
-    if groups is not None and (is_censored(data) or counts is not None):
-        raise ValueError("groups= needs a row for each observation, which counts= and CensoredData lack")
+    if sum([is_censored(data), counts is not None, groups is not None]) > 1:
+        raise ValueError("counts=, groups= and CensoredData can't be combined: give a row for each value")
     if is_censored(data):
-        if counts is not None:
-            raise ValueError("counts= can't be matched to CensoredData, which has no rows: repeat the values")
         return _as_censored(data)
     data, groups = split_groups(as_frame(data), groups)
     column, name = only_column(data)
     column, offset = _without_offset(column)
     values = _numbers(column, _subject(name))
     present = ~np.isnan(values)
-    if counts is not None:
-        often = as_counts(counts, column)
-        distinct, index = np.unique(values[present & (often > 0)], return_inverse=True)
-        totals = np.bincount(index, often[present & (often > 0)]).astype(np.int64)
-        _require_variety(distinct, _subject(name), int(totals.sum()))
-        return Variable(distinct, int(often[~present].sum()), name, totals, offset=offset)
-    in_order = pd.Series(values, column.index, copy=False)
-    in_order = in_order if present.all() else in_order[present]
-    ordered = np.sort(in_order.to_numpy())
-    _require_variety(ordered, _subject(name), len(ordered))
-    return Variable(
-        ordered, len(values) - len(ordered), name, None, in_order, None, group_labels(groups, present), offset
-    )
+    if counts is None:
+        in_order = pd.Series(values, column.index, copy=False)
+        in_order = in_order if present.all() else in_order[present]
+        sample = Variable(np.sort(in_order.to_numpy()), len(values) - len(in_order), name, in_order=in_order)
+    else:
+        often = as_counts(counts, column).astype(np.int64)
+        totals = pd.Series(often).groupby(values).sum().loc[lambda total: total > 0]
+        sample = Variable(totals.index.to_numpy(), int(often[~present].sum()), name, totals.to_numpy())
+    _require_variety(sample.values, sample.subject, sample.n)
+    return replace(sample, groups=group_labels(groups, present), offset=offset)
 
 
 def is_censored(data: Any) -> bool:
@@ -135,11 +129,9 @@ def as_counts(counts: Any, column: pd.Series) -> np.ndarray:
     often = _numbers(_aligned(counts, column), "counts")
     if len(often) != len(column):
         raise ValueError(f"counts has {len(often):,} entries for {len(column):,} values")
-    if (wrong := ~((often >= 0) & (often % 1 == 0))).any():
-        raise ValueError(
-            f"counts must be whole numbers from 0, but row {column.index[wrong.argmax()]} "
-            f"has {often[wrong.argmax()]:g}"
-        )
+    wrong = pd.Series(often, column.index)[~((often >= 0) & (often % 1 == 0))]
+    if len(wrong):
+        raise ValueError(f"counts must be whole numbers from 0: row {wrong.index[0]} has {wrong.iloc[0]:g}")
     if often.sum() > MAX_TOTAL:
         raise ValueError(f"counts add up to {often.sum():.3g}, which is past the limit of {MAX_TOTAL:.0e}")
     return often
@@ -147,9 +139,8 @@ def as_counts(counts: Any, column: pd.Series) -> np.ndarray:
 
 def as_table(data: Any, groups: Any = None) -> Table:
     frame, groups = split_groups(as_frame(data), groups)
-    values = np.column_stack(
-        [_numbers(_without_offset(column)[0], f"column {name!r}") for name, column in frame.items()]
-    )
+    columns = [_numbers(_without_offset(column)[0], f"column {name!r}") for name, column in frame.items()]
+    values = np.column_stack(columns)
     complete = ~np.isnan(values).any(axis=1)
     values = values[complete]
     n, width = values.shape
@@ -158,9 +149,8 @@ def as_table(data: Any, groups: Any = None) -> Table:
     for name, column in zip(frame.columns, values.T, strict=True):
         _require_variety(column, f"column {name!r}", n)
     _require_independence(values, frame.columns)
-    return Table(
-        values, len(frame) - n, frame.index[complete], list(frame.columns), group_labels(groups, complete)
-    )
+    groups = group_labels(groups, complete)
+    return Table(values, len(frame) - n, frame.index[complete], list(frame.columns), groups)
 
 
 def whole_number(name: str, value: Any, low: int, high: int) -> int:
@@ -209,10 +199,9 @@ def split_groups(frame: pd.DataFrame, groups: Any) -> tuple[pd.DataFrame, pd.Ser
 def _aligned(given: Any, data: pd.Series | pd.DataFrame) -> pd.Series:
     """A Series goes with pandas data by its index, if that holds all of theirs. All else goes by position."""
     column = only_column(given)[0]
-    labelled = (
-        not (column.attrs.get("by_position") or data.attrs.get("by_position")) and column.index.is_unique
-    )
-    return column.loc[data.index] if labelled and data.index.isin(column.index).all() else column
+    if column.attrs.get("by_position") or data.attrs.get("by_position") or not column.index.is_unique:
+        return column
+    return column.loc[data.index] if data.index.isin(column.index).all() else column
 
 
 def group_labels(groups: pd.Series | None, kept: np.ndarray) -> np.ndarray | None:

@@ -41,7 +41,7 @@ class CategoryAssessment(Assessment):
             ax.vlines(at, *self.band, color=style.INK, label="simultaneous 95% range")
         ax.plot(at, data.expected, "D", color=style.VERMILION, markersize=5, label="expected")
         for number, i in enumerate(map(data.labels.index, self.main_findings.low), 1):
-            style.number(ax, i - 0.25, data.counts[i], number, xytext=(0, 8), textcoords="offset points")
+            style.number(ax, i - 0.25, data.counts[i], number, offset=(0, 8))
         shown = at[:: -(-len(at) // 30)]
         ax.set_xticks(shown, [style.literal(data.labels[i]) for i in shown], rotation=90 * (len(at) > 6))
         ax.set(xlabel=style.literal(label or data.name or "category"), ylabel="count")
@@ -71,9 +71,10 @@ def assess_categories(
 
 
 def _findings(data: Categories, verdict: Verdict) -> list[Finding]:
+    if not verdict.rejects:
+        return []
     worst = np.abs(signed_root(data.counts, data.expected, data.n)).argmax()
-    findings = explain((data, verdict), verdict.to_explain())
-    return findings or [_finding(data, int(worst), verdict.pvalue)] * verdict.rejects
+    return explain((data, verdict), verdict.to_explain()) or [_finding(data, int(worst), verdict.pvalue)]
 
 
 def _finding(data: Categories, i: int, pvalue: float) -> Finding:
@@ -97,18 +98,16 @@ def _extreme_count(name: str, sign: int) -> Statistic:
     return Statistic(name, compute, explain=findings)
 
 
+def _pearson(r: CategoryResiduals) -> np.ndarray:
+    return chi_squared(r.observed, r.expected)
+
+
 def _textbook(statistic: float, r: CategoryResiduals) -> float:
     return special.chdtrc(len(r.expected) - 1, statistic)
 
 
 STATISTICS = [
-    Statistic(
-        "pearson",
-        lambda r: chi_squared(r.observed, r.expected),
-        weight=2,
-        textbook=_textbook,
-        title="Pearson",
-    ),
+    Statistic("pearson", _pearson, weight=2, textbook=_textbook, title="Pearson"),
     Statistic("ceda", lambda r: likelihood_ratio(r.observed, r.expected), textbook=_textbook, title="CEDA"),
     _extreme_count("hump", 1),
     _extreme_count("gap", -1),

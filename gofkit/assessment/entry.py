@@ -6,7 +6,6 @@ from typing import Any
 from gofkit.assessment.categories import assess_categories
 from gofkit.assessment.result import Assessment
 from gofkit.assessment.table import assess_table, table_problem
-from gofkit.assessment.table.recording import column_precisions
 from gofkit.assessment.variable import assess_variable, variable_problem
 from gofkit.categories import count_categories, refuse_numeric_options
 from gofkit.core.batches import check_simulations, serial_blas
@@ -113,19 +112,17 @@ def assess(
         return assess_categories(count_categories(data, dist, counts, groups), **common)
     common["resolution"] = resolution
     name = str(getattr(dist, "name", dist)).strip().lower()
-    default_model = name in ("norm", "normal", "gaussian") and not known and truncated is None
+    plain = name in ("norm", "normal", "gaussian") and not known and truncated is None and counts is None
     if is_regression(data):
-        if not default_model or counts is not None:
-            raise ValueError(
-                "a regression brings its own model: dist, known, counts and truncated don't apply"
-            )
+        if not plain:
+            raise ValueError("a regression has its own model: dist, known, counts and truncated don't apply")
         from gofkit.assessment.regression import assess_regression  # Late: it loads scipy.optimize.
 
         return assess_regression(data, groups=groups, **common)
     data = data if is_censored(data) else as_frame(data)
     if _is_variable(data, groups):
         return assess_variable(as_variable(data, counts, groups), as_model(dist, known, truncated), **common)
-    if not default_model or counts is not None:
+    if not plain:
         raise ValueError("several columns can be tested together only against a fitted multivariate normal")
     with serial_blas():
         return assess_table(as_table(data, groups), **common)
@@ -150,7 +147,7 @@ def problem_of(
         return variable_problem(fit_variable(sample, model, resolution, dependence), tests)
     table = as_table(data, groups)
     found = find_dependence(table.values, dependence, table.groups, table.rows)
-    return table_problem(table, found, column_precisions(table, resolution, found), tests, 0, resolution)
+    return table_problem(table, found, resolution, tests, 0)[0]
 
 
 def _is_variable(data: Any, groups: Any) -> bool:

@@ -1,5 +1,6 @@
 """What `assess` returns."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, fields
 from typing import Any
 
@@ -49,29 +50,24 @@ class Assessment(CalibratedResult):
         return self.findings.loc[[finding.Index for finding in chosen]]
 
     def to_sentence(self) -> str:
-        tests = f"the {listed(self.titles)} statistic{'s' * (len(self.titles) > 1)}"
-        start = f"We assessed the fit of {self._data()} to {self.model_text} in {self._software_text()}"
-        start += f", with {tests}"
-        return (
-            f"{start} and no calibrated p-value."
-            if self.pvalue is None
-            else f"{start}, {self._outcome_text()}"
-        )
+        several = len(self.titles) > 1
+        text = f"We assessed the fit of {self._data()} to {self.model_text} in {self._software_text()}, "
+        text += f"with the {listed(self.titles)} {'statistics' if several else 'statistic'}"
+        if self.pvalue is None:
+            return f"{text} and no calibrated p-value."
+        text += ", combined by Westfall and Young's min-p method and " if several else ", "
+        text += f"calibrated by {self._bootstrap_text()}; {self._decision_text()}."
+        return text if self.findings.empty else f'{text} The main finding was "{self.findings.text[0]}".'
 
     def _data(self) -> str:
         return self._data_text(self.name, self.recording)
 
-    def _outcome_text(self) -> str:
-        combined = "combined by Westfall and Young's min-p method and " * (len(self.tests) > 1)
-        finding = "".join(f' The main finding was "{text}".' for text in self.findings.text[:1])
-        return f"{combined}calibrated by {self._bootstrap_text()}; {self._decision_text()}.{finding}"
-
     def _table(self) -> pd.DataFrame:
         rows = self.tests[["statistic", "pvalue"]].set_axis(pd.Index(self.titles, name="test"))
-        together = pd.DataFrame(
-            {"pvalue": [self.pvalue]}, pd.Index(["all together"], name="test"), dtype=float
-        )
-        return rows[["statistic"]] if self.pvalue is None else pd.concat([rows, together])
+        if self.pvalue is None:
+            return rows[["statistic"]]
+        rows.loc["all together"] = np.nan, self.pvalue
+        return rows
 
     def _caption(self) -> str:
         return f"Fit of {self._data()} to {self.model_text}: {self.verdict_text}."
@@ -87,22 +83,23 @@ class Assessment(CalibratedResult):
 
     def _summary(self) -> list[str]:
         lines = [f"Fit to {self.model_text}", self._sample_line(self.recording), self.pvalue_text]
-        next_step = [f"Next step: {self.next_step}."] * bool(self.next_step)
-        return [*lines, *self._conclusion(), *self.dependence_notes, *self.notes, *next_step]
+        lines += [*self._conclusion(), *self.dependence_notes, *self.notes]
+        return [*lines, f"Next step: {self.next_step}."] if self.next_step else lines
 
     def _conclusion(self) -> list[str]:
         if self.pvalue is None:
             return [self.tests.drop(columns="pvalue").to_string(na_rep="")]
         if not self.can_reject:
-            return [
-                f"So few simulations can't reject at the 5% level: that takes {1 / LEVEL - 1:.0f} or more."
-            ]
+            return [f"So few simulations can't reject at the 5% level: it takes {1 / LEVEL - 1:.0f} or more."]
         if self.findings.empty:
             return [] if self.unsettled else ["No departure found at the 5% level."]
-        points = np.format_float_positional(100 * self.distance, 2, fractional=False, trim="-")
-        size = [f"Size: {self._measured} off by at most {points} percentage points."] * bool(self._measured)
-        more = len(self.findings) - len(self.main_findings)
-        return [*self._numbered(), *[f"The table of findings has {more} more."] * bool(more), *size]
+        lines = self._numbered()
+        if more := len(self.findings) - len(lines):
+            lines.append(f"The table of findings has {more} more.")
+        if self._measured:
+            points = np.format_float_positional(100 * self.distance, 2, fractional=False, trim="-")
+            lines.append(f"Size: {self._measured} off by at most {points} percentage points.")
+        return lines
 
 
 def assessed(
@@ -129,11 +126,17 @@ def assessed(
     return calibrated(outcome) | {
         "n": n,
         "tests": pd.DataFrame(tests, names, ["statistic", "pvalue", "textbook_pvalue"]),
-        "titles": tuple(
-            statistic.title or statistic.name.replace("_", " ") for statistic in problem.statistics
-        ),
+        "titles": tuple(test.title or test.name.replace("_", " ") for test in problem.statistics),
         "findings": table,
-        "next_step": next((finding.next_step for finding in outcome.findings if finding.next_step), ""),
+        "next_step": _next_step(outcome.findings),
         "null": pd.DataFrame(simulated, columns=names),
         "observed": pd.Series(observed, names, name="statistic"),
     }
+
+
+def _next_step(findings: Sequence[Finding]) -> str:
+    """The first finding's. Checking outliers is not enough where the rest departs too."""
+    steps = [finding.next_step for finding in findings if finding.next_step][:1]
+    if findings and findings[0].kind == "outlier":
+        steps += [finding.next_step for finding in findings if finding.kind != "outlier"][:1]
+    return "; ".join(filter(None, steps))

@@ -11,9 +11,10 @@ from gofkit.plots.style import Axes
 
 def _figure(name: str, description: str) -> Callable[..., Axes]:
     def draw(result: Any, *, ax: Axes | None = None, **options: Any) -> Axes:
-        if name not in (figures := result._figures()):
+        figures = result._figures()
+        if name not in figures:
             raise ValueError(
-                f"this result has no {name} figure" + f"; it has {', '.join(figures)}" * bool(figures)
+                f"this result has no {name} figure; it has {', '.join(figures) or 'only plot()'}"
             )
         return figures[name](result, ax=ax, **options)
 
@@ -30,9 +31,5 @@ scatter = _figure("scatter", "The two columns behind a table's first finding, wi
 radii = _figure("radii", "A Q-Q plot of a table's squared radii against their reference distribution.")
 distances = _figure("distances", "The prior and posterior draws of the relative belief test's distance.")
 dendrogram = _figure("dendrogram", "The tree that CEDA cut into bins.")
-proportion_heatmap = _figure(
-    "proportion_heatmap", "CEDA's histograms of the data and the mimicries, clustered."
-)
-sign_heatmap = _figure(
-    "sign_heatmap", "Whether each of CEDA's mimicries has more or fewer values than the data."
-)
+proportion_heatmap = _figure("proportion_heatmap", "CEDA's histograms of the data and mimicries, clustered.")
+sign_heatmap = _figure("sign_heatmap", "Whether each of CEDA's mimicries has more values than the data.")

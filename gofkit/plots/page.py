@@ -31,28 +31,20 @@ def draw_page(result: object, layout: Layout, *, title: str | None, figsize: Any
 
     if options["bins"] is not None and "bins" not in signature(layout.panels[0]).parameters:
         raise ValueError("bins= is for the histogram of one variable, from assess or compare")
-    heading, columns, (width, height) = (
-        [*filter(None, [title]), *layout.heading],
-        layout.columns,
-        layout.panel_size,
-    )
-    below = [2.2] * bool(layout.row_order)  # Heights are in inches, and a line of the heading takes 0.18.
-    size = (
-        columns * width,
-        len(layout.panels) // columns * height + sum(below) + max(0.4, 0.18 * len(heading)),
-    )
+    heading = [title, *layout.heading] if title else layout.heading
+    columns, (width, height) = layout.columns, layout.panel_size
     if figsize is not None:
-        size = checked_figsize(figsize)
-        columns = 1 if size[1] > size[0] * (1.5 if columns == 2 else 1) else columns
-    heights = [height] * (len(layout.panels) // columns) + below
+        figsize = _checked_figsize(figsize)
+        if figsize[1] > figsize[0] * (1.5 if columns == 2 else 1):  # A tall page stacks the panels.
+            columns = 1
+    heights = [height] * (len(layout.panels) // columns) + ([2.2] if layout.row_order else [])  # in inches
+    width, height = figsize or (columns * width, sum(heights) + max(0.4, 0.18 * len(heading)))
     # Text shrinks with panels under 3.6 inches wide, but not below the 6.5 points that journals take.
-    usual, shrink = (
-        plt.rcParams["font.size"],
-        min(1, size[0] / columns / 3.6, size[1] / (0.85 * sum(heights))),
-    )
-    points = max(shrink * usual, min(6.5, usual))
+    usual = plt.rcParams["font.size"]
+    points = usual * min(1, max(6.5 / usual, min(width / columns / 3.6, height / sum(heights) / 0.85)))
+    characters = int(115 * width / points)  # that fit on a line
     with plt.rc_context({"font.size": points}):
-        figure = plt.figure(figsize=size, layout="constrained")
+        figure = plt.figure(figsize=(width, height), layout="constrained")
         grid = figure.add_gridspec(len(heights), columns, height_ratios=heights)
         try:
             for i, draw in enumerate(layout.panels):
@@ -63,22 +55,21 @@ def draw_page(result: object, layout: Layout, *, title: str | None, figsize: Any
             raise
         if layout.row_order:
             draw_row_order(layout.row_order, ax=figure.add_subplot(grid[-1, :]), label=options["label"])
-        characters = int(115 * size[0] / points)  # that fit on a line
         if heading:
             text = "\n".join(style.literal(fill(line, characters)) for line in heading)
             figure.suptitle(text, x=0.01, ha="left", fontsize="medium")
         if layout.shared_legend:
-            handles, names = figure.axes[0].get_legend_handles_labels()
-            across = max(1, characters // (max(map(len, names)) + 4))
+            lines, names = figure.axes[0].get_legend_handles_labels()
+            fit = max(1, characters // (max(map(len, names)) + 4))
             figure.legend(
-                handles, names, loc="outside lower center", ncols=across, frameon=False, fontsize="small"
+                lines, names, loc="outside lower center", ncols=fit, frameon=False, fontsize="small"
             )
     for ax in figure.axes if points < usual else ():  # Ticks are made later, and would take the usual size.
         ax.tick_params(labelsize=points)
     return figure
 
 
-def checked_figsize(figsize: Any) -> tuple[float, float]:
+def _checked_figsize(figsize: Any) -> tuple[float, float]:
     size = np.asarray(figsize)
     if size.shape != (2,) or size.dtype.kind not in "iuf" or not ((size >= 1) & (size <= 100)).all():
         raise ValueError(f"figsize must be a width and a height in inches, from 1 to 100; got {figsize!r}")

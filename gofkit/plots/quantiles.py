@@ -1,14 +1,13 @@
 """The Q-Q plot that variables, CEDA, tables and the relative belief test share."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
-from gofkit.core.residuals import TINY
-from gofkit.models.distribution import Distribution
 from gofkit.models.multinormal import radii_distribution
 from gofkit.plots import style
 from gofkit.plots.style import Axes
@@ -20,19 +19,6 @@ def plotted_ranks(n: int, points: int) -> np.ndarray:
         return np.arange(1, n + 1)
     reach = special.ndtri(1 / (n + 1))
     return np.unique(np.rint(special.ndtr(np.linspace(reach, -reach, points)) * (n + 1)).astype(int))
-
-
-def smooth_ppf(distribution: Distribution, u: np.ndarray, counts: np.ndarray | None = None) -> np.ndarray:
-    """The quantiles, with each count's probability spread over the unit interval around it.
-
-    Give the `counts` that u came from, if known: SciPy can search for a far one almost without end.
-    """
-    if not distribution.discrete:
-        return distribution.ppf(u.clip(TINY, 1 - 1e-16))
-    start = (distribution.ppf(u) if counts is None else counts) - 0.5
-    return start + ((u - distribution.tails(start)[0]) / distribution.mass(start, start + 1).clip(TINY)).clip(
-        0, 1
-    )
 
 
 def pointwise_band(ppf: Callable[[Any], np.ndarray], at: Callable[[Any], np.ndarray], n: int) -> pd.DataFrame:
@@ -56,7 +42,6 @@ def draw_qq(
 
 def radii_band(radii: np.ndarray, dimension: int) -> pd.DataFrame:
     """The squared radii's Q-Q curve against their Beta distribution."""
-    ordered, shapes = np.sort(radii), radii_distribution(len(radii), dimension)
-    return pointwise_band(
-        lambda u: special.betaincinv(*shapes, u), lambda ranks: ordered[ranks - 1], len(radii)
-    )
+    ordered, n = np.sort(radii), len(radii)
+    ppf = partial(special.betaincinv, *radii_distribution(n, dimension))
+    return pointwise_band(ppf, lambda ranks: ordered[ranks - 1], n)

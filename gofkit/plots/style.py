@@ -52,12 +52,13 @@ def model_label(result: Any) -> str:
     return literal(f"{result.model.title} model")
 
 
-def number(ax: Axes, x: float, y: float, finding: int, colour: str = VERMILION, **where: Any) -> None:
-    """A finding's number in a circle, as the heading lists it."""
+def number(
+    ax: Axes, x: float, y: float, finding: int, colour: str = VERMILION, offset: Any = (0, 0), **where: Any
+) -> None:
+    """A finding's number in a circle, as the heading lists it. The `offset` is in points."""
     circle = {"facecolor": "white", "edgecolor": colour, "linewidth": 0.6, "boxstyle": "circle,pad=0.15"}
-    ax.annotate(
-        str(finding), (x, y), ha="center", va="center", size="small", weight="bold", bbox=circle, **where
-    )
+    look = {"ha": "center", "va": "center", "size": "small", "weight": "bold", "bbox": circle}
+    ax.annotate(str(finding), (x, y), offset, textcoords="offset points", **look, **where)
 
 
 def stride(n: int) -> int:

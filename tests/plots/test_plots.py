@@ -129,7 +129,7 @@ def test_the_ecdf_difference_is_true_across_a_gap(decimals):
 
 def test_heavy_tails_get_bent_axes_and_shading_never_overlaps():
     z = np.random.default_rng(0).normal(size=2000)
-    cases = [(z, "norm", "linear"), (np.exp(2 * z), "gamma", "log"), (np.sinh(3 * z), "norm", "asinh")]
+    cases = [(z, "norm", "linear"), (np.exp(2 * z), "gamma", "log"), (np.sinh(3 * z), "norm", "function")]
     for x, dist, scale in cases:
         axes = quick(x, dist=dist).plot().axes
         assert {ax.get_xscale() for ax in axes} == {scale}

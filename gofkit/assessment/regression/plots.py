@@ -84,9 +84,7 @@ def qq(result: Any, *, ax: Axes | None = None) -> Axes:
         if not finding.columns:  # It marks the point that is farthest from the line, in the finding's tail.
             side = -1 if finding.kind == "zeros" else 0 if finding.rows else finding.low + finding.high
             worst = band.loc[abs(band.value - band["quantile"]).mask(side * band["quantile"] < 0).idxmax()]
-            style.number(
-                ax, worst["quantile"], worst.value, number, xytext=(0, 11), textcoords="offset points"
-            )
+            style.number(ax, worst["quantile"], worst.value, number, offset=(0, 11))
     ax.set(xlabel="normal quantile", ylabel="quantile residual")
     return ax
 
@@ -108,7 +106,7 @@ def trend(result: Any, shown: Trend, *, ax: Axes | None = None, label: str | Non
             middle = np.nan_to_num((finding.low + finding.high) / 2, nan=x.values.mean())
             style.number(ax, middle, 0.05, number, xycoords=("data", "axes fraction"))
         for row in np.flatnonzero(result.residuals.index.isin(finding.rows))[:3]:
-            style.number(ax, x.values[row], y[row], number, xytext=(10, 0), textcoords="offset points")
+            style.number(ax, x.values[row], y[row], number, offset=(10, 0))
     if x.levels:
         ax.set_xticks(range(len(x.levels)), map(style.literal, x.levels), rotation=90 * (x.width > 4))
     name = f"fitted {label or result.name}" if x.name == FITTED else x.name

@@ -37,14 +37,14 @@ def unrounded(table: Table, precisions: Sequence[Precision], rng: np.random.Gene
     """With random digits in place of the lost ones, and noise on uneven columns, which keeps them normal."""
     if all(precision == Precision() for precision in precisions):
         return table
-    order, values = np.lexsort(table.values.T), table.values.copy()  # so that the rows' order changes nothing
+    values = table.values.copy()
+    order = np.lexsort(values.T)  # so that the rows' order changes nothing
     for j, precision in enumerate(precisions):
         x = values[order, j]
         spread = np.ptp(np.quantile(x, [0.1, 0.9])) / 2.563  # the SD, if the column is normal
         noise = rng.normal(0, NOISE * spread, len(x)) if precision.uneven else 0
-        values[order, j] = (
-            rng.uniform(*precision.cell(precision.grid.snap(x) if precision.grid else x)) + noise
-        )
+        low, high = precision.cell(precision.grid.snap(x) if precision.grid else x)
+        values[order, j] = rng.uniform(low, high) + noise
     return replace(table, values=values)
 
 
@@ -65,10 +65,8 @@ class RoundedColumns:
         self.precisions, self.mean = precisions, table.values.mean(axis=0)
         self.to_white = linalg.solve_triangular(triangle, np.eye(width)).T
         # Sheppard's correction: the data's covariance includes what the rounding added.
-        widths = [
-            np.ptp(p.cell(x), axis=0)
-            for p, x in zip(precisions, table.values[:: 1 + n // 10_000].T, strict=True)
-        ]
+        columns = table.values[:: 1 + n // 10_000].T
+        widths = [np.ptp(each.cell(x), axis=0) for each, x in zip(precisions, columns, strict=True)]
         added = self.to_white * np.sqrt(np.mean(np.square(widths), axis=1) / 12)
         variances, axes = np.linalg.eigh(np.eye(width) * n / (n - 1) - added @ added.T)
         self.to_data = triangle.T @ (axes * np.sqrt(variances.clip(0))) @ axes.T

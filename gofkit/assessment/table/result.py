@@ -39,19 +39,13 @@ class TableAssessment(Assessment):
 
     @cached_property
     def row_order(self) -> RowOrder | None:
+        if not self.dependence:
+            return None
         table = self.table
         order = slice(None) if table.groups is None else pd.factorize(table.groups)[0].argsort(kind="stable")
-        j = (
-            np.argmax([abs(z[1:] @ z[:-1]) for z in map(rank_scores, table.values[order].T)])
-            if self.dependence
-            else 0
-        )
-        return RowOrder.of(
-            pd.Series(table.values[:, j], table.rows),
-            column_name(table.columns[j]),
-            table.groups,
-            self.dependence,
-        )
+        j = np.argmax([abs(z[1:] @ z[:-1]) for z in map(rank_scores, table.values[order].T)])
+        values = pd.Series(table.values[:, j], table.rows)
+        return RowOrder.of(values, column_name(table.columns[j]), table.groups, self.dependence)
 
     def _layout(self) -> Layout:
         return Layout([scatter, radii], 2, heading=self._heading(), row_order=self.row_order)
@@ -64,34 +58,19 @@ def scatter(result: TableAssessment, *, ax: style.Axes | None = None) -> style.A
     """Each main finding's number stands at the median of its rows, which are marked."""
     ax, table, findings = style.axes(ax), result.table, result.main_findings
     blamed = [table.columns.index(name) for columns in findings["columns"] for name in columns]
-    first, second = list(dict.fromkeys([*blamed, 0, 1]))[:2]
-    x, y, every = table.values[:, first], table.values[:, second], style.stride(result.n)
+    shown = list(dict.fromkeys([*blamed, 0, 1]))[:2]
+    points, every = table.values[:, shown], style.stride(result.n)
     name = "rows" if every == 1 else f"one row in {every:,}"
-    ax.plot(x[::every], y[::every], "o", color=style.BLUE, markersize=2.5, alpha=0.6, label=name)
+    ax.plot(*points[::every].T, "o", color=style.BLUE, markersize=2.5, alpha=0.6, label=name)
     for number, finding in enumerate(findings.itertuples(), 1):
-        marked, colour = (
-            table.rows.isin(finding.rows[:: style.stride(len(finding.rows) + 1)]),
-            style.PALETTE[number],
-        )
-        label = f"{number}. {finding.kind.replace('_', ' ')}"
-        ax.plot(
-            x[marked],
-            y[marked],
-            style.MARKERS[number],
-            color=colour,
-            fillstyle="none",
-            ms=4 + 2 * number,
-            label=label,
-        )
-        if marked.any():
-            at = np.flatnonzero(marked)[np.argsort(x[marked])[marked.sum() // 2]]
-            style.number(
-                ax, x[at], y[at], number, colour, xytext=(9, 15 - 6 * number), textcoords="offset points"
-            )
-    ax.set(
-        xlabel=style.literal(column_name(table.columns[first])),
-        ylabel=style.literal(column_name(table.columns[second])),
-    )
+        x, y = points[table.rows.isin(finding.rows[:: style.stride(len(finding.rows) + 1)])].T
+        colour, label = style.PALETTE[number], f"{number}. {finding.kind.replace('_', ' ')}"
+        ax.plot(x, y, style.MARKERS[number], color=colour, fillstyle="none", ms=4 + 2 * number, label=label)
+        if len(x):
+            i = x.argsort()[len(x) // 2]
+            style.number(ax, x[i], y[i], number, colour, offset=(9, 15 - 6 * number))
+    across, up = (style.literal(column_name(table.columns[j])) for j in shown)
+    ax.set(xlabel=across, ylabel=up)
     style.legend(ax, headroom=0.2, columns=4)
     return ax
 
@@ -100,14 +79,8 @@ def radii(result: TableAssessment, *, ax: style.Axes | None = None) -> style.Axe
     ax, band = style.axes(ax), result.radii_band
     model = "Beta({:g}, {:g})".format(*radii_distribution(result.n, result.dimension))
     draw_qq(ax, band, kind="pointwise", model=model, data="rows")
-    for row, *at in zip(result.radii.index[:2], band["quantile"][::-1], band.value[::-1], strict=False):
-        ax.annotate(
-            style.literal(f"row {row}"),
-            (at[0], at[1]),
-            (-4, 2),
-            textcoords="offset points",
-            ha="right",
-            size="small",
-        )
+    for i, row in enumerate(result.radii.index[:2], 1):  # the two most outlying
+        point, name = band[["quantile", "value"]].to_numpy()[-i], style.literal(f"row {row}")
+        ax.annotate(name, point, (-4, 2), textcoords="offset points", ha="right", size="small")
     ax.set(xlabel="squared radius, Beta quantile", ylabel="squared radius, observed")
     return ax

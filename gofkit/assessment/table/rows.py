@@ -7,7 +7,7 @@ import numpy as np
 
 from gofkit.core.batches import in_threads
 from gofkit.core.observations import Observations
-from gofkit.models.multinormal import MultinormalFit, whiten
+from gofkit.models.multinormal import Multinormal, MultinormalFit, whiten
 
 TILE = (128, 512)  # rows by rows; such a tile of pairs stays in cache
 
@@ -22,12 +22,7 @@ class RowResiduals:
     """A batch of tables, as (sample, column, row), each standardised by its own fit."""
 
     def __init__(
-        self,
-        fit: MultinormalFit,
-        y: Observations,
-        *,
-        precise: bool = False,
-        to_data: Callable[[np.ndarray], np.ndarray] = np.asarray,
+        self, fit: MultinormalFit, y: Observations, to_data: Callable = np.asarray, *, precise: bool = False
     ) -> None:
         """`precise` is for the one value that is reported, which can afford all pairs in double precision."""
         self.fit, self.y, self.precise = fit, fit.standardized, precise
@@ -45,6 +40,11 @@ class RowResiduals:
     def squares(self) -> np.ndarray:
         """Each row's squared Mahalanobis distance from the mean."""
         return np.einsum("bdn,bdn->bn", self.y, self.y).astype(float)
+
+
+def residuals_of(values: np.ndarray, *, precise: bool = False) -> RowResiduals:
+    y, _, to_data = whitened(values)
+    return RowResiduals(Multinormal().fit(y), y, to_data, precise=precise)
 
 
 def pair_sum(kernel: Callable[[np.ndarray], np.ndarray], left: np.ndarray, right: np.ndarray) -> np.ndarray:

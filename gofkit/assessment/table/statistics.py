@@ -17,17 +17,14 @@ def energy(rows: RowResiduals) -> np.ndarray:
     """Székely and Rizzo's, with the covariance's divisor n - 1."""
     n, d = rows.n, rows.dimension
     if n > bhep.MOST_ROWS:
-        raise ValueError(
-            f"the energy test compares all pairs of rows, and is limited to {bhep.MOST_ROWS:,} rows"
-        )
+        raise ValueError(f"the energy test compares all pairs of rows, and is limited to {bhep.MOST_ROWS:,}")
     shrink = (n - 1) / n
     length = np.sqrt(2) * np.exp(special.gammaln((d + 1) / 2) - special.gammaln(d / 2))
     # The mean distance to a normal point is smooth in the radius, and a spline is far quicker than 1F1.
     radii = np.sqrt(shrink * rows.squares)
     to_normal = length * _mean_distance(n, d)(radii).sum(axis=1)
-    pairs = distance_sum(
-        lambda tile: np.sqrt(np.abs(tile, out=tile), out=tile), rows.y.astype(rows.dtype), shrink
-    )
+    y: np.ndarray = rows.y.astype(rows.dtype)
+    pairs = distance_sum(lambda tile: np.sqrt(np.abs(tile, out=tile), out=tile), y, shrink)
     return 2 * to_normal - n * np.sqrt(2) * length - pairs / n
 
 
@@ -47,10 +44,8 @@ def mardia_skewness(rows: RowResiduals) -> np.ndarray:
         return (pairs + (rows.squares**3).sum(axis=1)) / rows.n**2
     total = np.zeros(len(y))
     for j in range(rows.dimension):  # The moments whose first column is j, and whose others are j or later.
-        moments = (y[:, j:] * y[:, [j]]) @ y[:, j:].mT
-        total += (
-            3 * (moments**2).sum(axis=(1, 2)) - 3 * (moments[:, 0] ** 2).sum(axis=1) + moments[:, 0, 0] ** 2
-        )
+        squares = ((y[:, j:] * y[:, [j]]) @ y[:, j:].mT) ** 2
+        total += 3 * squares[:, 1:].sum(axis=(1, 2)) + squares[:, 0, 0]
     return total / rows.n**2
 
 

@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gofkit.assessment.variable.curves import CURVE_POINTS, VariableCurves
-from gofkit.assessment.variable.scale import Scale
+from gofkit.assessment.variable.curves import CURVE_POINTS, Scale, VariableCurves
 from gofkit.plots import style
 from gofkit.plots.quantiles import draw_qq, plotted_ranks
 from gofkit.plots.style import Axes
 from gofkit.sampling.censoring import turnbull
 
 SCALE_NOTES = {"linear": "", "log": " (log scale)", "asinh": " (log scale in the tails)"}
+FILLED_IN = "data, censored values filled in by the model"
 
 
 def histogram(
@@ -20,36 +20,32 @@ def histogram(
 ) -> Axes:
     ax = seen(result, style.axes(ax), label, bins)
     expected(result, result, ax, bins, color=style.VERMILION, label=style.model_label(result))
-    _shade(result, ax, named=not result.bounds)
+    _shade(result, ax, in_legend=not result.bounds)
     style.legend(ax, "upper center", headroom=0.38, columns=2)
     return ax
 
 
 def qq(result: VariableCurves, *, ax: Axes | None = None, label: str | None = None) -> Axes:
-    quantile_axes(result, ax := style.axes(ax), label)
-    data = _data_label(result, "data (ties spread over their cell)" if result.grid else "data")
-    draw_qq(
-        ax,
-        within_data(result),
-        kind="simultaneous",
-        model=style.model_label(result),
-        data=data,
-        headroom=0.25,
-    )
+    ax, model = style.axes(ax), style.model_label(result)
+    quantile_axes(result, ax, label)
+    data = FILLED_IN if result.bounds else "data (ties spread over their cell)" if result.grid else "data"
+    draw_qq(ax, within_data(result), kind="simultaneous", model=model, data=data, headroom=0.25)
     return ax
 
 
 def ecdf_difference(result: VariableCurves, *, ax: Axes | None = None, label: str | None = None) -> Axes:
     """It rises through an excess, and falls through a gap."""
-    ax, band, curve = difference_axes(result, style.axes(ax), label), result.band.dropna(), result.difference
+    ax = difference_axes(result, style.axes(ax), label)
+    band, curve = result.band.dropna(), result.difference
     if len(band):  # A step leaves this band when its value leaves the Q-Q band.
         step = result.curve["rank"][band.index] / (result.n * (result.n + 1))
         top, bottom = band.difference_high + step, band.difference_low + step - 1 / result.n
         outline = np.r_[band.low, band.high[::-1]], 100 * np.r_[top, bottom[::-1]]
         ax.fill(*outline, color=style.PALE, linewidth=0, label="simultaneous 95% band")
-    ax.plot(curve.value, 100 * curve.difference, color=style.BLUE, linewidth=1.2, label=_data_label(result))
+    data = FILLED_IN if result.bounds else "data"
+    ax.plot(curve.value, 100 * curve.difference, color=style.BLUE, linewidth=1.2, label=data)
     ax.axhline(0, color=style.GREY, linewidth=0.8)
-    _shade(result, ax)
+    _shade(result, ax, in_legend=False)
     style.legend(ax, headroom=0.36)
     return ax
 
@@ -60,28 +56,25 @@ def seen(result: VariableCurves, ax: Axes, label: str | None, bins: Any) -> Axes
     if result.bounds:
         if bins is not None:
             raise ValueError("censored data are drawn as a survival curve, which has no bins")
-        return _survival(ax, *result.bounds, result.scale)
+        return _survival(ax, *result.bounds, result.scale.low)
     table = result.binned(bins)
-    heights, model = table.observed / table["size"], table.expected / table["size"]
+    heights = table.observed / table["size"]
     ax.bar(table.low, heights, table.high - table.low, align="edge", label="data", **style.BARS)
-    _set_axis(ax, "x", result.scale, np.r_[table.low, table.high])
+    _set_axis(ax, "x", result.scale, [table.low, table.high])
+    taller = np.maximum(heights, table.expected / table["size"])  # of the data and the model
     if result.scale.per_unit:
-        limits = (
-            heights[heights > 0].min() / 4 if heights.any() else 1e-3,
-            1.5 * max(heights.max(), model.max()),
-        )
-        ax.set(yscale="log", ylim=limits, ylabel="count per unit (log scale)")
+        lowest = heights[heights > 0].min() if heights.any() else 1e-3
+        ax.set(yscale="log", ylim=(lowest / 4, 1.5 * taller.max()), ylabel="count per unit (log scale)")
         return ax
-    tallest, taller = max(heights.max(), min(model.max(), 3 * heights.max()), 1), np.maximum(heights, model)
-    marked = [
-        taller[(table.high > f.low) & (table.low < f.high) & (taller >= 0.5)].median()
-        for f in result.main_findings.itertuples()
-    ]
+    top = max(min(taller.max(), 3 * heights.max()), 1)
     name = "count" if np.allclose(table["size"], 1) else "count per usual bin width"
-    if any(tallest > 40 * np.fmax(marked, 1)):  # A finding's bars would be too low to read.
-        ax.set_yscale("symlog", linthresh=1, linscale=0.3)
-        name += " (log scale)"
-    ax.set(ylim=(0, 1.04 * tallest), ylabel=name)
+    for finding in result.main_findings.itertuples():
+        bars = taller[(table.high > finding.low) & (table.low < finding.high) & (taller >= 0.5)]
+        if top > 40 * np.fmax(bars.median(), 1):  # They would be too low to read.
+            ax.set_yscale("symlog", linthresh=1, linscale=0.3)
+            name += " (log scale)"
+            break
+    ax.set(ylim=(0, 1.04 * top), ylabel=name)
     return ax
 
 
@@ -92,7 +85,7 @@ def expected(result: VariableCurves, fit: VariableCurves, ax: Axes, bins: Any, *
         ax.plot(x, fit.model.tails(x)[1], **look)
     else:
         table, scale = result.binned(bins, fit.model), result.scale
-        middles = scale.at(scale.place(table[["low", "high"]].to_numpy()).mean(axis=1))
+        middles = scale.at(scale.place([table.low, table.high]).mean(axis=0))
         marker = "o" if fit.model.discrete or len(table) < 12 else ""
         ax.plot(middles, table.expected / table["size"], marker=marker, markersize=3, **look)
 
@@ -107,7 +100,7 @@ def quantile_axes(result: VariableCurves, ax: Axes, label: str | None) -> None:
     """Both on the variable's scale, wide enough for every point."""
     name, shown = style.axis_label(result, label), within_data(result)
     _set_axis(ax, "x", result.scale, shown["quantile"])
-    _set_axis(ax, "y", result.scale, [*shown.value, *shown["quantile"]])
+    _set_axis(ax, "y", result.scale, shown[["value", "quantile"]])
     ax.set(xlabel=f"{name}, model quantile", ylabel=f"{name}, {'filled in' if result.bounds else 'observed'}")
 
 
@@ -117,50 +110,41 @@ def within_data(result: VariableCurves) -> pd.DataFrame:
     return result.band[inside] if result.bounds and inside.sum() > 1 else result.band
 
 
-def _survival(ax: Axes, low: np.ndarray, high: np.ndarray, scale: Scale) -> Axes:
+def _survival(ax: Axes, low: np.ndarray, high: np.ndarray, start: float) -> Axes:
     """Turnbull's estimate. For right censoring it is Kaplan and Meier's step function."""
     ends, mass, _ = turnbull(low, high)
+    above = np.r_[1, 1 - mass.cumsum()].clip(0)
 
-    def draw(x: np.ndarray, *marker: str, **look: Any) -> None:
-        if len(x := np.unique(x[np.isfinite(x)])):
-            x = x[plotted_ranks(len(x), 2 * CURVE_POINTS) - 1]
-            ax.plot(
-                x, np.r_[1, 1 - mass.cumsum()].clip(0)[np.searchsorted(ends, x, "right")], *marker, **look
-            )
+    def curve(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        x = np.unique(x[np.isfinite(x)])
+        x = x[plotted_ranks(len(x), 600) - 1]
+        return x, above[np.searchsorted(ends, x, "right")]
 
     if ((low == high) | np.isinf(high)).all():
-        draw(
-            np.r_[scale.low, ends, low.max()],
-            drawstyle="steps-post",
-            color=style.BLUE,
-            label="data (Kaplan-Meier)",
+        ax.step(
+            *curve(np.r_[start, ends, low.max()]), where="post", c=style.BLUE, label="data (Kaplan-Meier)"
         )
     else:
-        draw(ends, "o", markersize=3, color=style.BLUE, label="data (Turnbull)")
-    draw(
-        np.r_[low[np.isinf(high)], high[np.isinf(low)]], "|", color=style.INK, ms=7, mew=0.7, label="censored"
-    )
+        ax.plot(*curve(ends), "o", markersize=3, color=style.BLUE, label="data (Turnbull)")
+    limits = np.r_[low[np.isinf(high)], high[np.isinf(low)]]
+    if len(limits):
+        ax.plot(*curve(limits), "|", color=style.INK, ms=7, mew=0.7, label="censored")
     ax.set(ylabel="share above the value", ylim=(-0.02, 1.02), yticks=np.linspace(0, 1, 6))
     return ax
 
 
-def _shade(result: VariableCurves, ax: Axes, *, named: bool = False) -> None:
+def _shade(result: VariableCurves, ax: Axes, *, in_legend: bool) -> None:
     """Each main finding's range with its number, hatched so that it survives grey print."""
+    looks = {True: ("too many", style.ORANGE, "///"), False: ("too few", style.GREEN, "..")}
     for number, finding in enumerate(result.main_findings.itertuples(), 1):
-        name, colour, hatch = (
-            ("too many", style.ORANGE, "///") if finding.excess > 0 else ("too few", style.GREEN, "..")
-        )
-        low, high = result.scale.place(np.array([finding.low, finding.high], dtype=float)).clip(0, 1)
+        name, colour, hatch = looks[finding.excess > 0]
+        low, high = result.scale.place([finding.low, finding.high]).clip(0, 1)
         pad = max(0.025 - (high - low), 0) / 2  # so that one value can be seen
-        listed = name if named and name not in ax.get_legend_handles_labels()[1] else None
-        look: dict = {
-            "facecolor": (colour, 0.12),
-            "edgecolor": (colour, 0.55),
-            "hatch": hatch,
-            "linewidth": 0,
-        }
         start, middle, end = result.scale.at([low - pad, (low + high) / 2, high + pad])
-        ax.axvspan(start, end, ymax=0.8, zorder=0.9 if named else 1.5, label=listed, **look)
+        span = ax.axvspan(start, end, ymax=0.8, fc=(colour, 0.12), ec=(colour, 0.55), hatch=hatch, lw=0)
+        span.set_zorder(0.9 if in_legend else 1.5)  # behind bars, and in front of a band
+        if in_legend and name not in ax.get_legend_handles_labels()[1]:
+            span.set_label(name)
         style.number(ax, middle, 0.83 - 0.065 * number, number, colour, xycoords=("data", "axes fraction"))
 
 
@@ -171,24 +155,21 @@ def _value_axis(result: VariableCurves, ax: Axes, label: str | None) -> None:
 
 def _set_axis(ax: Axes, which: str, scale: Scale, values: Any) -> None:
     """Put the "x" or "y" axis on this scale, with room for these values."""
-    places, axis = scale.place(np.asarray(values)), getattr(ax, f"{which}axis")
-    margin = np.ptp(places) / 25 or 0.01
+    axis, set_scale = getattr(ax, f"{which}axis"), getattr(ax, f"set_{which}scale")
+    places = scale.place(values)
+    low, high = places.min(), places.max()
     if scale.kind == "linear":
         axis.get_major_locator().set_params(nbins=5)
         axis.get_major_formatter().set_powerlimits((-3, 5))
     elif scale.kind == "log":
-        ax.set(**{f"{which}scale": "log"})
+        set_scale("log")
         axis.set_minor_formatter("")
-    else:  # Five even places, each rounded to the leading digit of its distance from its neighbours.
-        if scale.centre:
-            getattr(ax, f"set_{which}scale")("function", functions=(scale.forward, scale.inverse))
-        else:
-            getattr(ax, f"set_{which}scale")("asinh", linear_width=scale.width)
-        at = scale.at(np.linspace(places.min(), places.max(), 5))
-        unit = 10 ** np.floor(np.log10(np.minimum(np.diff(at, prepend=-np.inf), np.diff(at, append=np.inf))))
-        axis.set_ticks(ticks := unit * np.rint(at / unit) + 0.0, [f"{tick:.7g}" for tick in ticks])
-    ax.set(**{f"{which}lim": scale.at([places.min() - margin, places.max() + margin])})
-
-
-def _data_label(result: VariableCurves, otherwise: str = "data") -> str:
-    return "data, censored values filled in by the model" if result.bounds else otherwise
+    else:  # Five even places, each rounded to the leading digit of its distance from its nearer neighbour.
+        set_scale("function", functions=(scale.place, scale.at))
+        ticks = scale.at(np.linspace(low, high, 5))
+        nearer = np.minimum(np.diff(ticks, prepend=-np.inf), np.diff(ticks, append=np.inf))
+        unit = 10 ** np.floor(np.log10(nearer))
+        ticks = unit * np.rint(ticks / unit) + 0.0
+        axis.set_ticks(ticks, [f"{tick:.7g}" for tick in ticks])
+    margin = (high - low) / 25 or 0.01
+    ax.set(**{f"{which}lim": scale.at([low - margin, high + margin])})

@@ -5,6 +5,7 @@ is Beta(span, n + 1 - span) wherever it lies, so only the narrowest and widest o
 """
 
 from functools import lru_cache, partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,6 +21,13 @@ from gofkit.sampling.draws import CLUSTER
 DETAIL = 6  # Spans per doubling of the span. An interval's ends move in steps of 1/DETAIL of it, or less.
 
 
+class Interval(NamedTuple):
+    evidence: float
+    first: int  # rank
+    last: int
+    sign: int  # 1 for a hump, -1 for a gap
+
+
 def evidence(span: np.ndarray, slack: np.ndarray, n: int, sign: int) -> np.ndarray:
     """For a hump (sign 1) or gap (-1) in intervals that expect `slack` more values than their span.
 
@@ -33,7 +41,8 @@ def evidence(span: np.ndarray, slack: np.ndarray, n: int, sign: int) -> np.ndarr
 @lru_cache(maxsize=4)
 def intervals(ranks: Ranks) -> list[tuple[int, np.ndarray, np.ndarray]]:
     """For each span, the intervals' first and last indices into `ranks.padded`."""
-    padded, n, groups, span, stride = ranks.padded, ranks.n, [], 1, 1
+    padded, n, groups = ranks.padded, ranks.n, []
+    span = stride = 1
     while span <= (n + 1) // 2:
         starts = np.flatnonzero((padded % stride == 0) | (padded == n + 1 - span))
         ends = np.searchsorted(padded, padded[starts] + span).clip(max=len(padded) - 1)
@@ -70,42 +79,41 @@ def extremes(r: Residuals) -> tuple[np.ndarray, np.ndarray]:
     return r.shared["scan"]
 
 
-def strongest(r: Residuals, sign: int, most: int) -> list[tuple[float, int, int]]:
-    """The evidence, first rank and last rank of one sample's strongest disjoint humps or gaps."""
-    surplus, groups = _surplus(r)[:, 0], intervals(r.ranks)
-    starts, ends = (np.concatenate([group[i] for group in groups]) for i in (1, 2))
-    first, last = r.ranks.padded[starts], r.ranks.padded[ends]
+def strongest(r: Residuals, sign: int, most: int) -> list[Interval]:
+    """One sample's strongest humps or gaps that share no rank."""
+    _, all_starts, all_ends = zip(*intervals(r.ranks), strict=True)
+    starts, ends = np.concatenate(all_starts), np.concatenate(all_ends)
+    first, last, surplus = r.ranks.padded[starts], r.ranks.padded[ends], _surplus(r)[:, 0]
     values = evidence(last - first, surplus[ends] - surplus[starts], r.n, sign)
-    found: list[tuple[float, int, int]] = []
+    found: list[Interval] = []
     while len(found) < most and np.isfinite(values[best := values.argmax()]):
-        found.append((float(values[best]), int(first[best]), int(last[best])))
+        found.append(Interval(float(values[best]), first[best], last[best], sign))
         values[(first <= last[best]) & (last >= first[best])] = -np.inf
     return found
 
 
-def interval_finding(
-    fit: Ranges, strength: float, first: int, last: int, sign: int, pvalue: float
-) -> Finding:
-    inside = first > 0 and last <= fit.n
-    thin_tail = sign < 0 and not inside and bool(np.isinf(fit.distribution.support()[int(first > 0)]))
-    shown, values = fit.between(first, last, sign, tail=thin_tail), fit.sample.values
-    start, stop = np.searchsorted(values, fit.sample.at(np.array([first, last]))) if inside else (0, 0)
-    if sign < 0 and stop > start:  # An empty stretch says more than the sparse one around it.
-        rank = int(fit.sample.count_below(values[start + np.diff(values[start : stop + 1]).argmax() + 1]))
-        empty = fit.between(rank, rank + 1, sign, tail=False)
+def interval_finding(fit: Ranges, interval: Interval, pvalue: float) -> Finding:
+    strength, first, last, sign = interval
+    strength += TO_STANDARD_ERRORS
+    side = -1 if first == 0 else 1 if last > fit.n else 0
+    if sign < 0 and side and np.isinf(fit.distribution.support()[side > 0]):
+        return fit.finding(fit.between(first, last, sign, side), pvalue, strength, "light_tails")
+    shown = fit.between(first, last, sign)
+    if sign < 0 and not side:  # An empty stretch says more than the sparse one around it.
+        empty = fit.spacing(fit.widest_spacing(first, last))
         shown = empty if empty.z <= 0.75 * shown.z else shown
-    return fit.finding(shown, "light_tails" if thin_tail else "", pvalue, strength + TO_STANDARD_ERRORS)
+    return fit.finding(shown, pvalue, strength)
 
 
 def _explain(name: str, sign: int, fit: Ranges, pvalue: float) -> list[Finding]:
     found = strongest(fit.residuals, sign, 3)
-    pvalues = fit.verdict.further_pvalues(name, np.array([value for value, _, _ in found]), pvalue)
-    findings = [
-        interval_finding(fit, *one, sign, p) for one, p in zip(found, pvalues, strict=True) if p <= LEVEL
-    ]
-    return [
-        f for i, f in enumerate(findings) if all(f.low >= g.high or f.high <= g.low for g in findings[:i])
-    ]
+    pvalues = fit.verdict.further_pvalues(name, np.array([each.evidence for each in found]), pvalue)
+    findings: list[Finding] = []
+    for interval, own_pvalue in zip(found, pvalues, strict=True):
+        new = interval_finding(fit, interval, own_pvalue)
+        if own_pvalue <= LEVEL and all(new.low >= old.high or new.high <= old.low for old in findings):
+            findings.append(new)
+    return findings
 
 
 HUMP = Statistic("hump", lambda r: extremes(r)[0], explain=partial(_explain, "hump", 1), thinnable=True)
