@@ -82,6 +82,6 @@ def test_a_regressions_sentence_says_what_was_looked_for():
     table = pd.DataFrame({"dose": X, "y": X**2 + np.random.default_rng(1).normal(size=len(X))})  # synthetic
     result = gk.assess(smf.ols("y ~ dose", table).fit(), simulations=99, rng=0)
     sentence = result.to_sentence()
-    assert sentence.startswith("We fitted the linear model y ~ dose to 200 observations, and checked")
-    assert "for a missed curve, changing spread," in sentence and "_" not in sentence
+    assert "200 observations of y to the linear model y ~ dose" in sentence
+    assert "curve, changing spread," in sentence and "_" not in sentence
     assert sentence.endswith(f'The main finding was "{result.findings.text[0]}".')

@@ -57,7 +57,7 @@ def number(
 ) -> None:
     """A finding's number in a circle, as the heading lists it. The `offset` is in points."""
     circle = {"facecolor": "white", "edgecolor": colour, "linewidth": 0.6, "boxstyle": "circle,pad=0.15"}
-    look = {"ha": "center", "va": "center", "size": "small", "weight": "bold", "bbox": circle}
+    look: dict = {"ha": "center", "va": "center", "size": "small", "weight": "bold", "bbox": circle}
     ax.annotate(str(finding), (x, y), offset, textcoords="offset points", **look, **where)
 
 

@@ -74,3 +74,16 @@ def test_a_tables_findings_are_drawn_under_their_numbers():
     result = gk.assess(datasets.iris().iloc[:, :4], simulations=99, rng=0)
     numbers = [text.get_text() for text in result.plot().axes[0].texts]
     assert numbers == [str(i + 1) for i in range(len(result.main_findings))] and result.next_step
+
+
+def test_checking_an_outlier_is_not_the_whole_advice_where_the_rest_departs_too():
+    rng = np.random.default_rng(0)
+    step = gk.assess(np.r_[rng.gamma(3, size=300), 200], simulations=99, rng=0).next_step
+    assert step.startswith("check 200") and "dist='gamma'" in step
+
+
+def test_times_of_inspection_are_the_next_step_and_not_another_family():
+    times = np.repeat([24.0, 48, 168, 500, 1000, 1000], [10, 30, 12, 40, 25, 100])  # synthetic
+    data = stats.CensoredData.right_censored(times, np.arange(len(times)) >= 117)
+    result = gk.assess(data, dist="weibull", simulations=99, rng=0)
+    assert "inspection" in result.next_step and repr(result).count("inspection") == 1

@@ -59,7 +59,7 @@ class RejectedVariable(Ranges):
                 return []
             expected = self.n * rest.distribution.tails(end if side < 0 else start)[side > 0].item()
             written = self.grid.as_written(values) if self.grid else values
-            named = first_few([own_digits(x) or format_value(x, gap / 1000) for x in written])
+            named = first_few([own_digits(x) or format_value(x, gap / 200) for x in written])
             what = "an outlier" if far.n == 1 else f"{far.n} outliers"
             text = f"{what} far {'below' if side < 0 else 'above'} the rest, at {named}: "
             text += seen_and_expected(far.n, expected)
@@ -94,7 +94,7 @@ class RejectedVariable(Ranges):
     def _cause(self, findings: list[Finding]) -> Finding:
         """The finding to put first. Overdispersion, zeros, a gap, a group and skew each cause others."""
         first, by_kind = findings[0], {finding.kind: finding for finding in reversed(findings)}
-        strength = abs(signed_root(first.observed, first.expected, self.n))
+        strength = abs(float(signed_root(first.observed, first.expected, self.n)))
         if "wide" in by_kind and self._overdispersed_without_zeros():
             return by_kind["wide"]
         for finding in findings:

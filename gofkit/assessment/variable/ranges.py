@@ -134,7 +134,7 @@ class Ranges:
         if self.grid:
             width = self.grid.width(ends)
             points = self.grid.as_written(self.grid.snap(ends + [0.01, -0.01] * width))
-            a, b = (own_digits(x) or format_value(x, width.min() / 5) for x in points)
+            a, b = (own_digits(x) or format_value(x, (width.min() or np.ptp(ends)) / 5) for x in points)
             where = f"at {a}" if a == b and not side else WITH_ENDS[side].format(a, b)
         else:
             where = WITHOUT_ENDS[side].format(*self._short_ends(ends, sign, side, observed))
@@ -152,7 +152,7 @@ class Ranges:
         quartiles, written = self.distribution.ppf(np.array([0.25, 0.75])), []
         slack = observed // 200  # Among thousands, a count need not be checkable to the last value.
         for end, direction in zip(ends, (-sign, sign), strict=True):
-            scale = np.abs(end - quartiles).max() / 2 if side else np.ptp(ends)
+            scale = np.abs(end - quartiles).max() / 4 if side else np.ptp(ends)
             if 1e-6 * scale < abs(end) < scale:  # It keeps two digits, unless it is as good as 0.
                 scale = abs(end)
             units = 10 ** (np.floor(np.log10(max(scale, 1e-200))) - np.arange(1, 13))

@@ -101,7 +101,7 @@ def interval_finding(fit: Ranges, interval: Interval, pvalue: float) -> Finding:
     shown = fit.between(first, last, sign)
     if sign < 0 and not side:  # An empty stretch says more than the sparse one around it.
         empty = fit.spacing(fit.widest_spacing(first, last))
-        shown = empty if empty.z <= 0.75 * shown.z else shown
+        shown = empty if not empty.observed and empty.z <= 0.75 * shown.z else shown
     return fit.finding(shown, pvalue, strength)
 
 
