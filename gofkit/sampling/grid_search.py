@@ -30,7 +30,7 @@ def even_grid(points: np.ndarray, tied: bool) -> Grid | None:
     if len(points) > TRIAL and not even_grid(points[len(points) // 2 - TRIAL // 2 :][:TRIAL], tied):
         return None
     gaps, size, level = np.diff(points), np.abs(points).max(), 1e-2 if tied else 1e-6
-    for step in filter(None, (gaps[gaps < 1.6 * gaps.min()].mean(), _divisor(gaps))):
+    for step in filter(None, (_usual_gap(gaps, 0), _divisor(gaps))):
         # Some fine grid nearly fits any values. So only a well filled one may be inexact by printing, and
         # only that or a decimal one by storage in 32 bits. Four values often share a divisor by chance.
         filled, decimal = np.median(gaps) < 2.5 * step, abs(float(f"{step:.2g}") - step) < step / 1_000
@@ -42,16 +42,19 @@ def even_grid(points: np.ndarray, tied: bool) -> Grid | None:
 
 
 def other_grids(points: np.ndarray, last_digit: float) -> Iterator[Grid | None]:
-    """For values that tie too often for their `last_digit`: a step in other units, and logarithms."""
-    if (step := np.median(np.diff(points))) > 2 * last_digit > 0:
-        yield _fit_grid(points, step, 0.55 * last_digit, 1e-6)
+    """For values that tie too often for their `last_digit`: a step in other units, and logarithms.
+
+    The last rounding moves a value by half of that digit, and the fitted grid can be a little further off.
+    """
+    if (step := _usual_gap(np.diff(points), 0.1)) > 2 * last_digit > 0:
+        yield _fit_grid(points, step, 0.7 * last_digit, 1e-6)
     # Powers of 2 or 10 always lie on a grid, and so do any values over too many steps for floating point.
     for name, base in LOGARITHMS.items() if (points % 1).any() else ():
         plain = np.exp(np.clip(points * base, -200, 200))
         if plain[0] > 1e-50 and plain[-1] < min(1e15, 1e12 * np.diff(plain).min()):
-            slack = plain[-1] * base * (0.55 * last_digit + SINGLE_PRECISION * np.abs(points).max())
+            slack = plain[-1] * base * (0.7 * last_digit + SINGLE_PRECISION * np.abs(points).max())
             grid = significant_digits(plain) or even_grid(plain, False)
-            grid = grid or _fit_grid(plain, np.quantile(np.diff(plain), 0.25), slack, 1e-6)
+            grid = grid or _fit_grid(plain, _usual_gap(np.diff(plain), 0.1), slack, 1e-6)
             yield grid and replace(grid, transform=name)
 
 
@@ -72,6 +75,11 @@ def significant_digits(points: np.ndarray) -> Grid | None:
             if coarser.sum() >= 3 and (needed[coarser] == most).any():
                 return Grid(10.0**finest, digits=int(most))
     return None
+
+
+def _usual_gap(gaps: np.ndarray, quantile: float) -> float:
+    """The mean of the gaps that span as many steps as the one at this quantile does."""
+    return gaps[gaps < 1.6 * np.quantile(gaps, quantile)].mean()
 
 
 def _divisor(gaps: np.ndarray) -> float:

@@ -95,7 +95,7 @@ def find_heaping(ties: Ties, grid: Grid) -> Heaping | None:
     """The coarsest multiple of the step whose values were written more often than their neighbours."""
     index, level, phase = grid.index(ties.points), 1, 0
     # Beyond the central 80% of the values, there are too few multiples to tell a habit from the shape.
-    room = 0 if grid.digits else np.ptp(grid.index(ties.quantiles(0.1, 0.9)))
+    room = 0 if grid.digits else np.ptp(index[np.searchsorted(ties.counts.cumsum() / ties.n, [0.1, 0.9])])
     while coarser := [m for m in PREFERRED if level < m <= room and m % level == 0]:
         evidence, *best = max(_preference(ties.counts, index - phase, m, level) for m in coarser)
         if evidence < PREFERENCE:

@@ -44,10 +44,7 @@ class Ties:
         """Whether there are more ties than a few heaps, or than chance leaves among millions of values."""
         return bool(self.n - len(self.points) > RARE_TIES * self.n and np.sum(self.counts > 1) > LONE_HEAPS)
 
-    def quantiles(self, *shares: float) -> np.ndarray:
-        return self.points[np.searchsorted(self.counts.cumsum(), self.n * np.array(shares))]
-
-    def fit(self, grid: Grid, level: float = 0.04) -> bool:
+    def fit(self, grid: Grid, level: float = 0.06) -> bool:
         """Whether values that were rounded to this grid would tie as these do, but for lone heaps."""
         points, counts = self.points, self.counts.copy()
         around = np.maximum(np.r_[1, counts[:-1]], np.r_[counts[1:], 1])
@@ -67,8 +64,8 @@ def _too_many_pairs(points: np.ndarray, counts: np.ndarray, widths: np.ndarray) 
     reach = points[(index + NEIGHBOURS).clip(max=len(points) - 1)] - points[(index - NEIGHBOURS).clip(0)]
     nearby = np.convolve(counts, np.ones(2 * NEIGHBOURS + 1))[NEIGHBOURS:-NEIGHBOURS] - counts
     pairs, expected = counts @ (counts - 1) / 2, counts @ (nearby / reach * widths) / 2
-    # A quarter more allows for the roughness of that density, and four SDs for chance.
-    return bool(pairs > 1.25 * expected + 4 * np.sqrt(expected) + 3)
+    # A quarter more allows for the roughness of that density, and three SDs for chance.
+    return bool(pairs > 1.25 * expected + 3 * np.sqrt(expected) + 2)
 
 
 def _dips_pvalue(counts: np.ndarray, cells: np.ndarray) -> float:
