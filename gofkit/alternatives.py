@@ -5,6 +5,7 @@ Names that start with `mv_` give rows, in `dimension` columns.
 """
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from numpy.random import Generator
@@ -47,11 +48,13 @@ def _ripple(rng: Generator, n: int) -> np.ndarray:
 
 
 def _rows(sample: Sampler) -> Sampler:
+    """From a function of a generator and the table's shape."""
     return lambda rng, n, dimension=3: sample(rng, (n, dimension))
 
 
-def _scaled(rng: Generator, size: tuple[int, int], factor: np.ndarray) -> np.ndarray:
-    return rng.normal(size=size) * factor[:, None]
+def _scale_mixture(variances: Sampler) -> Sampler:
+    """Normal rows, each with its own random variance."""
+    return _rows(lambda rng, size: np.sqrt(variances(rng, (size[0], 1))) * rng.normal(size=size))
 
 
 def _two_groups(rng: Generator, size: tuple[int, int]) -> np.ndarray:
@@ -92,14 +95,12 @@ PANEL: dict[str, Sampler] = SMOOTH_PANEL | {
     "ripple": _ripple,
 }
 MULTIVARIATE_PANEL: dict[str, Sampler] = {
-    "mv_t10": _rows(lambda rng, size: _scaled(rng, size, np.sqrt(10 / rng.chisquare(10, size[0])))),
+    "mv_t10": _scale_mixture(lambda rng, size: 10 / rng.chisquare(10, size)),
     "mv_gamma14": _rows(lambda rng, size: rng.gamma(14, size=size)),
     "mv_beta": _rows(lambda rng, size: rng.beta(2.5, 2.5, size)),
     "mv_two_groups": _rows(_two_groups),
-    "mv_contaminated": _rows(
-        lambda rng, size: _scaled(rng, size, np.where(rng.random(size[0]) < 0.1, 1.8, 1))
-    ),
-    "mv_outlier": _rows(lambda rng, size: _outlier(rng, size, 3.1)),
+    "mv_contaminated": _scale_mixture(lambda rng, size: np.where(rng.random(size) < 0.1, 1.8**2, 1)),
+    "mv_outlier": _rows(partial(_outlier, at=3.1)),
     "mv_curved": _rows(_curved),
     "mv_partly_on_axes": _rows(_on_axes(0.45)),
     "mv_hump": _rows(_hump(0.13, 0.7, 0.15)),
@@ -111,13 +112,11 @@ ALTERNATIVES: dict[str, Sampler] = {
     "uniform": lambda rng, n: rng.random(n),
     "lognormal": lambda rng, n: rng.lognormal(0, 0.5, n),
     **PANEL,
-    "mv_normal": _rows(lambda rng, size: rng.normal(size=size)),
-    "mv_t3": _rows(lambda rng, size: _scaled(rng, size, np.sqrt(3 / rng.chisquare(3, size[0])))),
-    "mv_exponential": _rows(lambda rng, size: rng.exponential(size=size)),
-    "mv_uniform": _rows(lambda rng, size: rng.random(size)),
-    "mv_spherical_laplace": _rows(
-        lambda rng, size: _scaled(rng, size, np.sqrt(rng.exponential(size=size[0])))
-    ),
+    "mv_normal": _rows(Generator.standard_normal),
+    "mv_t3": _scale_mixture(lambda rng, size: 3 / rng.chisquare(3, size)),
+    "mv_exponential": _rows(Generator.standard_exponential),
+    "mv_uniform": _rows(Generator.random),
+    "mv_spherical_laplace": _scale_mixture(Generator.standard_exponential),
     "mv_on_axes": _rows(_on_axes(1)),
     **MULTIVARIATE_PANEL,
 }

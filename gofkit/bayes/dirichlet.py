@@ -35,16 +35,16 @@ def stick_breaking(
     """
     observed = np.empty(0) if observed is None else np.asarray(observed)
     total = concentration + len(observed)
-    shape = (draws, int(-np.log(LEFTOVER) * total) + 20)
-    if 2 * shape[0] * shape[1] > MAX_VALUES:
-        raise ValueError(f"{shape[0]:,} draws of {shape[1]:,} atoms is past the limit: use distance_draws")
-    left = np.exp(-rng.exponential(1 / total, shape).cumsum(axis=1))
+    shape = draws, int(-np.log(LEFTOVER) * total) + 20
+    if 2 * draws * shape[1] > MAX_VALUES:
+        raise ValueError(f"{draws:,} draws of {shape[1]:,} atoms is past the limit: use distance_draws")
+    left = np.exp(-rng.exponential(1 / total, shape).cumsum(axis=1))  # of the stick, after each break
     left[:, -1] = 0
+    weights = -np.diff(left, prepend=1)
     atoms = rng.random(shape)
     from_data = rng.random(shape) < len(observed) / total
     atoms[from_data] = rng.choice(observed, from_data.sum())
-    order = atoms.argsort(axis=1)
-    return np.take_along_axis(atoms, order, 1), np.take_along_axis(-np.diff(left, prepend=1), order, 1)
+    return np.sort(atoms), np.take_along_axis(weights, atoms.argsort(), 1)
 
 
 def lemma1_distance(atoms: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -61,10 +61,8 @@ def lemma1_distance(atoms: np.ndarray, weights: np.ndarray) -> np.ndarray:
 def prior_moments(concentration: float) -> tuple[float, float]:
     """The prior mean and variance of the Anderson-Darling distance (Lemma 3)."""
     a, pi2 = concentration, np.pi**2
-    variance = (
-        2 * ((pi2 - 9) * a**2 + (30 - 2 * pi2) * a - 3 * pi2 + 36) / (3 * (a + 1) ** 2 * (a + 2) * (a + 3))
-    )
-    return 1 / (a + 1), variance
+    numerator = 2 * ((pi2 - 9) * a**2 + (30 - 2 * pi2) * a - 3 * pi2 + 36)
+    return 1 / (a + 1), numerator / (3 * (a + 1) ** 2 * (a + 2) * (a + 3))
 
 
 def distance_draws(
@@ -83,7 +81,8 @@ def distance_draws(
     """
     if not callable(distance) and distance not in list(DISTANCES):
         raise unknown("distance", distance, DISTANCES)
-    observed, nodes = np.empty(0) if observed is None else np.asarray(observed), _BOUNDS[1::2].copy()
+    observed = np.empty(0) if observed is None else np.asarray(observed)
+    nodes = _BOUNDS[1::2].copy()
     counts = np.bincount(np.searchsorted(nodes, observed), minlength=NODES + 1)
     masses = rng.dirichlet(concentration * np.diff(nodes, prepend=0, append=1) + weight * counts, draws)
     measure = distance if callable(distance) else DISTANCES[distance]

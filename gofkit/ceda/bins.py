@@ -1,4 +1,4 @@
-"""Rules for CEDA's bins, and the discrepancy between the counts in them and the model's.
+"""CEDA's bins (steps 2 to 4), and the discrepancy between the counts in them and the model's.
 
 A bin holds the values above its lower edge, up to and including its upper edge.
 """
@@ -28,6 +28,8 @@ FALSE_GAPS = 0.002  # Kept low: a chance gap inflates G, so each one costs the c
 #: From a batch of sorted samples to a row of rising inner edges for each, padded with minus infinity.
 Rule = Callable[[Observations], np.ndarray]
 
+_at = partial(np.take_along_axis, axis=1)  # each sample's values at its own positions
+
 
 def ward(y: Observations, k: int | None = None) -> np.ndarray:
     """Cut Ward's tree into k clusters, or into as many as make each nearly uniform.
@@ -39,18 +41,17 @@ def ward(y: Observations, k: int | None = None) -> np.ndarray:
     x, grid = y.values, y.grid
     # Whole numbers of steps keep equal costs exactly equal in any units.
     positions, step = (grid.index(x), 1.0) if y.step else (x, 0.0)
-    starts = np.sort(cut(positions, y.weights, step, k or FEWEST_BINS, k or MOST_BINS), axis=1)
+    starts = cut(positions, y.weights, step, k or FEWEST_BINS, k or MOST_BINS)
     starts = starts[:, starts.any(axis=0)]
-    last, first = _at(x, starts - 1), _at(x, starts)
+    last, first = _at(x, starts - 1), _at(x, starts)  # the values on either side of each cut
     spacing, is_gap = _gaps(positions, starts, step)
     if grid:
-        ends = grid.cell(last)[1], grid.cell(first)[0]
+        gap = grid.cell(last)[1], grid.cell(first)[0]
     else:
         margin = np.maximum(spacing / 2, 1e-6 * (first - last))
-        ends = last + margin, first - margin
-    middle = _on_boundaries((last + first) / 2, grid)
-    edges = np.dstack([np.where(starts > 0, np.where(is_gap, end, middle), -np.inf) for end in ends])
-    return edges.reshape(len(x), -1)
+        gap = last + margin, first - margin
+    edges = np.where(is_gap, gap, _on_boundaries((last + first) / 2, grid))
+    return np.sort(np.hstack(list(np.where(starts > 0, edges, -np.inf))))
 
 
 def equal_width(y: Observations, k: int | None = None) -> np.ndarray:
@@ -97,8 +98,7 @@ def as_edges(given: Any) -> np.ndarray:
 def histogram(sample: Variable, grid: Grid | None, rule: Rule = ward) -> tuple[np.ndarray, np.ndarray]:
     """The inner edges of one sample's bins, and the counts in them."""
     ranks = Ranks.every(sample.n) if sample.counts is None else Ranks.thinned(sample.n, MOST_WHOLE)
-    values = sample.values if sample.counts is None else sample.at(ranks.ranks)
-    edges = np.unique(rule(Observations(values[None], ranks, grid=grid)))
+    edges = np.unique(rule(Observations(sample.at(ranks.ranks)[None], ranks, grid=grid)))
     return edges, np.diff(sample.count_below(edges, "right"), prepend=0, append=sample.n)
 
 
@@ -109,7 +109,8 @@ def discrepancy(r: Residuals, rule: Rule = ward) -> np.ndarray:
     counts = np.diff(np.r_[0, r.weights.cumsum()][places])
     g = likelihood_ratio(counts, r.n * r.fit.mass(ends[:, :-1], ends[:, 1:]))
     freedom = (np.count_nonzero(counts, axis=1) - 1).clip(1)
-    return (np.cbrt(g / freedom) - 1) * np.sqrt(4.5 * freedom) + 1 / np.sqrt(4.5 * freedom)
+    variance = 2 / (9 * freedom)
+    return (np.cbrt(g / freedom) - 1 + variance) / np.sqrt(variance)
 
 
 def statistic(bins: Any = "ward", k: int | None = None) -> Statistic:
@@ -137,10 +138,6 @@ def _on_boundaries(edges: np.ndarray, grid: Grid | None) -> np.ndarray:
     points = grid.snap(edges)
     low, high = grid.cell(points)
     return np.where(edges < points - 1e-3 * (high - low), low, high)
-
-
-def _at(x: np.ndarray, index: np.ndarray) -> np.ndarray:
-    return np.take_along_axis(x, index, axis=1)
 
 
 def _gaps(x: np.ndarray, starts: np.ndarray, step: float) -> tuple[np.ndarray, np.ndarray]:

@@ -1,4 +1,4 @@
-"""The histograms of the data and the mimicries, their trees, and the paper's p-value."""
+"""Steps 5 to 9 of the paper's Algorithm 1, from the mimicries to the tree p-value, and its Algorithm 2."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,6 +10,7 @@ import pandas as pd
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import pdist
 
+from gofkit.core.seeds import stream
 from gofkit.formats import format_values
 from gofkit.models.distribution import Distribution
 from gofkit.plots.quantiles import pointwise_band
@@ -23,12 +24,12 @@ DENDROGRAM_LEAVES = 200  # More would be closer together than a line is wide.
 def log_podds(linkage: np.ndarray) -> np.ndarray:
     """For each leaf, the log of the product, from the root down, of (leaves on its side) / (on the other)."""
     leaves = len(linkage) + 1
-    log_size = np.log(np.r_[np.ones(leaves), linkage[:, 3]]).tolist()
-    odds = [0.0] * (2 * leaves - 1)
+    log_size = np.log(np.r_[np.ones(leaves), linkage[:, 3]])  # SciPy numbers the leaves first, the root last.
+    odds = np.zeros(len(log_size))
     for node, (left, right) in reversed(list(enumerate(linkage[:, :2].astype(int).tolist(), leaves))):
-        lead = log_size[left] - log_size[right]
-        odds[left], odds[right] = odds[node] + lead, odds[node] - lead
-    return np.array(odds[:leaves])
+        log_ratio = log_size[left] - log_size[right]
+        odds[left], odds[right] = odds[node] + log_ratio, odds[node] - log_ratio
+    return odds[:leaves]
 
 
 def tree_pvalue(linkage: np.ndarray) -> float:
@@ -42,8 +43,9 @@ class Histograms(CalibratedResult):
     """The bins, and the counts of the data and the mimicries in them."""
 
     edges: np.ndarray  #: The inner edges, one fewer than the bins.
-    counts: np.ndarray  #: (mimicries + 1, bins); row 0 is the data.
-    expected: np.ndarray  #: The model's count for each bin.
+    observed: np.ndarray  #: The data's count in each bin.
+    probabilities: np.ndarray  #: The model's probability of each bin.
+    mimicries: int
     #: Where the bins came from: "ward", "equal_width", "equal_count", "edges", "function" or "categories".
     binning: str
     method: str  #: The linkage method of the histograms' trees.
@@ -54,33 +56,55 @@ class Histograms(CalibratedResult):
     grid: Grid | None = None
     categories: list[Any] | None = None
 
-    @property
-    def values(self) -> np.ndarray | None:
-        return self.sample.values if self.sample else None
+    @cached_property
+    def counts(self) -> np.ndarray:
+        """Step 5's BinCount: the data's counts in row 0, and then a row for each mimicry.
 
-    @property
-    def resolution(self) -> float | None:
-        return self.grid.step if self.grid and not self.grid.transform else None
-
-    @property
-    def k(self) -> int:
-        """The number of bins, not counting the gaps between Ward's clusters."""
-        return int(np.count_nonzero(self.counts[0])) if self.binning == "ward" else len(self.expected)
+        The counts of a sample from the model are multinomial, so they are drawn directly.
+        """
+        # Generator.multinomial differs between NumPy 2.4 and 2.5, and would redraw the paper's figures.
+        rng = np.random.RandomState(stream(self.seed, "mimicries").bit_generator)
+        mimicries = rng.multinomial(self.n, self.probabilities / self.probabilities.sum(), self.mimicries)
+        return np.vstack([self.observed, mimicries])
 
     @cached_property
     def linkage(self) -> np.ndarray:
-        """The tree of the rows of proportions, in SciPy's form."""
+        """Steps 6 and 7: the tree of the rows of proportions, in SciPy's form."""
         return hierarchy.linkage(pdist(self.counts / self.n), self.method)
 
     @property
     def podds(self) -> np.ndarray:
-        """Each row's P-odds in that tree; the first is the data's."""
+        """Step 8: each row's P-odds in that tree; the first is the data's."""
         return np.exp(log_podds(self.linkage))
 
     @property
     def tree_pvalue(self) -> float:
-        """The paper's p-value: the share of mimicries with smaller P-odds than the data."""
+        """Step 9, the paper's p-value: the share of mimicries with smaller P-odds than the data."""
         return tree_pvalue(self.linkage)
+
+    @property
+    def signs(self) -> np.ndarray:
+        """Algorithm 2's BinDiff: 1 where a row has more values than the data, -1 where it has fewer."""
+        return np.sign(self.counts - self.observed)
+
+    @cached_property
+    def sign_linkage(self) -> np.ndarray:
+        """The tree of the rows of `signs`."""
+        return hierarchy.linkage(pdist(self.signs), self.method)
+
+    @property
+    def k(self) -> int:
+        """The number of bins, not counting the gaps between Ward's clusters."""
+        return int(np.count_nonzero(self.observed)) if self.binning == "ward" else len(self.observed)
+
+    @property
+    def expected(self) -> np.ndarray:
+        """The model's count for each bin."""
+        return self.n * self.probabilities
+
+    @property
+    def resolution(self) -> float | None:
+        return self.grid.step if self.grid and not self.grid.transform else None
 
     @property
     def labels(self) -> list[str]:
@@ -96,18 +120,13 @@ class Histograms(CalibratedResult):
         columns = {
             "low": np.r_[-np.inf, self.edges],
             "high": np.r_[self.edges, np.inf],
-            "observed": self.counts[0],
+            "observed": self.observed,
             "expected": self.expected,
             "mimicries_fewer": (self.signs[1:] < 0).mean(axis=0),
             "mimicries_more": (self.signs[1:] > 0).mean(axis=0),
         }
         table = pd.DataFrame(columns, index=pd.Index(self.labels, name="bin"))
         return table.drop(columns=["low", "high"]) if self.categories else table
-
-    @property
-    def signs(self) -> np.ndarray:
-        """Algorithm 2's BinDiff: 1 where a row has more values than the data, -1 where it has fewer."""
-        return np.sign(self.counts - self.counts[0])
 
     @cached_property
     def band(self) -> pd.DataFrame:
@@ -118,48 +137,44 @@ class Histograms(CalibratedResult):
     @property
     def bars(self) -> tuple[np.ndarray, np.ndarray]:
         """The histogram's bounds, with the outer bins closed just past the data, and its densities."""
-        ends, edges, counts = self._numeric()[0].values[[0, -1]], self.edges, self.counts[0]
-        spacings = np.abs(edges[[0, -1]] - ends) / counts[[0, -1]].clip(1)
-        margins = self.grid.width(ends) / 2 if self.grid else spacings
-        bounds = np.r_[min(ends[0], edges[0]) - margins[0], edges, max(ends[1], edges[-1]) + margins[1]]
-        return bounds, counts / self.n / np.where(counts, np.diff(bounds), 1)
+        ends, outer_edges = self._numeric()[0].values[[0, -1]], self.edges[[0, -1]]
+        spacings = np.abs(outer_edges - ends) / self.observed[[0, -1]].clip(1)
+        below, above = self.grid.width(ends) / 2 if self.grid else spacings
+        bounds = np.r_[min(*ends, *outer_edges) - below, self.edges, max(*ends, *outer_edges) + above]
+        return bounds, self.observed / self.n / np.where(self.observed, np.diff(bounds), 1)
 
     @property
     def density(self) -> tuple[np.ndarray, np.ndarray]:
         """Points across the histogram, and the model's mean density around each, which is never infinite."""
-        model, (low, high) = self._numeric()[1], self.bars[0][[0, -1]]
-        x, step = np.linspace(low - (high - low) / 20, high + (high - low) / 20, 400, retstep=True)
+        model, bounds = self._numeric()[1], self.bars[0]
+        margin = np.ptp(bounds) / 20
+        x, step = np.linspace(bounds[0] - margin, bounds[-1] + margin, 400, retstep=True)
         if self.grid and model.discrete:
             x, step = np.unique(self.grid.snap(x).clip(*model.support())), np.float64(1)
         return x, model.mass(x - step / 2, x + step / 2) / step
+
+    @cached_property
+    def merges(self) -> pd.DataFrame:
+        """The top of the data's own Ward tree, lowest first: each merge's height and its two branches."""
+        from gofkit.ceda.ward import last_merges, merge_costs
+
+        sample, rows = self._numeric()[0], []
+        x, weights = sample.values, np.ones(sample.n) if sample.counts is None else sample.counts * 1.0
+        costs = merge_costs(x, weights)
+        splits = last_merges(costs, max(DENDROGRAM_LEAVES, 2 * self.k))
+
+        def branch(start: int, stop: int) -> tuple[float, float]:
+            """The mean and the height of the branch that holds x[start:stop]. Its merges go in `rows`."""
+            inside, height = splits[(start < splits) & (splits < stop)], 0.0
+            if len(inside):
+                height = np.sqrt(2 * costs[inside[0] - 1])
+                rows.append((height, *branch(start, inside[0]), *branch(inside[0], stop)))
+            return np.average(x[start:stop], weights=weights[start:stop]), height
+
+        branch(0, len(x))
+        return pd.DataFrame(sorted(rows), columns=["height", "left", "left_height", "right", "right_height"])
 
     def _numeric(self) -> tuple[Variable, Distribution]:
         if self.sample is None or self.model is None:
             raise ValueError("this needs single numeric values: use the table or the heat maps")
         return self.sample, self.model
-
-    @cached_property
-    def sign_linkage(self) -> np.ndarray:
-        """The tree of the rows of `signs`."""
-        return hierarchy.linkage(pdist(self.signs), self.method)
-
-    @cached_property
-    def merges(self) -> pd.DataFrame:
-        """The top of the data's own Ward tree, lowest first: each merge's height and its two branches."""
-        from gofkit.ceda.ward import merge_costs
-
-        sample = self._numeric()[0]
-        x, weights = sample.values, np.ones(sample.n) if sample.counts is None else sample.counts * 1.0
-        heights = np.sqrt(2 * merge_costs(x, weights))
-        shown = min(max(DENDROGRAM_LEAVES, 2 * self.k), int(np.count_nonzero(heights)))
-        cuts = np.sort(np.argpartition(heights, -shown)[-shown:])
-        starts = np.r_[0, cuts + 1]
-        sums, sizes = np.add.reduceat(x * weights, starts), np.add.reduceat(weights, starts)
-        branch = np.arange(len(starts))  # the leaf that stands for each leaf's branch
-        tops, rows = np.zeros(len(starts)), []
-        for i in np.argsort(heights[cuts], kind="stable"):
-            a, b = branch[i], branch[i + 1]
-            rows.append((heights[cuts[i]], sums[a] / sizes[a], tops[a], sums[b] / sizes[b], tops[b]))
-            sums[a], sizes[a], tops[a] = sums[a] + sums[b], sizes[a] + sizes[b], heights[cuts[i]]
-            branch[branch == b] = a
-        return pd.DataFrame(rows, columns=["height", "left", "left_height", "right", "right_height"])

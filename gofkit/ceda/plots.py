@@ -1,5 +1,6 @@
 """CEDA's figures: the histogram, the Q-Q plot, the data's dendrogram and the two clustered heat maps."""
 
+import math
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -19,10 +20,12 @@ from gofkit.samples import MAX_COLUMNS, whole_number
 
 def histogram(result: Histograms, *, ax: Axes | None = None, label: str | None = None) -> Axes:
     """The data's density on CEDA's bins, with the fitted one."""
-    (bounds, heights), (x, density), ax = result.bars, result.density, style.axes(ax)
+    bounds, heights = result.bars
+    x, density = result.density
+    ax = style.axes(ax)
     ax.bar(bounds[:-1], heights, np.diff(bounds), align="edge", label="data, on CEDA's bins", **style.BARS)
-    marks: dict = {"marker": "o", "markersize": 3} if len(x) < 60 else {}  # for the probabilities of counts
-    ax.plot(x, density, color=style.VERMILION, label=style.model_label(result), **marks)
+    marker = "." if len(x) < 60 else ""  # for the probabilities of counts
+    ax.plot(x, density, marker=marker, color=style.VERMILION, label=style.model_label(result))
     top = np.clip(density.max(), heights.max(), 2 * heights.max())  # A pole would flatten the bars.
     ax.set(ylim=(0, 1.05 * top), xlabel=axis_label(result, label), ylabel="density")
     style.legend(ax, "upper right", headroom=0.2, columns=2)
@@ -40,24 +43,20 @@ def qq(result: Histograms, *, ax: Axes | None = None, label: str | None = None) 
 def dendrogram(result: Histograms, *, ax: Axes | None = None, label: str | None = None) -> Axes:
     """The top of the data's Ward tree over the values themselves, with its cut if that gave the bins."""
     merges, ax = result.merges, style.axes(ax)
-    heights, k = np.r_[0, merges.height], result.k if result.binning == "ward" else len(merges) + 1
-    cut = (heights[-k] + heights[1 - k]) / 2 if result.binning == "ward" else heights[-1]
-    cluster = np.cumsum(result.counts[0] > 0)[np.searchsorted(result.edges, merges.left)]
-    colours = np.where(merges.index > len(merges) - k, style.INK, np.take(style.PALETTE, cluster % 2))
-    links = (
-        merges[["left", "left", "right", "right"]],
-        merges[["left_height", "height", "height", "right_height"]],
-    )
-    ax.add_collection(LineCollection(list(np.dstack(links)), colors=colours, linewidths=1.1))
+    heights = np.r_[0, merges.height]
+    cut = heights[-1]
     if result.binning == "ward":
-        ax.axhline(cut, color=style.GREY, linestyle="--", linewidth=1, label=f"cut into K = {k} clusters")
-    ax.vlines(result.edges, 0, cut, color=style.GREY, linestyle=":", linewidth=1, label="bin edges")
+        cut = (heights[-result.k] + heights[1 - result.k]) / 2
+        ax.axhline(cut, color=style.GREY, ls="--", lw=1, label=f"cut into K = {result.k} clusters")
+    by_bin = np.take(style.PALETTE, np.searchsorted(result.edges, merges.left) % 2)
+    x = merges[["left", "left", "right", "right"]]
+    y = merges[["left_height", "height", "height", "right_height"]]
+    colours = np.where(merges.height > cut, style.INK, by_bin)
+    ax.add_collection(LineCollection(list(np.dstack([x, y])), colors=colours, lw=1.1))
+    ax.vlines(result.edges, 0, cut, color=style.GREY, ls=":", lw=1, label="bin edges")
     ax.set_yscale("function", functions=(lambda h: np.sqrt(np.abs(h)), np.square))
-    ax.set(
-        xlabel=axis_label(result, label),
-        ylabel="Ward height (square-root scale)",
-        ylim=(0, 1.4 * heights[-1]),
-    )
+    ax.set_ylim(0, 1.4 * heights[-1])
+    ax.set(xlabel=axis_label(result, label), ylabel="Ward height (square-root scale)")
     style.legend(ax)
     return ax
 
@@ -98,16 +97,18 @@ def _heatmap(
     clusters = min(whole_number("clusters", clusters, 1, MAX_COLUMNS), len(rows))
     ax = ax or plt.subplots(figsize=(6.4, 5.6), layout="constrained")[1]
     order, bins = hierarchy.leaves_list(linkage), rows.shape[1]
-    bounds = np.r_[0, np.where(order == 0, max(1, len(rows) / 14), 1).cumsum()]
+    tall = max(1, len(rows) / 14)
+    bounds = np.r_[0, np.where(order == 0, tall, 1).cumsum()]
     image = ax.pcolormesh(np.arange(bins + 1), bounds, rows[order], rasterized=True, **colours)
     ax.figure.colorbar(image, ax.inset_axes((0.25, 1.08, 0.73, 0.03)), location="top", label=key)
-    bottoms, tops = bounds[order.argsort()], bounds[order.argsort() + 1]
-    _row_tree(ax, linkage, bottoms.tolist(), ((bottoms + tops) / 2).tolist(), bins, clusters)
+    places = order.argsort()
+    bottoms, middles = bounds[places], (bounds[places] + bounds[places + 1]) / 2
+    _row_tree(ax, linkage, list(bottoms), list(middles), bins, clusters)
     for colour, width in (("white", 3.4), (style.BLUE, 2)):
-        frame = Rectangle((0, bottoms[0]), bins, tops[0] - bottoms[0], fill=False, color=colour, lw=width)
-        ax.add_patch(frame).set(clip_on=False, zorder=3)
-    ax.set_yticks([(bottoms[0] + tops[0]) / 2], ["◀ observed"], color=style.BLUE, fontweight="bold")
-    shown = np.arange(0, bins, -(-bins // 24))
+        frame = Rectangle((0, bottoms[0]), bins, tall, fill=False, color=colour, lw=width, clip_on=False)
+        ax.add_patch(frame).set_zorder(3)
+    ax.set_yticks(middles[:1], ["◀ observed"], color=style.BLUE, fontweight="bold")
+    shown = np.arange(0, bins, math.ceil(bins / 24))  # More labels would overlap.
     names = [style.literal(name) for name in np.take(result.labels, shown)]
     ax.set_xticks(shown + 0.5, names, rotation=40, ha="right", rotation_mode="anchor", fontsize="small")
     for i in shown:
@@ -115,7 +116,8 @@ def _heatmap(
     ax.tick_params(axis="y", length=0, labelleft=False, labelright=True)
     ax.spines[:].set_visible(False)
     ax.set(xlim=(-0.31 * bins, bins), ylim=(0, bounds[-1]), xlabel=f"{axis_label(result, label)}, by bin")
-    ax.set_ylabel(f"the data and {len(rows) - 1:,} mimicries" + f", in {clusters} clusters" * (clusters > 1))
+    cut_text = f", in {clusters} clusters" if clusters > 1 else ""
+    ax.set_ylabel(f"the data and {result.mimicries:,} mimicries{cut_text}")
     return ax
 
 
@@ -125,16 +127,15 @@ def _row_tree(ax: Axes, linkage: np.ndarray, bottoms: list, y: list, bins: int, 
     `bottoms` and `y` hold each leaf's lower edge and middle, and are extended to the inner nodes.
     """
     x = np.r_[np.zeros(len(y)), -0.3 * bins * linkage[:, 2] / (linkage[:, 2].max() or 1)]
-    links, path, leading = [], [], 0
+    links, path = [], [0]
     for node, (a, b) in enumerate(linkage[:, :2].astype(int), len(y)):
         y.append((y[a] + y[b]) / 2)
         bottoms.append(bottoms[a])
         links.append([(x[a], y[a]), (x[node], y[a]), (x[node], y[b]), (x[b], y[b])])
-        if leading in (a, b):
-            path += [(x[leading], y[leading]), (x[node], y[leading]), (x[node], y[node])]
-            leading = node
+        if path[-1] in (a, b):
+            path.append(node)
     ax.add_collection(LineCollection(links, colors=style.GREY, linewidths=0.6))
-    ax.plot(*np.transpose(path), color=style.BLUE, linewidth=1.8)
+    ax.step(x[path], np.take(y, path), where="post", color=style.BLUE, linewidth=1.8)
     if clusters > 1:  # The cut undoes the last merges.
         cut = (x[-clusters] + x[1 - clusters]) / 2
         ax.axvline(cut, color=style.INK, linestyle="--", linewidth=0.8)

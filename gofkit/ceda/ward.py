@@ -20,7 +20,7 @@ def merge_costs(x: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """For each boundary, the rise in the sum of squares when it disappears; 0 between equal values."""
     costs = np.zeros(len(x) - 1)
     mean, size, first = np.empty(len(x)), np.empty(len(x)), np.empty(len(x), np.int64)
-    end = 0
+    end = 0  # Each distinct value starts as a cluster.
     for i in range(len(x)):
         if i == 0 or x[i] != x[i - 1]:
             mean[end], size[end], first[end] = x[i] - x[len(x) // 2], 0.0, i
@@ -47,52 +47,42 @@ def merge_costs(x: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return costs
 
 
-@compiled
+def last_merges(costs: np.ndarray, count: int) -> np.ndarray:
+    """The top of a tree, highest first: where each merge's right branch starts, or 0 past the last merge."""
+    tilted = costs * np.linspace(1, TIE, costs.shape[-1])  # Of equal costs, the one further right is higher.
+    top = np.argsort(-tilted)[..., :count]
+    return np.where(np.take_along_axis(costs, top, -1) > 0, top + 1, 0)
+
+
 def cut(x: np.ndarray, weights: np.ndarray, step: float, fewest: int, most: int) -> np.ndarray:
     """For each sorted row, where its clusters start (the first aside), padded with 0.
 
     Goes down the tree to `fewest` clusters, then on to `most` until every one is close to uniform.
     """
-    starts = np.zeros((len(x), most), np.int64)
-    stops, split, rough = np.empty(most, np.int64), np.empty(most, np.int64), np.zeros(most, np.int64)
-    for row in range(len(x)):
-        values, begin = x[row], starts[row]
-        costs = merge_costs(values, weights)
-        floor = 0.0
-        for cost in costs:
-            floor += NEGLIGIBLE * cost
-        k, parent, stops[0] = 1, 0, len(values)
-        while k < most:
-            for c in (parent, k - 1):
-                split[c] = -1
-                for i in range(begin[c], stops[c] - 1):
-                    if costs[i] > 0 and (split[c] < 0 or costs[i] * TIE >= costs[split[c]]):
-                        split[c] = i
-                if fewest < most:
-                    rough[c] = _is_rough(values, weights, begin[c], stops[c], step, floor)
-            at, unfinished = -1, k < fewest
-            for c in range(k):
-                unfinished = unfinished or rough[c] > 0
-                margin = TIE if split[c] > at else 1 / TIE
-                if split[c] >= 0 and (at < 0 or costs[split[c]] * margin >= costs[at]):
-                    parent, at = c, split[c]
-            if at < 0 or not unfinished:
-                break
-            begin[k], stops[k], stops[parent] = at + 1, stops[parent], at + 1
-            k += 1
-    return starts[:, 1:]
+    costs = np.array([merge_costs(values, weights) for values in x])
+    starts = last_merges(costs, most - 1)
+    for values, splits, floor in zip(x, starts, NEGLIGIBLE * costs.sum(axis=1), strict=True):
+        splits[_splits_needed(values, weights, splits, fewest - 1, step, floor) :] = 0
+    return starts
 
 
 @compiled
-def _is_rough(x: np.ndarray, weights: np.ndarray, start: int, stop: int, step: float, floor: float) -> bool:
-    """Fushing and Roy's squared distance from evenly spread points, against chance and against the floor."""
-    size, before, misfit = 0.0, 0.0, 0.0
-    for i in range(start, stop):
-        size += weights[i]
-    width = x[stop - 1] - x[start] + step
-    for i in range(start, stop):
-        even = width * (before + (weights[i] + 1) / 2) / (size + 1)
-        misfit += weights[i] * (x[i] - x[start] + step / 2 - even) ** 2
-        before += weights[i]
-    misfit -= size * step**2 / 12  # What rounding alone contributes.
-    return misfit > UNIFORM * width**2 and misfit > floor
+def _splits_needed(
+    x: np.ndarray, weights: np.ndarray, splits: np.ndarray, fewest: int, step: float, floor: float
+) -> int:
+    """Until no cluster is far from evenly spread points, by Fushing and Roy's squared distance."""
+    for used in range(fewest, np.count_nonzero(splits)):
+        start = 0
+        for stop in np.sort(np.append(splits[:used], len(x))):
+            size, width = weights[start:stop].sum(), x[stop - 1] - x[start] + step
+            before, misfit = 0.0, -size * step**2 / 12  # less what rounding alone contributes
+            for i in range(start, stop):
+                even = width * (before + (weights[i] + 1) / 2) / (size + 1)
+                misfit += weights[i] * (x[i] - x[start] + step / 2 - even) ** 2
+                before += weights[i]
+            if misfit > max(UNIFORM * width**2, floor):
+                break
+            start = stop
+        else:
+            return used
+    return len(splits)

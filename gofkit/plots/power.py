@@ -1,5 +1,6 @@
 """The figure of the table that `gofkit.power` returns."""
 
+import math
 import textwrap
 from typing import Any
 
@@ -43,13 +44,12 @@ def plot_power(
     figure = _by_alternative(table, figsize) if listed else _curves(table, x or "n", label, figsize)
     if level := table.attrs.get("level"):
         for ax in figure.axes:
-            (ax.axvline if listed else ax.axhline)(level, color=style.GREY, ls=":", label=f"level {level:g}")
+            draw_line = ax.axvline if listed else ax.axhline
+            draw_line(level, color=style.GREY, ls=":", label=f"level {level:g}")
     drawn = {name: h for ax in figure.axes for h, name in zip(*ax.get_legend_handles_labels(), strict=True)}
     longest = max(len(line) for name in drawn for line in name.splitlines())
     columns = max(1, int(13 * figure.get_figwidth() / (longest + 7)))  # about 13 characters to an inch
-    figure.legend(
-        drawn.values(), drawn, loc="outside upper center", ncols=columns, frameon=False, fontsize="small"
-    )
+    figure.legend(drawn.values(), drawn, loc="outside upper center", ncols=columns, frameon=False, fontsize=8)
     return figure
 
 
@@ -72,38 +72,35 @@ def _curves(table: pd.DataFrame, x: str, label: str | None, figsize: Any) -> Fig
     """A line for each test, and a panel for each alternative and n, unless `x` stands for one of those."""
     if x not in table:
         raise unknown("column", x, list(table))
-    table = table.assign(at=pd.to_numeric(table[x], errors="coerce"))
-    if table["at"].isna().any():
+    at = pd.to_numeric(table[x], errors="coerce")
+    if at.isna().any():
         raise ValueError(f"to plot against {x!r}, label each with a number, or add a column of numbers")
     # A column that changes only together with x is shown by the axis.
     grid = table[["test", "alternative", "n"]]
-    apart = (grid.groupby(table["at"]).nunique().max() > 1) | (grid.nunique() == 1)
-    free = [column for column in grid if apart[column] and column != x]
-    table = table.assign(n=table["n"].map("n = {:,}".format))
-    lines, panels = pd.Index(table[free[0]].unique()), table.groupby(free[1:] or free, sort=False)
+    apart = (grid.groupby(at).nunique().max() > 1) | (grid.nunique() == 1)
+    by_line, *by_panel = (column for column in grid if apart[column] and column != x)
+    table = table.assign(at=at, n=table["n"].map("n = {:,}".format))
+    lines, panels = list(table[by_line].unique()), table.groupby(by_panel or [by_line], sort=False)
     columns = 2 if len(panels) == 4 else min(3, len(panels))
-    shape = -(-len(panels) // columns), columns
-    size = figsize or (0.8 + 2.8 * columns, 0.7 + 2.4 * shape[0])
-    figure = plt.figure(figsize=size, layout="constrained")
-    ticks = np.unique(table["at"])[:: 1 + table["at"].nunique() // 7]  # at most six
+    rows = math.ceil(len(panels) / columns)
+    figure = plt.figure(figsize=figsize or (0.8 + 2.8 * columns, 0.7 + 2.4 * rows), layout="constrained")
+    ticks = np.unique(at)[:: 1 + at.nunique() // 7]  # at most seven
     for place, (key, panel) in enumerate(panels):
-        ax = style.axes(figure.add_subplot(*shape, place + 1))
-        for line, rows in panel.groupby(free[0], sort=False):
-            rows = rows.sort_values("at")
-            ax.errorbar(rows["at"], rows["power"], _errors(rows), **_look(lines.get_loc(line), line))
+        ax = style.axes(figure.add_subplot(rows, columns, place + 1))
+        for line, points in panel.groupby(by_line, sort=False):
+            points = points.sort_values("at")
+            ax.errorbar(points["at"], points["power"], _errors(points), **_look(lines.index(line), line))
         ax.set_title(_wrapped(", ".join(key)), fontsize="medium")
         ax.set(xscale="log" if x == "n" else "linear", ylim=(-0.03, 1.03), xlabel=style.literal(label or x))
-        ax.set(
-            xticks=ticks,
-            xticklabels=[f"{tick:,.7g}" for tick in ticks],
-            ylabel=SHARE * (place % columns == 0),
-        )
+        ax.set_xticks(ticks, [f"{tick:,.7g}" for tick in ticks])
         ax.minorticks_off()
+        if place % columns == 0:
+            ax.set_ylabel(SHARE)
     return figure
 
 
 def _errors(rows: pd.DataFrame) -> np.ndarray:
-    return np.abs(rows[["low", "high"]].to_numpy().T - rows["power"].to_numpy())
+    return np.abs([rows.low - rows.power, rows.high - rows.power])
 
 
 def _look(i: int, name: str) -> dict[str, Any]:

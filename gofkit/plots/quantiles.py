@@ -45,3 +45,11 @@ def radii_band(radii: np.ndarray, dimension: int) -> pd.DataFrame:
     ordered, n = np.sort(radii), len(radii)
     ppf = partial(special.betaincinv, *radii_distribution(n, dimension))
     return pointwise_band(ppf, lambda ranks: ordered[ranks - 1], n)
+
+
+def draw_radii(result: Any, *, ax: Axes | None = None) -> Axes:
+    """The Q-Q plot of a result's `radii_band`."""
+    ax, model = style.axes(ax), "Beta({:g}, {:g})".format(*radii_distribution(result.n, result.dimension))
+    draw_qq(ax, result.radii_band, kind="pointwise", model=model, data="rows")
+    ax.set(xlabel="squared radius, Beta quantile", ylabel="squared radius, observed")
+    return ax

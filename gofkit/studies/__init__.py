@@ -102,9 +102,9 @@ def power(
     """
     if not 0 < level < 1:
         raise ValueError(f"level must lie between 0 and 1, not {level!r}")
-    named = partial(_named, dist=dist, simulations=simulations)
     verdicts = {
-        label: _as_verdict(t if callable(t) else named(t)) for label, t in by_label(tests, "tests").items()
+        label: _as_verdict(test if callable(test) else _named(test, dist, simulations))
+        for label, test in by_label(tests, "tests").items()
     }
     rows = replicate(
         verdicts,
@@ -117,15 +117,12 @@ def power(
         progress=progress,
     )
     answers = rows.reindex(columns=["pvalue", "rejected"])
-    answered = rows["error"].isna()
-    counts = rows[GRID].assign(
-        rejections=(answers["pvalue"] <= level) | (answers["rejected"] == 1),
-        replications=answered,
-        failed=~answered,
-    )
-    table = counts.groupby(GRID, sort=False, as_index=False).sum()
-    shares = pd.DataFrame(map(_share, table.rejections, table.replications), columns=["power", "low", "high"])
-    table = table[GRID].join(shares).join(table.drop(columns=GRID))
+    rows["rejections"] = (answers["pvalue"] <= level) | (answers["rejected"] == 1)
+    rows["replications"] = rows["error"].isna()
+    rows["failed"] = rows["error"].notna()
+    counts = rows.groupby(GRID, sort=False)[["rejections", "replications", "failed"]].sum()
+    shares = map(_share, counts.rejections, counts.replications)
+    table = pd.DataFrame(shares, counts.index, ["power", "low", "high"]).join(counts).reset_index()
     table.attrs = rows.attrs | ({"level": level} if "pvalue" in rows else {})
     return table
 
@@ -141,13 +138,15 @@ def to_markdown(table: pd.DataFrame) -> str:
 
 
 def _published(table: pd.DataFrame) -> tuple[pd.DataFrame, str]:
-    margin, failed = 100 * (table["high"] - table["low"]).max() / 2, int(table["failed"].sum())
+    margin = 100 * (table["high"] - table["low"]).max() / 2
     rows = (100 * table.set_index(GRID)["power"]).round(0 if margin > 1 else 1).unstack("test", sort=False)
     level = f" at the {100 * table.attrs['level']:g}% level" if "level" in table.attrs else ""
     samples = (table["replications"] + table["failed"]).min()
     caption = f"Percentage rejected{level}, of {samples:,} synthetic samples. "
     caption += f"The widest 95% interval is about {margin:.1f} points either way."
-    return rows.reset_index(), caption + f" The {failed:,} failed tests are left out." * bool(failed)
+    if failed := table["failed"].sum():
+        caption += f" The {failed:,} failed tests are left out."
+    return rows.reset_index(), caption
 
 
 def _share(rejections: int, trials: int) -> tuple[float, float, float]:
@@ -177,16 +176,17 @@ def _named(test: str | Statistic, dist: Any, simulations: int) -> Callable:
 
 def _as_verdict(test: Callable) -> Callable:
     """Mark the tests that can share a null, with the way to build their problem."""
-    function, options = (test.func, dict(test.keywords)) if isinstance(test, partial) else (test, {})
+    function, options = partial(test).func, partial(test).keywords  # also of a test that is a partial
     if function is relative_belief_test:
-        test = partial(test, **{"shared_prior": True} | options)
-    if function is not assess and function is not ceda_test:
-        return partial(_verdict, test)
+        test = partial(test, shared_prior=options.get("shared_prior", True))
+    verdict = partial(_verdict, test)
+    if function not in (assess, ceda_test):
+        return verdict
     simulations = options.get("simulations", signature(function).parameters["simulations"].default)
-    build = partial(problem_of, **{k: v for k, v in options.items() if k in signature(problem_of).parameters})
+    settings = {name: options[name] for name in signature(problem_of).parameters if name in options}
     if function is ceda_test:
-        build = partial(build, tests=[bins.statistic(options.get("bins", "ward"), options.get("k"))])
-    return Bootstrapped(partial(_verdict, test), build, simulations)
+        settings["tests"] = [bins.statistic(options.get("bins", "ward"), options.get("k"))]
+    return Bootstrapped(verdict, partial(problem_of, **settings), simulations)
 
 
 def _verdict(test: Callable, sample: Any, rng: np.random.Generator) -> dict[str, float]:

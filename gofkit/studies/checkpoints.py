@@ -8,7 +8,6 @@ import dis
 import functools
 import importlib.metadata
 import io
-import json
 import pickle
 import site
 import sys
@@ -22,26 +21,24 @@ from typing import Any
 
 import numpy as np
 
+from gofkit.core.seeds import resolve_seed
 from gofkit.files import write
 
 _PACKAGE = Path(__file__).parents[1]
-_INSTALLED = (
-    str(_PACKAGE),
-    sysconfig.get_path("stdlib"),
-    *site.getsitepackages(),
-    site.getusersitepackages(),
-)
+_LIBRARIES = sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()
+_INSTALLED = str(_PACKAGE), *_LIBRARIES
 _REACH_ANYTHING = {"eval", "exec", "globals", "__main__"}
 _CLASS_BOOKKEEPING = ("__dict__", "__weakref__", "__firstlineno__", "__slotnames__", "__dataclass_", "_abc_")
 # Read on import, so that it is the code that this process runs.
 _GOFKIT = sha256(b"".join(file.read_bytes() for file in sorted(_PACKAGE.rglob("*.py")))).hexdigest()
 
 
-def kept_seed(folder: Path, proposed: int) -> int:
+def kept_seed(folder: Path) -> int:
     """An unseeded study keeps its first seed: with a new one it could never resume."""
-    if not (folder / "seed.json").exists():
-        write(folder / "seed.json", json.dumps(proposed))
-    return json.loads((folder / "seed.json").read_text())
+    file = folder / "seed.json"
+    if not file.exists():
+        write(file, str(resolve_seed(None)))
+    return int(file.read_text())
 
 
 def fingerprint(value: object, label: str = "it") -> str:
@@ -90,26 +87,23 @@ def _source(name: str) -> bytes | None:
 
 
 def _parts(value: Any) -> Any:
+    """What decides how this behaves, or None if `pickle` writes that anyway."""
     if isinstance(value, ModuleType):
-        members = {k: v for k, v in vars(value).items() if not k.startswith("__")}
-        return value.__name__ if _is_installed(value.__name__) else (_source(value.__name__), members)
+        name = value.__name__
+        return name if _is_installed(name) else (_source(name), _members(value, "__"))
+    if isinstance(value, type):
+        if _is_installed(value.__module__):
+            return value.__module__, value.__qualname__
+        return value.__qualname__, value.__bases__, _members(value, _CLASS_BOOKKEEPING)
     if isinstance(value, CodeType):
         return value.co_code, value.co_consts, value.co_names, value.co_varnames, value.co_exceptiontable
     if isinstance(value, FunctionType):
-        home, closure = (
-            value.__globals__.get("__name__", ""),
-            [c.cell_contents for c in value.__closure__ or ()],
-        )
+        module = value.__globals__.get("__name__", "")
+        closure = [cell.cell_contents for cell in value.__closure__ or ()]
         own = value.__code__, value.__defaults__, value.__kwdefaults__, vars(value), closure
-        if _is_installed(home):  # A lambda or a factory's function is not known by its name alone.
-            return home, own if "<" in value.__code__.co_qualname else value.__qualname__
-        return own, _source(home), list(_used(value.__code__, value.__globals__))
-    if isinstance(value, type):
-        members = {k: v for k, v in vars(value).items() if not k.startswith(_CLASS_BOOKKEEPING)}
-        return value.__qualname__, value.__module__ if _is_installed(value.__module__) else (
-            value.__bases__,
-            members,
-        )
+        if _is_installed(module):  # A lambda or a factory's function is not known by its name alone.
+            return module, own if "<" in value.__code__.co_qualname else value.__qualname__
+        return own, _source(module), list(_used(value.__code__, value.__globals__))
     if isinstance(value, property | functools.cached_property):
         return value.fget if isinstance(value, property) else value.func
     if isinstance(value, MethodType):
@@ -117,6 +111,10 @@ def _parts(value: Any) -> Any:
     if _is_installed(type(value).__module__) and not isinstance(value, functools.partial):
         return getattr(value, "__wrapped__", None)  # functools.cache, staticmethod, Numba
     return None
+
+
+def _members(value: Any, ignored: str | tuple[str, ...]) -> dict[str, Any]:
+    return {name: member for name, member in vars(value).items() if not name.startswith(ignored)}
 
 
 def _used(code: CodeType, namespace: dict[str, Any]) -> Iterator[Any]:
@@ -128,7 +126,7 @@ def _used(code: CodeType, namespace: dict[str, Any]) -> Iterator[Any]:
                 raise TypeError(f"{code.co_name} uses {step.argval}")
             yield sys.modules[namespace["__name__"]]
         elif step.opname == "IMPORT_NAME":
-            with suppress(ImportError):
+            with suppress(ImportError):  # The two steps before hold its names and its level.
                 yield __import__(step.argval, namespace, None, steps[i - 1].argval, steps[i - 2].argval)
     if {"__import__", "import_module"} & set(code.co_names):
         raise TypeError(f"{code.co_name} imports a module by a name that it computes")

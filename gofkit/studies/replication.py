@@ -5,8 +5,8 @@ import json
 import os
 import sys
 import warnings
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from itertools import chain, product
 from pathlib import Path
 from typing import Any
@@ -27,7 +27,7 @@ from gofkit.studies.shared import PER_NULL, Bootstrapped, SharedNull
 
 MAX_REPLICATIONS = 1_000_000  # The table has a row for each.
 BLOCK = 25  # Replications that are sent to a worker, and saved, at a time: a fraction of a second's work.
-OWN_COLUMNS = ("test", "alternative", "n", "replication", "error")
+OWN_COLUMNS = {"test", "alternative", "n", "replication", "error"}
 
 Records = list[dict[str, Any]]
 
@@ -67,8 +67,8 @@ def replicate(
     """
     functions = by_label(tests, "tests")
     samplers = {label: _sampler(given) for label, given in by_label(alternatives, "alternatives").items()}
-    given = sizes if isinstance(sizes, Iterable) else [sizes]
-    sizes = list(dict.fromkeys(whole_number("each size", n, 1, MAX_VALUES) for n in given))
+    sizes = sizes if isinstance(sizes, Iterable) else [sizes]
+    sizes = list(dict.fromkeys(whole_number("each size", n, 1, MAX_VALUES) for n in sizes))
     if not sizes:
         raise ValueError("no sizes were given")
     replications = whole_number("replications", replications, 1, MAX_REPLICATIONS)
@@ -76,108 +76,117 @@ def replicate(
         if len({joblib.hash(sampler(np.random.default_rng(0), min(sizes))) for _ in range(2)}) > 1:
             raise ValueError(f"the sampler {label!r} must draw only from the rng that it is given")
 
-    folder, seed = None if checkpoint is None else Path(checkpoint).expanduser(), resolve_seed(rng)
-    seed = kept_seed(folder, seed) if folder and rng is None else seed
-    test_code = {label: folder and fingerprint(f, label) for label, f in functions.items()}
-    sampler_code = {label: folder and fingerprint(f, label) for label, f in samplers.items()}
-    nulls = {test: SharedNull(f, seed) for test, f in functions.items() if isinstance(f, Bootstrapped)}
+    folder = None if checkpoint is None else Path(checkpoint).expanduser()
+    seed = kept_seed(folder) if folder and rng is None else resolve_seed(rng)
+    # Before any of it runs, which can change what a function holds.
+    code = {id(f): folder and fingerprint(f, label) for label, f in [*functions.items(), *samplers.items()]}
     blocks = []
-    for (test, function), (name, sampler), n in product(functions.items(), samplers.items(), sizes):
-        cell = _Cell(test, function, name, sampler, n, seed)
-        shared = nulls[test].for_alternative(cell.sample, replications) if test in nulls else None
-        settings = [test_code[test], sampler_code[name], name, n, seed, shared is None]
-        saved = folder and folder / fingerprint(repr(settings))
-        cell, step = replace(cell, shared=shared, folder=saved), PER_NULL if shared else BLOCK
-        blocks += [(cell, range(i, min(i + step, replications))) for i in range(0, replications, step)]
+    for test, function in functions.items():
+        null = SharedNull(function, seed) if isinstance(function, Bootstrapped) else None
+        for (name, sampler), n in product(samplers.items(), sizes):
+            samples = _Samples(sampler, name, n, seed)
+            shared = null.for_alternative(samples.draw, replications) if null else None
+            step = PER_NULL if shared else BLOCK
+            for start in range(0, replications, step):
+                numbers = range(replications)[start : start + step]
+                key = code[id(function)], code[id(sampler)], name, n, seed, step, numbers
+                file = folder and folder / f"{fingerprint(repr(key))}.json"
+                blocks.append(_Block(test, function, samples, numbers, shared, file))
 
     table = pd.DataFrame(_run_all(blocks, jobs, progress))
-    table["error"] = table.pop("error")
+    table["error"] = table.pop("error")  # as the last column
     table.attrs["seed"] = seed
     for test, errors in table.groupby("test", sort=False)["error"]:
-        if errors.count():
-            first_error = errors.dropna().iloc[0]
-            message = f"{test} failed in {errors.count()} of {len(errors)} replications: {first_error}"
+        if failed := errors.dropna().tolist():
+            message = f"{test} failed in {len(failed)} of {len(errors)} replications: {failed[0]}"
             warnings.warn(message, stacklevel=2)
     return table
 
 
-@dataclass(frozen=True)
-class _Cell:
-    """One test, on one alternative, at one size."""
+@dataclass
+class _Samples:
+    """The samples of one alternative, at one size."""
+
+    sampler: Callable
+    alternative: str
+    n: int
+    seed: int
+
+    def rng(self, purpose: str, replication: int) -> np.random.Generator:
+        return stream(self.seed, f"{purpose} of {self.alternative}, n = {self.n}", replication)
+
+    def draw(self, replication: int) -> Any:
+        return self.sampler(self.rng("sample", replication), self.n)
+
+
+@dataclass(eq=False)
+class _Block:
+    """Some replications of one test."""
 
     test: str
     function: Callable
-    alternative: str
-    sampler: Callable
-    n: int
-    seed: int
-    shared: Callable[[range], np.ndarray] | None = None  # gives a block's p-values from a shared null
-    folder: Path | None = None
+    samples: _Samples
+    numbers: range
+    shared: Callable[[range], np.ndarray] | None  # gives the p-values from a shared null
+    file: Path | None
 
-    def sample(self, replication: int) -> Any:
-        return self.sampler(self._stream("sample", replication), self.n)
-
-    def file(self, numbers: range) -> Path | None:
-        return self.folder and self.folder / f"{numbers.start}-{numbers.stop}.json"
-
-    def run(self, numbers: range) -> Records:
-        pvalues = self.shared(numbers) if self.shared else np.full(len(numbers), np.nan)
-        return [
-            self._record(replication) if np.isnan(p) else {"pvalue": p, "error": None}
-            for replication, p in zip(numbers, pvalues, strict=True)
-        ]
-
-    def _stream(self, purpose: str, replication: int) -> np.random.Generator:
-        return stream(self.seed, f"{purpose} of {self.alternative}, n = {self.n}", replication)
+    def run(self) -> Records:
+        if not self.shared:
+            return list(map(self._record, self.numbers))
+        pvalues = zip(self.numbers, self.shared(self.numbers), strict=True)
+        return [self._record(i) if np.isnan(p) else {"pvalue": p, "error": None} for i, p in pvalues]
 
     def _record(self, replication: int) -> dict[str, Any]:
-        sample = self.sample(replication)
+        sample = self.samples.draw(replication)
         try:
-            result = call(self.function, sample, self._stream("test", replication))
+            result = call(self.function, sample, self.samples.rng("test", replication))
             returned = result if isinstance(result, Mapping) else {"value": result}
-            numbers = {str(name): float(value) for name, value in returned.items()}
+            values = {str(name): float(value) for name, value in returned.items()}
         except MemoryError:
             raise
         except Exception as error:
             return {"error": f"{type(error).__name__}: {error}"}
-        for name in OWN_COLUMNS:
-            if name in numbers:
-                raise ValueError(
-                    f"{self.test} returns the key {name!r}, which would overwrite the table's own column: "
-                    f"use a name other than {', '.join(OWN_COLUMNS)}"
-                )
-        return numbers | {"error": None}
+        if taken := OWN_COLUMNS & set(values):
+            raise ValueError(f"{self.test} returns the key {min(taken)!r}, a column of the table: rename it")
+        return values | {"error": None}
 
 
-def _run_all(blocks: list[tuple[_Cell, range]], jobs: int, progress: bool | None) -> Records:
-    files = [cell.file(numbers) for cell, numbers in blocks]
-    done = {i: json.loads(file.read_text()) for i, file in enumerate(files) if file and file.exists()}
-    waiting = [(i, cell, numbers, os.getpid()) for i, (cell, numbers) in enumerate(blocks) if i not in done]
+def _run_all(blocks: list[_Block], jobs: int, progress: bool | None) -> Records:
+    done = {
+        block: json.loads(block.file.read_text()) for block in blocks if block.file and block.file.exists()
+    }
     # A block with a shared null takes less time than a worker takes to start.
-    here = (_run(*task) for task in waiting if task[1].shared)
-    sent = [joblib.delayed(_run)(*task) for task in waiting if not task[1].shared]
-    # joblib keeps its workers from call to call, and they would go on running a module's old code.
-    if _held_by_workers != _dates(_held_by_workers):
-        get_reusable_executor(reuse=True).shutdown()
-        _held_by_workers.clear()
-    results = chain(joblib.Parallel(jobs, return_as="generator_unordered")(sent) if sent else [], here)
-    for i, records, held in with_progress(results, label="Study", total=len(waiting), show=progress):
-        done[i] = records
-        _held_by_workers.update(_dates(held - _held_by_workers.keys()))
-        if file := files[i]:
-            write(file, json.dumps(done[i]))
+    here = [block for block in blocks if block not in done and block.shared]
+    sent = [block for block in blocks if block not in done and not block.shared]
+    results = chain(map(_Block.run, here), _on_workers(sent, jobs) if sent else [])
+    for block, records in zip(with_progress(here + sent, label="Study", show=progress), results, strict=True):
+        done[block] = records
+        if block.file:
+            write(block.file, json.dumps(records))
     return [
-        {"test": cell.test, "alternative": cell.alternative, "n": cell.n, "replication": number} | record
-        for i, (cell, numbers) in enumerate(blocks)
-        for number, record in zip(numbers, done[i], strict=True)
+        {"test": b.test, "alternative": b.samples.alternative, "n": b.samples.n, "replication": i} | record
+        for b in blocks
+        for i, record in zip(b.numbers, done[b], strict=True)
     ]
 
 
-def _run(position: int, cell: _Cell, numbers: range, caller: int) -> tuple[int, Records, set[Path]]:
+def _on_workers(blocks: list[_Block], jobs: int) -> Iterator[Records]:
+    """joblib keeps its workers from call to call, so those that hold an edited module are replaced."""
+    if _held_by_workers != _dates(_held_by_workers):
+        get_reusable_executor(reuse=True).shutdown()
+        _held_by_workers.clear()
+    tasks = (joblib.delayed(_work)(block, os.getpid()) for block in blocks)
+    for records, held in joblib.Parallel(jobs, return_as="generator")(tasks):
+        _held_by_workers.update(_dates(held) | _held_by_workers)
+        yield records
+
+
+def _work(block: _Block, caller: int) -> tuple[Records, list[Path]]:
+    """A block's records and, from a worker, the files of the user's modules that it has imported."""
     if os.getpid() == caller:
-        return position, cell.run(numbers), set()
+        return block.run(), []
     os.environ["OMP_NUM_THREADS"] = "1"  # The workers already fill the cores.
-    return position, cell.run(numbers), set(filter(None, map(users_file, list(sys.modules))))
+    return block.run(), list(filter(None, map(users_file, list(sys.modules))))
 
 
 def _dates(files: Iterable[Path]) -> dict[Path, float]:
@@ -194,9 +203,7 @@ def _sampler(given: Any) -> Callable:
     if hasattr(given, "sample") and hasattr(given, "icdf"):  # SciPy's newer distributions
         return lambda rng, n: given.sample(n, rng=rng)
     if not callable(given):
-        raise ValueError(
-            f"an alternative is a name, a SciPy distribution or a function (rng, n), not {given!r}"
-        )
+        raise ValueError(f"an alternative is a name, a SciPy distribution or a sampler, not {given!r}")
     return given
 
 

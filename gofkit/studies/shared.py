@@ -9,7 +9,6 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, lru_cache, partial
-from math import prod
 from typing import Any
 
 import numpy as np
@@ -20,9 +19,12 @@ from gofkit.core.bootstrap import Problem, bootstrap
 from gofkit.core.observations import Observations
 from gofkit.core.protocols import Statistic
 from gofkit.core.seeds import resolve_seed, stream
+from gofkit.sampling.dependence import rank_scores
+from gofkit.sampling.serial import autocorrelations
 
 PER_NULL = 1_000  # Replications that share a null. It is ten times as large, so it adds 5% to their error.
 PROBES = 20  # Enough samples to show a dependence that is detected in a quarter of them.
+SUSPECT = 4  # Standard errors of an autocorrelation. A false alarm costs only time, in 1 of 300 batches.
 
 
 @dataclass(frozen=True)
@@ -41,50 +43,56 @@ class SharedNull:
     """The nulls of one test in one study. They come from no alternative, so all alternatives share them."""
 
     def __init__(self, test: Bootstrapped, seed: int) -> None:
-        self.test, self.seed, self.size = test, seed, max(10 * PER_NULL, test.simulations)
-        self.reference, self.null = cache(self._reference), lru_cache(maxsize=16)(self._null)
+        self.test = test
+        self.seed = seed
+        self.size = max(10 * PER_NULL, test.simulations)
+        self.reference = cache(self._reference)
+        self.null = lru_cache(maxsize=16)(self._null)
 
     def for_alternative(self, draw: Callable[[int], Any], replications: int) -> Callable | None:
-        """What gives a block's p-values, if sharing is valid for these samples and saves simulations."""
+        """What gives a block's p-values, if most of these samples can share and that saves simulations."""
         if replications * self.test.simulations <= self.size:
             return None
         with suppress(Exception):  # Each replication then reports its own error.
-            reference, alike = self.reference(np.shape(draw(0))), []
-            for i in range(PROBES):
-                if _kind(problem := self.test.build(draw(i))) == _kind(reference):
-                    alike.append(problem)
-                elif i > len(alike):  # One exception can be a false alarm.
-                    return None
+            shape = np.shape(draw(0))
+            reference = self.reference(shape)
+            probes = (self.test.build(draw(i)) for i in range(PROBES))
+            alike = [problem for problem in probes if _kind(problem) == _kind(reference)]
+            if len(alike) < PROBES - 1:  # One exception can be a false alarm.
+                return None
             # From the same random numbers, different fits must give the same statistics.
             usual, *others = (bootstrap(p, 40, 0).verdict.simulated for p in (reference, *alike[:2]))
             if (np.abs(others - usual) <= usual.std(axis=0) / 100).all():
-                return partial(self._pvalues, alike[0], draw)
+                return partial(self._pvalues, draw, shape)
         return None
 
-    def _pvalues(self, template: Problem, draw: Callable[[int], Any], numbers: range) -> np.ndarray:
+    def _pvalues(self, draw: Callable[[int], Any], shape: tuple[int, ...], numbers: range) -> np.ndarray:
         """For a block of replications. NaN for a sample that needs its own null, such as a rounded one."""
-        shape, simulations = np.shape(draw(0)), self.test.simulations
-        batches = np.array_split(numbers, min(len(numbers), 1 + len(numbers) * prod(shape) // BATCH_VALUES))
-        scores = np.vstack([self._scores(template, [draw(int(i)) for i in batch]) for batch in batches])
+        reference, simulations = self.reference(shape), self.test.simulations
+        size = 1 + BATCH_VALUES // np.prod(shape)
+        batches = (numbers[i : i + size] for i in range(0, len(numbers), size))
+        scores = np.vstack([self._scores(reference, list(map(draw, batch))) for batch in batches])
         ordered, best = self.null(shape, numbers.start)
-        beyond = np.searchsorted(best, _best_ranks(scores, ordered, template.statistics), "right") / len(best)
+        beyond = np.searchsorted(best, _best_ranks(scores, ordered, reference.statistics), "right") / len(
+            best
+        )
         # The test itself has only `simulations` simulations, of which a binomial number are as extreme.
         extreme = stream(self.seed, f"ranks of {shape}", numbers.start).binomial(simulations, beyond)
-        return np.where(np.isnan(scores).any(axis=1), np.nan, (1 + extreme) / (1 + simulations))
+        return np.where(np.isnan(scores[:, 0]), np.nan, (1 + extreme) / (1 + simulations))
 
-    def _scores(self, template: Problem, samples: list) -> np.ndarray:
-        """Untied samples inside the model's support are scored together, and any others one by one."""
-        scores, ranks = np.full((len(samples), len(template.statistics)), np.nan), template.data.ranks
-        with suppress(ValueError, TypeError, IndexError), np.errstate(all="ignore"):
-            x = np.array(samples, dtype=float)
-            low, high = getattr(template.model, "lowest", -np.inf), getattr(template.model, "highest", np.inf)
-            plain = (np.diff(np.sort(x, 1), axis=1, prepend=low, append=high) > 0).reshape(len(x), -1).all(1)
-            if ranks is None or ranks.complete:  # A large sample is thinned, with details of its own.
-                y = Observations.in_order(x[plain]) if ranks else Observations(stats.zscore(x[plain], 1).mT)
-                scores[plain] = template.measure(y)[0].reshape(scores[plain].shape)
-        for i in np.flatnonzero(np.isnan(scores[:, 0])):
+    def _scores(self, reference: Problem, samples: list) -> np.ndarray:
+        """All at once if the samples are plain. Otherwise each is examined as the test would examine it."""
+        scores, ranks = np.full((len(samples), len(reference.statistics)), np.nan), reference.data.ranks
+        with suppress(ValueError, TypeError), np.errstate(all="ignore"):
+            x = np.atleast_3d(np.array(samples, dtype=float))  # by sample, row and column
+            # A large sample is thinned, with details of its own.
+            if (ranks is None or ranks.complete) and _are_plain(x, reference.model):
+                y = Observations.in_order(x[..., 0]) if ranks else Observations(stats.zscore(x, 1).mT)
+                return reference.measure(y)[0].reshape(scores.shape)  # It raises if any fit failed.
+        for i, sample in enumerate(samples):
             with suppress(ValueError):
-                if _kind(problem := self.test.build(samples[i], dependence=None)) == _kind(template):
+                problem = self.test.build(sample)
+                if _kind(problem) == _kind(reference):
                     scores[i] = problem.observed()
         return scores
 
@@ -102,14 +110,23 @@ class SharedNull:
         return ordered, np.sort(_best_ranks(simulated, ordered, problem.statistics, own=1))
 
 
+def _are_plain(x: np.ndarray, model: Any) -> bool:
+    """Whether the samples have no ties, lie inside the support, and show no dependence when put end to end.
+
+    Together they show a dependence that is weak in each of them, or strong in only a few.
+    """
+    low, high = getattr(model, "lowest", -np.inf), getattr(model, "highest", np.inf)
+    if not (np.diff(np.sort(x, 1), axis=1, prepend=low, append=high) > 0).all():
+        return False
+    columns = np.vstack(list(x)).T
+    correlations = [autocorrelations(rank_scores(column), x.shape[1] // 2)[1:] for column in columns]
+    return np.abs(correlations).max() < SUSPECT / np.sqrt(columns.shape[1])
+
+
 def _kind(problem: Problem) -> tuple:
     """What problems with one null have in common. Dependence shows as an allowance."""
-    return (
-        problem.recording,
-        len(problem.allowances),
-        problem.data.values.shape,
-        getattr(problem.model, "free", ()),
-    )
+    free = getattr(problem.model, "free", ())
+    return problem.recording, len(problem.allowances), problem.data.values.shape, free
 
 
 def _best_ranks(

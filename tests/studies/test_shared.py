@@ -71,6 +71,27 @@ def test_a_rare_sample_that_is_rounded_or_outside_the_support_is_left_to_its_own
     assert np.flatnonzero(np.isnan(pvalues)).tolist() == [30, 31, 32]
 
 
+@pytest.mark.parametrize("columns", [(), (2,)])
+def test_rare_dependent_samples_after_the_first_twenty_get_their_own_null(columns):
+    def draw(i):
+        z = np.random.default_rng(i).normal(size=(100, *columns))
+        return z.cumsum(axis=0) if i in walks else z
+
+    walks = range(30, 300, 30)
+    test = Bootstrapped(lambda x, rng: None, problem_of, 999)
+    own = np.isnan(SharedNull(test, 0).for_alternative(draw, 1000)(range(300)))
+    dependent = [gk.assess(draw(i), simulations=1, rng=0).pvalue_independent is not None for i in walks]
+    assert own[walks].tolist() == dependent and sum(dependent) >= 8 and own.sum() < 2 * len(walks)
+
+
+def test_a_rare_rounded_sample_gets_its_own_null_even_if_it_has_no_ties():
+    draw, _ = shared("normal")
+    odd = {30: draw(30).round(1), 31: draw(31).round(4)}
+    test = Bootstrapped(lambda x, rng: None, problem_of, 999)
+    pvalues = SharedNull(test, 0).for_alternative(lambda i: odd.get(i, draw(i)), 1000)(range(40))
+    assert len(set(odd[31])) == 40 and np.flatnonzero(np.isnan(pvalues)).tolist() == [30, 31]
+
+
 def test_sizes_are_the_level_and_few_simulations_cannot_reject():
     tests = ["assess", "anderson_darling", partial(gk.ceda_test, bins="equal_count")]
     assert gk.power(tests, "normal", 40, replications=3000, rng=0)["power"].between(0.04, 0.06).all()

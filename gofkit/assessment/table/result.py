@@ -9,11 +9,10 @@ import numpy as np
 import pandas as pd
 
 from gofkit.assessment.result import Assessment
-from gofkit.models.multinormal import radii_distribution
 from gofkit.plots import style
 from gofkit.plots.order import RowOrder
 from gofkit.plots.page import Layout
-from gofkit.plots.quantiles import draw_qq, radii_band
+from gofkit.plots.quantiles import draw_radii, radii_band
 from gofkit.samples import Table, column_name
 from gofkit.sampling.dependence import rank_scores
 
@@ -76,11 +75,8 @@ def scatter(result: TableAssessment, *, ax: style.Axes | None = None) -> style.A
 
 
 def radii(result: TableAssessment, *, ax: style.Axes | None = None) -> style.Axes:
-    ax, band = style.axes(ax), result.radii_band
-    model = "Beta({:g}, {:g})".format(*radii_distribution(result.n, result.dimension))
-    draw_qq(ax, band, kind="pointwise", model=model, data="rows")
+    ax, band = draw_radii(result, ax=ax), result.radii_band
     for i, row in enumerate(result.radii.index[:2], 1):  # the two most outlying
         point, name = band[["quantile", "value"]].to_numpy()[-i], style.literal(f"row {row}")
         ax.annotate(name, point, (-4, 2), textcoords="offset points", ha="right", size="small")
-    ax.set(xlabel="squared radius, Beta quantile", ylabel="squared radius, observed")
     return ax
