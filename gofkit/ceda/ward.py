@@ -1,4 +1,4 @@
-"""Ward's clustering of sorted numbers, in linear time. The package's only compiled code.
+"""Ward's clustering of sorted numbers. The package's only compiled code.
 
 In one dimension Ward merges only neighbours, so the whole tree is the cost at which each boundary between
 two neighbouring values disappears. Of equal costs, the pair with the larger left cluster merges first, and
@@ -59,30 +59,44 @@ def cut(x: np.ndarray, weights: np.ndarray, step: float, fewest: int, most: int)
 
     Goes down the tree to `fewest` clusters, then on to `most` until every one is close to uniform.
     """
-    costs = np.array([merge_costs(values, weights) for values in x])
+    costs = _costs_by_row(x, weights)
     starts = last_merges(costs, most - 1)
-    for values, splits, floor in zip(x, starts, NEGLIGIBLE * costs.sum(axis=1), strict=True):
-        splits[_splits_needed(values, weights, splits, fewest - 1, step, floor) :] = 0
+    _drop_needless(starts, x, weights, step, fewest, NEGLIGIBLE * costs.sum(axis=1))
     return starts
 
 
 @compiled
-def _splits_needed(
-    x: np.ndarray, weights: np.ndarray, splits: np.ndarray, fewest: int, step: float, floor: float
-) -> int:
-    """Until no cluster is far from evenly spread points, by Fushing and Roy's squared distance."""
-    for used in range(fewest, np.count_nonzero(splits)):
-        start = 0
-        for stop in np.sort(np.append(splits[:used], len(x))):
-            size, width = weights[start:stop].sum(), x[stop - 1] - x[start] + step
-            before, misfit = 0.0, -size * step**2 / 12  # less what rounding alone contributes
-            for i in range(start, stop):
-                even = width * (before + (weights[i] + 1) / 2) / (size + 1)
-                misfit += weights[i] * (x[i] - x[start] + step / 2 - even) ** 2
-                before += weights[i]
-            if misfit > max(UNIFORM * width**2, floor):
+def _costs_by_row(x: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    costs = np.empty((len(x), len(weights) - 1))
+    for row, values in enumerate(x):
+        costs[row] = merge_costs(values, weights)
+    return costs
+
+
+@compiled
+def _drop_needless(
+    starts: np.ndarray, x: np.ndarray, weights: np.ndarray, step: float, fewest: int, floors: np.ndarray
+) -> None:
+    """In each row of `starts`, keep only the splits that it takes to leave no cluster rough."""
+    for row, splits in enumerate(starts):
+        for used in range(fewest - 1, np.count_nonzero(splits)):
+            if not _any_rough(x[row], weights, splits[:used], step, floors[row]):
+                splits[used:] = 0
                 break
-            start = stop
-        else:
-            return used
-    return len(splits)
+
+
+@compiled
+def _any_rough(x: np.ndarray, weights: np.ndarray, splits: np.ndarray, step: float, floor: float) -> bool:
+    """Whether a cluster is far from evenly spread points, by Fushing and Roy's squared distance."""
+    start = 0
+    for stop in np.sort(np.append(splits, len(x))):
+        size, width = weights[start:stop].sum(), x[stop - 1] - x[start] + step
+        before, misfit = 0.0, -size * step**2 / 12  # less what rounding alone contributes
+        for i in range(start, stop):
+            even = width * (before + (weights[i] + 1) / 2) / (size + 1)
+            misfit += weights[i] * (x[i] - x[start] + step / 2 - even) ** 2
+            before += weights[i]
+        if misfit > max(UNIFORM * width**2, floor):
+            return True
+        start = stop
+    return False

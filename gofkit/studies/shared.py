@@ -24,7 +24,7 @@ from gofkit.sampling.serial import autocorrelations
 
 PER_NULL = 1_000  # Replications that share a null. It is ten times as large, so it adds 5% to their error.
 PROBES = 20  # Enough samples to show a dependence that is detected in a quarter of them.
-SUSPECT = 4  # Standard errors of an autocorrelation. A false alarm costs only time, in 1 of 300 batches.
+SUSPECT = 4  # Standard errors of an autocorrelation. False alarms are rare, and cost only time.
 
 
 @dataclass(frozen=True)
