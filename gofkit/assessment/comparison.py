@@ -22,10 +22,10 @@ from gofkit.sampling.censoring import censor
 from gofkit.sampling.grids import Grid
 from gofkit.sampling.recording import Resolution
 
-USUAL = ("norm", "lognorm", "gamma", "weibull_min", "logistic", "laplace", "t")
-LIFETIMES = ("weibull_min", "lognorm", "loglogistic", "gamma", "expon", "norm")
-# Whole numbers with a median up to the first are counts, and those that pass the second are measurements.
-SMALL_COUNT, LARGEST_COUNT = 10, 100_000
+USUAL = ["norm", "lognorm", "gamma", "weibull_min", "logistic", "laplace", "t"]
+LIFETIMES = ["weibull_min", "lognorm", "loglogistic", "gamma", "expon", "norm"]
+SMALL_COUNT = 10  # Whole numbers with a median up to this are taken for counts.
+LARGEST_COUNT = 100_000  # Whole numbers that pass this are taken for measurements.
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -36,13 +36,14 @@ class Comparison(Result):
     assessments: dict[str, VariableAssessment]  #: Those that could be fitted, in the table's order.
 
     def to_sentence(self) -> str:
-        best, (_, *others) = self._best, self.assessments
-        text = f"We fitted {listed([*self.assessments])} to {best._data()} in {self._software_text()}, "
-        text += "and ranked the fits by AIC" + f", testing each by {best._bootstrap_text()}" * bool(
-            best.simulations
-        )
+        best, labels = self._best, list(self.assessments)
+        text = f"We fitted {listed(labels)} to {best._data()} in {self._software_text()}, "
+        text += "and ranked the fits by AIC"
+        if best.simulations:
+            text += f", testing each by {best._bootstrap_text()}"
         text += f"; {best.model_text} ranked first"
-        text += "".join(f", {self.table.delta_aic[label]:,.1f} ahead of {label}" for label in others[:1])
+        if len(labels) > 1:
+            text += f", {self.table.delta_aic[labels[1]]:,.1f} ahead of {labels[1]}"
         return f"{text}, and {best._decision_text()}." if best.simulations else f"{text}."
 
     @property
@@ -50,11 +51,9 @@ class Comparison(Result):
         return next(iter(self.assessments.values()))
 
     def _summary(self) -> list[str]:
-        numbers = self.table.drop(columns="finding").round(
-            {"aic": 1, "delta_aic": 1, "bic": 1, "distance": 3}
-        )
+        digits = {"pvalue": 4, "aic": 1, "delta_aic": 1, "bic": 1, "distance": 3}
+        table = self.table[list(digits)].round(digits).rename_axis(None).to_string(na_rep="")
         findings = [f"- {name}: {text}" for name, text in self.table.finding.items() if text]
-        table = numbers.round(4).rename_axis(None).to_string(na_rep="")
         return [self._sample_line(), table, *findings, *self._doubts()]
 
     def _table(self) -> pd.DataFrame:
@@ -150,7 +149,8 @@ def compare(
     simulations, seed = check_simulations(simulations), resolve_seed(rng)
     rows: dict[str, dict[str, Any]] = {}
     assessments = {}
-    for label, entry in by_label(_suited(sample, resolution) if dists is None else dists, "dists").items():
+    dists = _default_models(sample, resolution) if dists is None else dists
+    for label, entry in by_label(dists, "dists").items():
         dist, known = entry if isinstance(entry, tuple) else (entry, None)
         try:
             assessments[label] = assess_variable(
@@ -188,13 +188,13 @@ def compare(
     )
 
 
-def _suited(sample: Variable, resolution: Resolution) -> list[Any]:
+def _default_models(sample: Variable, resolution: Resolution) -> list[Any]:
     x = sample.values
     if sample.bounds:
-        return [*LIFETIMES] if x[0] >= 0 else ["norm", "logistic", "laplace", "t", "gumbel_r"]
+        return LIFETIMES if x[0] >= 0 else ["norm", "logistic", "laplace", "t", "gumbel_r"]
     countable = resolution in ("auto", 1) and not sample.offset and x[0] >= 0 and x[-1] <= LARGEST_COUNT
     if not countable or (x % 1).any() or np.gcd.reduce(x.astype(int)) > 1:
-        return [*USUAL]
+        return USUAL
     for_counts: list[Any] = ["poisson", "nbinom", "geom"]
     if x[0] == 0:  # SciPy's geometric distribution starts at 1.
         for_counts[2:] = [("geom", {"loc": -1}), "zero_inflated_poisson", "zero_inflated_nbinom"]
@@ -202,7 +202,7 @@ def _suited(sample: Variable, resolution: Resolution) -> list[Any]:
         return for_counts
     # None of these models of counts has a variance far below its mean.
     varied = np.cov(x, fweights=sample.counts) > np.average(x, weights=sample.counts) / 2
-    return [*USUAL, *for_counts * bool(varied)]
+    return USUAL + for_counts if varied else USUAL
 
 
 def _of_whole_numbers(result: VariableAssessment, sample: Variable) -> float:

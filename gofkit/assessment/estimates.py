@@ -46,8 +46,8 @@ class FittedAssessment(Assessment):
     def distribution(self) -> Any:
         """The fit as a frozen SciPy distribution, before any truncation; None if SciPy has none like it."""
         fit = self.model.untruncated
-        moved = {name: value + self.offset * name.startswith("loc") for name, value in fit.params.items()}
-        return (fit.at(moved) if self.offset else fit).frozen()
+        moved = {name: value + self.offset for name, value in fit.params.items() if name.startswith("loc")}
+        return (fit.at(fit.params | moved) if self.offset else fit).frozen()
 
     def quantiles(self, q: Any) -> pd.DataFrame:
         """The fitted distribution's quantiles, with 95% intervals.
@@ -75,20 +75,21 @@ class FittedAssessment(Assessment):
         estimate, refits = self.model.params[name], self.refits[name].to_numpy()
         if len(refits) < FEWEST_REFITS or not np.ptp(refits):  # Refits keep a shape that is a whole number.
             return estimate, np.nan, np.nan, np.nan
-        below, z = np.mean(refits < estimate), self._critical_value(self.effective_n or self.n)
+        below = np.mean(refits < estimate)
         balanced = 0.1 < below < 0.9
         # An end of the support is always estimated from one side, so the truth lies on the other.
         # Without free shapes, a scale's ratio to the truth has the same distribution whatever the truth.
         pivotal = name == "scale" and set(self.model.free) <= {"loc", "scale"}
         if pivotal or (name in ("loc", "scale") and not balanced):
-            ends = _percentiles(refits, self._critical_value(self.effective_n))[::-1]
+            ends = _percentiles(refits, _critical_value(self.effective_n))[::-1]
             ends = estimate**2 / ends if name == "scale" else 2 * estimate - ends
         else:  # Refits that gather on an estimate at the end of its range are no sign of bias.
             gathered = np.mean(np.abs(refits - estimate) < 0.02 * refits.std()) > 0.15
-            ends = _percentiles(refits, z, 2 * special.ndtri(below) if balanced and not gathered else 0)
+            bias = 2 * special.ndtri(below) if balanced and not gathered else 0
+            ends = _percentiles(refits, _critical_value(self.effective_n or self.n), bias)
         others = [fit.params[name] for _, fit in self.directions]
         low, high = self._widened(estimate, ends, others, self.model.untruncated.domain(name))
-        return estimate, np.hypot(_standard_error(refits), self._spread(others)[1]), low, high
+        return estimate, np.hypot(_standard_error(refits), self._over_directions(others)[1]), low, high
 
     def _quantile(self, u: float) -> tuple[float, float, float]:
         """The bootstrap-t interval, with 1 / density as the unit of error, on a logarithmic axis if positive.
@@ -111,14 +112,13 @@ class FittedAssessment(Assessment):
         def excess(at: np.ndarray, rows: np.ndarray) -> np.ndarray:
             return refits(rows).tails(at[:, None])[0][:, 0] - u
 
-        bracket = bracket_root(
-            excess, around[0] - fit.discrete, around[1] + fit.discrete, args=(rows,)
-        ).bracket
-        precision = 0.2 if fit.discrete else 1e-9 * np.ptp(around)
-        theirs = find_root(excess, bracket, args=(rows,), tolerances={"xatol": precision}).x[:, None]
-        z = self._critical_value(self.effective_n)
+        low, high = around[0] - fit.discrete, around[1] + fit.discrete
+        bracket = bracket_root(excess, low, high, args=(rows,)).bracket
+        precision = 0.2 if fit.discrete else 1e-9 * (high - low)
+        refitted = find_root(excess, bracket, args=(rows,), tolerances={"xatol": precision}).x[:, None]
+        z = _critical_value(self.effective_n)
         if fit.discrete:
-            low, high = x + np.rint(_percentiles(theirs, z) - x)
+            low, high = x + np.rint(_percentiles(refitted, z) - x)
             return x, min(low, x), max(high, x)
         start, end = _fixed_support(fit)
 
@@ -129,18 +129,14 @@ class FittedAssessment(Assessment):
                 return at, density
             return unconstrain(at, start, end), density / (1 / (at - start) + 1 / (end - at))
 
-        (place, density), (places, densities) = on_axis(fit, np.array([x])), on_axis(refits(rows), theirs)
+        place, density = on_axis(fit, np.array([x]))
+        places, densities = on_axis(refits(rows), refitted)
         ends = place - _percentiles((places - place) * densities, z)[::-1] / density
         others = [other.untruncated.ppf(np.array([u])).item() for _, other in self.directions]
-        return x, *self._widened(
-            x, ends if np.isinf(start) else constrain(ends, start, end), others, (start, end)
-        )
+        ends = ends if np.isinf(start) else constrain(ends, start, end)
+        return x, *self._widened(x, ends, others, (start, end))
 
-    def _critical_value(self, n: float | None) -> float:
-        """Student's t widens the interval of a small or dependent sample."""
-        return special.stdtrit(max(n - 1, 2) if n else np.inf, 1 - TAIL)
-
-    def _spread(self, others: Any) -> tuple[float, float]:
+    def _over_directions(self, others: Any) -> tuple[float, float]:
         """The mean and the SD of the rounding directions' estimates, weighted by their likelihoods."""
         if not self.directions:
             return np.nan, 0.0
@@ -151,7 +147,7 @@ class FittedAssessment(Assessment):
         """With the uncertain direction of rounding added (Buckland et al., 1997); open if unbounded."""
         if others:
             to_axis, back = (np.log, np.exp) if min(*ends, *others) > 0 else (np.asarray, np.asarray)
-            mean, sd = self._spread(to_axis(others))
+            mean, sd = self._over_directions(to_axis(others))
             reach = to_axis(ends) - to_axis(estimate)
             ends = back(mean + np.sign(reach) * np.hypot(reach, special.ndtri(TAIL) * sd))
         return domain[0] if ends[0] >= estimate else ends[0], domain[1] if ends[1] <= estimate else ends[1]
@@ -159,7 +155,8 @@ class FittedAssessment(Assessment):
 
 def fit_fields(fitted: FittedVariable, refits: Mapping[str, Any], notes: list[str]) -> dict[str, Any]:
     """The fields of a `FittedAssessment`, given the simulations' estimates."""
-    model, distribution, y, offset = fitted.model, fitted.distribution, fitted.observe(), fitted.sample.offset
+    model, distribution, offset = fitted.model, fitted.distribution, fitted.sample.offset
+    y = fitted.observe()
     size = len(next(iter(refits.values()), []))
     if size and y.grid and fitted.sample.n > HUGE_TABLE and not fitted.copula and distribution.free:
         with np.errstate(all="ignore"):
@@ -178,6 +175,11 @@ def fit_fields(fitted: FittedVariable, refits: Mapping[str, Any], notes: list[st
         "directions": fitted.directions if y.values.min() - model.lowest < 3 * y.step else (),
         "notes": tuple(notes),
     }
+
+
+def _critical_value(n: float | None) -> float:
+    """Student's t widens the interval of a small or dependent sample."""
+    return special.stdtrit(max(n - 1, 2) if n else np.inf, 1 - TAIL)
 
 
 def _standard_error(refits: Any) -> float:

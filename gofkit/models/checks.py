@@ -35,11 +35,8 @@ def require_support(
     starts, ends = sample.bounds or (sample.values, sample.values)
     if starts.min() > low and ends.max() < high:
         return
-    if rounding and not model.discrete:
-        exact = starts == ends
-        starts, ends = (
-            np.where(exact, rounding.cell(starts), (starts, ends)) if exact.any() else (starts, ends)
-        )
+    if rounding and not model.discrete and (starts == ends).any():
+        starts, ends = np.where(starts == ends, rounding.cell(starts), (starts, ends))
     # An interval that only touches an end has no probability. A value on one may have no density.
     at_start = (ends == low) & ((starts < ends) | (low == model.lowest and not model.reaches_ends))
     at_end = (starts == high) & ((starts < ends) | (high == model.highest and not model.reaches_ends))
@@ -58,11 +55,8 @@ def require_suitable_values(
     """A model of counts needs whole numbers, and any other more than two distinct values."""
     values, subject = exact.values, f"the {model.title} model"
     if not model.discrete:
-        if (
-            resolution is not None
-            and not censored
-            and not np.any((values[0] < values) & (values < values[-1]))
-        ):
+        between = (values > values[:1]) & (values < values[-1:])
+        if resolution is not None and not censored and not between.any():
             raise ValueError(
                 f"{exact.subject} has only two distinct values, {values[0]:g} and {values[-1]:g}, "
                 f"which is too coarse to test {subject}"

@@ -71,8 +71,7 @@ class Distribution(ABC):
 
     def mass(self, low: Any, high: Any) -> np.ndarray:
         """P(low < X ≤ high)."""
-        (below_low, above_low), (below_high, above_high) = self.exact_tails(low), self.exact_tails(high)
-        return np.where(below_low < 0.5, below_high - below_low, above_low - above_high)
+        return mass_between(self.exact_tails(low), self.exact_tails(high))
 
     def simulate(self, rng: np.random.Generator, shape: tuple[int, int]) -> np.ndarray:
         return self.ppf(rng.random(shape))
@@ -83,9 +82,8 @@ class Distribution(ABC):
             total = Likelihood(y, self.discrete)(self, np.arange(len(y)))
             if not (seen := y.intervals) or not y.grid or self.discrete:
                 return total
-            rounded = seen.cell_of is not None or np.equal((seen.low, seen.high), y.grid.cell(y.values)).all(
-                0
-            )
+            ends = seen.low, seen.high  # Among censored values, only some intervals are rounding cells.
+            rounded = seen.cell_of is not None or np.equal(ends, y.grid.cell(y.values)).all(axis=0)
             return total - np.sum(seen.counts * np.log(np.where(rounded, seen.high - seen.low, 1)), axis=1)
 
     def frozen(self) -> Any:
@@ -109,7 +107,8 @@ class Distribution(ABC):
     def _table(self) -> tuple[np.ndarray, np.ndarray]:
         """Points and their cdf: ever longer steps out to each tail, and then the central quantiles."""
         start, end = self.support()
-        points = [centre := np.clip(self.centre, start, end)]
+        centre = np.clip(self.centre, start, end)
+        points = [centre]
         first_step, least = (1.0, 1e-10) if self.discrete else (1e-6 * (abs(centre) or 1e-6), 1e-15)
         for side, sign in enumerate((-1, 1)):
             for reach in sign * first_step * 4.0 ** np.arange(100):
@@ -143,3 +142,8 @@ class Distribution(ABC):
 
         x = find_root(error, (low, high), args=(u,), tolerances={"fatol": 1}, maxiter=200).x
         return np.where(np.isnan(x), high, x)  # Rounding error may leave no root inside the bracket.
+
+
+def mass_between(low: Tails, high: Tails) -> np.ndarray:
+    """The probability between two points, from whichever of their tails keeps more digits."""
+    return np.where(low[0] < 0.5, high[0] - low[0], low[1] - high[1])

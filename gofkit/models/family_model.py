@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cache
-from itertools import product
+from itertools import compress, product
 from typing import Any, Self
 
 import numpy as np
@@ -41,6 +41,7 @@ class FamilyModel(DistributionModel):
         self.title, self.discrete, self.circular = family.title, family.discrete, family.circular
         self.free = [name for name in family.parameters if name not in known]
         self.continuous = [name for name in self.free if name not in family.whole]
+        self.shapes = {name: family.domain(name) for name in self.continuous if name in family.shapes}
         self.lowest, self.highest = self._fixed_ends()
         self.reaches_ends = family.reaches_ends or not self.free or self.lowest in (self.limits or ())
         self.phase = known["loc"] % 1 if family.discrete else 0.0
@@ -51,7 +52,7 @@ class FamilyModel(DistributionModel):
         several = len(self.free) > 1
         centre = several or "loc" in self.free or (bool(self.free) and family.positive)
         spread = several or ("scale" in self.free and not family.positive)
-        self.matches = frozenset(["location"] * centre + ["spread"] * spread)
+        self.matches = frozenset(compress(("location", "spread"), (centre, spread)))
 
     def adapted(self, sample: Variable) -> tuple[Self, Variable]:
         model = replace(self, known=self.known | (self.preferred or {}))
@@ -80,23 +81,22 @@ class FamilyModel(DistributionModel):
             params = super().estimate(y)
         else:
             params = self._by_formula(y)
-            if (self.by_intervals and y.intervals) or self.family.estimate_is_start:
+            if self.by_intervals and y.intervals:
                 params = self.optimize(params, y, TOLERANCE)
         varied = (y.values[:, :1] < y.values[:, -1:]) | censored  # A constant can't be fitted.
         return {name: np.where(varied, column, np.nan) for name, column in params.items()}
 
     def guesses(self, y: Observations) -> Params:
         """A grid of shapes, each placed so that an anchor has its own share of the sample below it."""
-        shapes = {name: self.family.domain(name) for name in self.continuous if name in self.family.shapes}
+        shapes = self.shapes  # each with its range
         grid = [*product(*(SIGNED_GUESSES if np.isinf(ends).all() else GUESSES for ends in shapes.values()))]
         theta = np.random.default_rng(0).permutation(grid)[:300]
         guessed = {name: constrain(theta[:, [j]], *shapes[name]) for j, name in enumerate(shapes)}
         start = self._columns({"loc": 0.0, "scale": 1.0} | guessed, len(theta))
         space = self.coordinates(start, samples_at(y, np.zeros(len(theta), int)))
-        shares = (
-            np.sign(space.anchors[:, :, None] - y.values[0]) @ y.weights / (y.weights.sum() + 1) + 1
-        ) / 2
-        guesses = space.params(np.hstack([theta, space.places_of(shares)]), np.arange(len(theta)))
+        balance = np.sign(space.anchors[:, :, None] - y.values[0]) @ y.weights / (y.weights.sum() + 1)
+        log_odds = 2 * np.arctanh(balance)  # The balance is the share below an anchor, less the share above.
+        guesses = space.params(np.hstack([theta, log_odds]), np.arange(len(theta)))
         if not self.has_formula:
             return guesses
         return {name: np.vstack([first, guesses[name]]) for name, first in self._by_formula(y).items()}
@@ -125,10 +125,10 @@ class FamilyModel(DistributionModel):
         if self.discrete or self.family.estimate or not extreme.any():
             return params
         rows = np.flatnonzero(extreme)
-        if len(rows := rows[~_cdf_agrees(self.at(params_at(params, rows)), samples_at(y, rows))]):
-            refits = replace(self, bound=MODERATE)._optimize(
-                params_at(start, rows), samples_at(y, rows), tolerance
-            )
+        rows = rows[~_cdf_agrees(self.at(params_at(params, rows)), samples_at(y, rows))]
+        if len(rows):
+            moderate = replace(self, bound=MODERATE)
+            refits = moderate._optimize(params_at(start, rows), samples_at(y, rows), tolerance)
             for name, column in refits.items():
                 params[name][rows] = column
         return params
@@ -138,61 +138,59 @@ class FamilyModel(DistributionModel):
         space, rows = self.coordinates(start, y), np.arange(len(y))
         objective, origin, sides = self.objective(space, y), space.origin, space.sides
         # A refit may never get back from the data's extreme shapes, so it starts at moderate ones that fit.
-        moderate = np.where(
-            np.arange(sides.shape[1]) < len(space.shapes), origin.clip(-MODERATE, MODERATE), origin
-        )
+        moderate = origin.copy()
+        moderate[:, : len(self.shapes)] = origin[:, : len(self.shapes)].clip(-MODERATE, MODERATE)
         if self.start and (moderate != origin).any():
             fits = objective(moderate, rows) > objective(origin, rows) - CLEAR_GAIN
             origin = np.where(fits[:, None], moderate, origin)
         # An end with 1e-4 expected values before the outermost one has run into it.
         margin, end = np.log(y.weights.sum() / np.array([MARGIN, 1e-4]))
-        bounds = np.where(sides < 0, -end, space.lower), np.where(sides > 0, end, space.upper)
+        bounds = np.where(sides < 0, -end, -space.reach), np.where(sides > 0, end, space.reach)
         theta = maximize(objective, origin, *bounds, tolerance)
         if (near := sides * theta > margin + 1).any():
             stepped_back = np.where(near, sides * margin, theta)
             cheap = objective(theta, rows) - objective(stepped_back, rows) < 3 * MARGIN * near.sum(axis=1)
             theta[cheap] = stepped_back[cheap]
-        degenerate = ~(sides * theta < end).all(axis=1) | (
-            _spike_gain(self.at(space.params(theta, rows)), y) > 0
-        )
-        if not y.intervals:  # Without an anchor, nothing keeps an end of the support off the outermost value.
-            degenerate |= space.moving.sum(axis=1) > space.anchors.shape[1]
+        spike = _spike_gain(self.at(space.params(theta, rows)), y) > 0
+        degenerate = spike | ~(sides * theta < end).all(axis=1) | (space.loose_end & (not y.intervals))
         if degenerate.any() and not self.discrete:
             # More spacings than these would be too narrow for the digits of a cdf.
             product_of_spacings = self.objective(space, spacings(subsample(y, 20_000)))
-            origin = np.where(degenerate[:, None], origin, np.nan)
-            theta[degenerate] = maximize(product_of_spacings, origin, space.lower, space.upper, tolerance)[
-                degenerate
-            ]
+            origin = np.where(degenerate[:, None], origin, np.nan)  # The other samples are skipped.
+            spaced = maximize(product_of_spacings, origin, -space.reach, space.reach, tolerance)
+            theta[degenerate] = spaced[degenerate]
         return space.params(theta, rows)
 
     def _shape_sizes(self, params: Params, y: Observations) -> np.ndarray:
-        shapes = [name for name in self.continuous if name in self.family.shapes]
-        sizes = [unconstrain(params[name], *self.family.domain(name)) for name in shapes]
+        sizes = [unconstrain(params[name], *ends) for name, ends in self.shapes.items()]
         return np.abs(np.hstack([np.zeros((len(y), 1)), *sizes]))
 
     def _search_whole(self, name: str, y: Observations) -> Params:
         """For a shape that is a whole number: double the step while that gains, and else halve it."""
 
+        fits = {}
+
         @cache
-        def profile(value: int) -> tuple[float, Params]:
+        def likelihood(value: int) -> float:
             model = replace(self, known=self.known | {name: float(value)})
-            params = model.search(y)
-            return model.log_likelihoods(params, y).item(), params
+            fits[value] = model.search(y)
+            return model.log_likelihoods(fits[value], y).item()
 
         # A count's support ends at or just before such a shape, if it depends on it.
         top = int(y.values[0, -1] - self.known["loc"]) if self.discrete else 1
-        best, step = max((1, top, top + 1, 2 * top), key=lambda value: profile(value)[0]), 1
+        best = max(1, top, top + 1, 2 * top, key=likelihood)
+        step = 1
         while step:
             others = [n for n in (best - step, best + step) if 0 < n <= self.family.ceilings.get(name, 2**20)]
-            other = max(others, key=lambda value: profile(value)[0], default=best)
-            best, step = (
-                (other, 2 * step) if profile(other)[0] > profile(best)[0] + 1e-3 else (best, step // 2)
-            )
-        return profile(best)[1]
+            other = max(others, key=likelihood, default=best)
+            if likelihood(other) > likelihood(best) + 1e-3:
+                best, step = other, 2 * step
+            else:
+                step //= 2
+        return fits[best]
 
     def _by_formula(self, y: Observations) -> Params:
-        x = self.middles(y) - loc if (loc := self.known.get("loc")) else self.middles(y)
+        x = self.middles(y) - self.known.get("loc", 0)
         return self._columns(self.family.estimate(replace(y, values=x), self.known), len(y))
 
     def _columns(self, params: Params, rows: int) -> Params:

@@ -14,20 +14,23 @@ import numpy as np
 from numpy.polynomial import legendre
 from scipy import special as sp
 
+from gofkit.models.builtin import von_mises
 from gofkit.models.coordinates import constrain
 from gofkit.models.distribution import ONE_AT_A_TIME
-from gofkit.models.estimators import von_mises
 from gofkit.models.family import Family, Function
 from gofkit.names import label_of
 
+NODES, WEIGHTS = legendre.leggauss(4)
 MAX_COUNT_RANGE = 20_000_000  # The most probabilities that are summed for a cdf.
 FORMULA_ERRORS = (ArithmeticError, IndexError, RuntimeError, TypeError, ValueError)
 
 
 def from_scipy(dist: Any) -> Family:
+    """From an instance of `rv_continuous` or `rv_discrete`."""
     from scipy import stats
 
-    shapes, discrete = tuple((dist.shapes or "").replace(",", " ").split()), not hasattr(dist, "pdf")
+    shapes = tuple((dist.shapes or "").replace(",", " ").split())
+    discrete = isinstance(dist, stats.rv_discrete)
     title = type(dist).__name__ if dist.name in (None, "Distribution") else dist.name
     name = title if isinstance(getattr(stats, title, None), type(dist)) else ""  # empty for a user's
     lock: Any = nullcontext() if name else ONE_AT_A_TIME
@@ -41,22 +44,23 @@ def from_scipy(dist: Any) -> Family:
         return formulas.get(method) or _broadcasting(getattr(dist, f"_{method}"), lock)
 
     def valid(*values: Any) -> Any:
-        finite = ~np.isnan(sum(values, np.float64(0)))
-        return (
-            finite & (own("argcheck")(*(np.where(finite, v, 1.0) for v in values)) > 0) if values else finite
-        )
+        if not values:
+            return np.True_
+        numbers = ~np.isnan(sum(values))
+        return numbers & (own("argcheck")(*(np.where(numbers, value, 1.0) for value in values)) > 0)
 
     def support(*values: Any) -> tuple[Any, Any]:
         with lock, np.errstate(all="ignore"):
             return formulas.get("support", dist._get_support)(*map(np.asarray, values))
 
-    def guarded(function: Function, before: float, after: float, closed: tuple[bool, bool]) -> Function:
-        """The formula gets only valid shapes and points in the support, whose ends may be `closed`."""
+    def guarded(function: Function, before: float, after: float) -> Function:
+        """The formula gets only valid shapes and finite points in the support; it is constant outside."""
+        is_density = before == after  # which may be positive on an end
 
         def call(z: Any, *values: Any) -> np.ndarray:
             usable, (start, end) = valid(*values), support(*values)
-            inside = usable & (z >= start if closed[0] else z > start) & (z <= end if closed[1] else z < end)
-            inside &= np.isfinite(z)
+            past_start = z >= start if is_density or discrete else z > start
+            inside = usable & np.isfinite(z) & past_start & (z <= end if is_density else z < end)
             with np.errstate(all="ignore"):
                 if inside.all() and inside.size:
                     return function(z, *values)
@@ -76,7 +80,7 @@ def from_scipy(dist: Any) -> Family:
         with lock:
             return dist.rvs(*whole, size=size, random_state=rng).astype(float)
 
-    logpdf = guarded(own("logpmf" if discrete else "logpdf"), -np.inf, -np.inf, (True, True))
+    logpdf = guarded(own("logpmf" if discrete else "logpdf"), -np.inf, -np.inf)
     # SciPy integrates these two densities point by point, and we do it for a sorted sample at once.
     if "cdf" in formulas or (defines("cdf") and name not in ("genhyperbolic", "geninvgauss")):
         cdf, sf = own("cdf"), own("sf")
@@ -90,8 +94,8 @@ def from_scipy(dist: Any) -> Family:
     family = Family(
         title,
         shapes,
-        cdf=guarded(cdf, 0, 1, (discrete, False)),
-        sf=guarded(sf, 1, 0, (discrete, False)),
+        cdf=guarded(cdf, 0, 1),
+        sf=guarded(sf, 1, 0),
         logpdf=logpdf,
         ppf=ppf if defines("ppf") else None,
         isf=_broadcasting(dist.isf, lock) if defines("isf") else None,
@@ -179,10 +183,8 @@ def _integrated(z: np.ndarray, logpdf: Function, shapes: tuple, support: tuple) 
 
     def gauss(left: np.ndarray, right: np.ndarray) -> np.ndarray:
         half = (right - left)[:, None] / 2
-        return (
-            np.nan_to_num(half * np.exp(logpdf(left[:, None] + half * (1 + NODES), *shapes)), posinf=0)
-            @ WEIGHTS
-        )
+        densities = np.exp(logpdf(left[:, None] + half * (1 + NODES), *shapes))
+        return np.nan_to_num(half * densities, posinf=0) @ WEIGHTS
 
     # The further edges reach from deep in one tail to deep in the other.
     edges = np.union1d(z, constrain(np.sinh(np.linspace(-4.3, 4.3, 87)), *support))
@@ -198,8 +200,9 @@ def _integrated(z: np.ndarray, logpdf: Function, shapes: tuple, support: tuple) 
         left, right, owner, rough = left[unsure], right[unsure], owner[unsure], halves[unsure]
         if not unsure.any():
             break
-    tails, whole = np.array([np.r_[0, masses.cumsum()], np.r_[masses[::-1].cumsum()[::-1], 0]]), masses.sum()
-    return tails[:, np.searchsorted(edges, z)] / (whole if abs(whole - 1) < 1e-3 else np.nan)
+    masses /= masses.sum() if abs(masses.sum() - 1) < 1e-3 else np.nan  # Else the quadrature missed a peak.
+    tails = np.array([np.r_[0, masses.cumsum()], np.r_[masses[::-1].cumsum()[::-1], 0]])
+    return tails[:, np.searchsorted(edges, z)]
 
 
 def _domains(dist: Any, shapes: tuple[str, ...], valid: Function) -> tuple[dict, tuple[str, ...]]:
@@ -228,11 +231,8 @@ def _irwin_hall(z: np.ndarray, n: float, order: int) -> np.ndarray:
     return BSpline.basis_element(np.arange(n + 1)).antiderivative(order)(z)
 
 
-NODES, WEIGHTS = legendre.leggauss(4)
-
 # In place of SciPy's methods, where those are several times slower, or leave out the support.
 FORMULAS: dict[str, dict[str, Function]] = {
-    "beta": {"logpdf": lambda z, a, b: (a - 1) * np.log(z) + (b - 1) * np.log(1 - z) - sp.betaln(a, b)},
     "skewnorm": {"logpdf": lambda z, a: sp.log_ndtr(a * z) - (z * z + np.log(np.pi / 2)) / 2},
     "genextreme": {"logpdf": _extreme_value_logpdf},
     "pearson3": {"support": lambda s: (np.where(s > 0, -2 / s, -np.inf), np.where(s < 0, -2 / s, np.inf))},

@@ -29,7 +29,8 @@ class Likelihood:
     """Exact values count by their density, and intervals by their probability."""
 
     def __init__(self, y: Observations, discrete: bool, limits: Limits | None = None) -> None:
-        self.limits, self.n, self.constant = limits, y.weights.sum(), np.zeros(len(y))
+        self.limits, self.n = limits, y.weights.sum()
+        self.constant = np.zeros(len(y))  # the logarithms of the widths of cells that count as points
         self.terms = [("log_density", y.weights, [y.values])]  # a method, counts, and its arguments
         if y.intervals:
             low, high, counts = y.intervals.low, y.intervals.high, y.intervals.counts
@@ -42,9 +43,8 @@ class Likelihood:
                 point = (width == 1) & (middle == y.grid.snap(middle))
             else:
                 iqr = np.diff(quartiles(y))
-                room = np.minimum(
-                    low - high.min(axis=1, keepdims=True), low.max(axis=1, keepdims=True) - high
-                )
+                first, last = high.min(axis=1, keepdims=True), low.max(axis=1, keepdims=True)
+                room = np.minimum(low - first, last - high)
                 point = width <= np.clip(room / CLEARANCE, 1e-7 * iqr, NARROW * iqr / self.n**0.25)
                 self.constant = np.sum(counts * np.log(np.where(point & (width > 0), width, 1)), axis=1)
             right = np.isinf(high)

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from gofkit.models.builtin import FAMILIES, built_in, zero_inflated
+from gofkit.models.custom import UserModel
 from gofkit.models.family import Family
 from gofkit.models.family_model import FamilyModel
 from gofkit.models.from_scipy import MAX_COUNT_RANGE, from_random_variable, from_scipy
@@ -18,7 +19,6 @@ from gofkit.models.likelihood import Limits
 from gofkit.models.mixture import MOST_COMPONENTS, NormalMixture
 from gofkit.models.model import DistributionModel
 from gofkit.models.truncation import as_limits
-from gofkit.models.user_model import UserModel
 from gofkit.names import label_of
 from gofkit.options import option
 from gofkit.samples import whole_number
@@ -82,17 +82,13 @@ def as_model(dist: Any, known: Mapping[str, Any] | None, truncated: Any = None) 
     if hasattr(dist, "shapes") and hasattr(dist, "rvs"):
         return _fitted(_family(dist), known, limits)
     if known:
-        raise ValueError(
-            "known= fixes a family's parameters: a frozen distribution or your own model takes none"
-        )
+        raise ValueError("known= fixes a family's parameters: a frozen or custom model takes none")
     if isinstance(dist, type):
         raise ValueError(f"dist is the class {dist.__name__}: call it, with any parameters that it needs")
     if hasattr(dist, "dist") and hasattr(dist, "kwds"):
         family = _family(dist.dist)
         if family.discrete and not family.ppf and dist.pmf(MAX_COUNT_RANGE) * MAX_COUNT_RANGE > 1e-7:
-            raise ValueError(
-                f"{family.title} gives counts in the tens of millions here, which is past the limit"
-            )
+            raise ValueError(f"{family.title} gives counts in the tens of millions, which is past the limit")
         return _frozen(family, dict(zip(family.parameters, dist.args, strict=False)) | dist.kwds, limits)
     if hasattr(dist, "icdf") and hasattr(dist, "ccdf"):
         return _frozen(from_random_variable(dist), {}, limits)
@@ -100,9 +96,7 @@ def as_model(dist: Any, known: Mapping[str, Any] | None, truncated: Any = None) 
         return replace(dist, limits=limits)
     if hasattr(dist, "fit"):
         return UserModel(dist, getattr(dist, "title", None) or label_of(dist), limits=limits)
-    raise ValueError(
-        f"dist must be a SciPy name, family or frozen distribution, a dict, or your own model; got {dist!r}"
-    )
+    raise ValueError(f"dist must be a SciPy name or distribution, a dict, or your own model; got {dist!r}")
 
 
 def _named(name: str, known: Mapping[str, Any] | None, limits: Limits | None) -> DistributionModel:
@@ -135,14 +129,11 @@ def _fitted(family: Family, known: Mapping[str, Any] | None, limits: Limits | No
     fixed = _numbers(family, {k: value for k, value in (needed | usual | given).items() if value is not None})
     if title in BY_TRIALS and "n" not in fixed:
         raise ValueError(f"the {title} model needs its number of trials: {option('known', {'n': 12})}")
-    if len(whole := [name for name in family.whole if name not in fixed]) > 1:
-        raise ValueError(
-            f"only one of {title}'s whole numbers {', '.join(whole)} can be fitted: give {option('known')}"
-        )
+    whole = [name for name in family.whole if name not in fixed]
+    if len(whole) > 1:
+        raise ValueError(f"only one of {title}'s {', '.join(whole)} can be fitted: give {option('known')}")
     if title == "poisson_binom":
-        raise ValueError(
-            "poisson_binom has a list for its parameter: give its counts' probabilities as a dict"
-        )
+        raise ValueError("poisson_binom has a list for a parameter: give its counts' probabilities as a dict")
     if title in TOO_SLOW and len(fixed) < len(family.parameters):
         raise ValueError(f"SciPy's {title} is too slow to be fitted: give it frozen, with its parameters")
     proportions = title == "beta" and known != {} and not given.keys() & {"loc", "scale"}
@@ -150,8 +141,8 @@ def _fitted(family: Family, known: Mapping[str, Any] | None, limits: Limits | No
 
 
 def _frozen(family: Family, given: dict[str, Any], limits: Limits | None) -> FamilyModel:
-    known = {name: given.get(name, float(name == "scale")) for name in family.parameters}
-    return FamilyModel(family, _numbers(family, known), limits=limits)
+    params = {"loc": 0.0, "scale": 1.0} | given
+    return FamilyModel(family, _numbers(family, {k: params[k] for k in family.parameters}), limits=limits)
 
 
 def _numbers(family: Family, params: dict[str, Any]) -> dict[str, float]:
@@ -169,10 +160,9 @@ def _family(dist: Any) -> Family:
 @cache
 def _resolve(name: str) -> str:
     """SciPy's name for what a user typed. The usual families need no import of `scipy.stats`."""
-    names = {
-        _folded(usual): key for key, others in USUAL_NAMES.items() for usual in [key, *others.split(",")]
-    }
-    if (typed := _folded(name)) not in names:
+    typed = _folded(name)
+    names = {_folded(each): key for key, others in USUAL_NAMES.items() for each in [key, *others.split(",")]}
+    if typed not in names:
         names |= {_folded(key): key for key in _scipy_families()}
     if typed in names:
         return names[typed]
@@ -190,8 +180,5 @@ def _folded(name: str) -> str:
 def _scipy_families() -> dict[str, Any]:
     from scipy import stats
 
-    return {
-        key: dist
-        for key, dist in vars(stats).items()
-        if isinstance(dist, stats.rv_continuous | stats.rv_discrete)
-    }
+    kinds = stats.rv_continuous, stats.rv_discrete
+    return {key: dist for key, dist in vars(stats).items() if isinstance(dist, kinds)}

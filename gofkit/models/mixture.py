@@ -65,34 +65,26 @@ class MixtureDistribution(Distribution):
         return loc[which] + scale[which] * rng.standard_normal(shape)
 
 
-class MixtureCoordinates(Coordinates):
-    """Moves from the start: of each mean in its own SDs, and of the logarithms of SDs and weights."""
-
-    def __init__(self, start: Params) -> None:
-        self.start = _by_kind(start)
-        self.origin = np.zeros((self.start.shape[1], len(start) - 1))
-
-    def params(self, theta: np.ndarray, rows: np.ndarray) -> Params:
-        weight, loc, scale = self.start[:, rows]
-        gain, shift, stretch = np.split(np.pad(theta, ((0, 0), (1, 0))), 3, axis=1)
-        weight = special.softmax(np.log(weight) + gain, axis=1)
-        return _by_name(np.array([weight, loc + scale * shift, scale * np.exp(stretch)]))
-
-
 @dataclass
 class NormalMixture(DistributionModel):
     components: int = 2
 
     title = MixtureDistribution.title
 
-    def __post_init__(self) -> None:
-        self.lowest, self.highest = self.limits or (-np.inf, np.inf)
-
     def at(self, params: Params) -> MixtureDistribution:
         return MixtureDistribution(params)
 
-    def coordinates(self, start: Params, y: Observations) -> MixtureCoordinates:
-        return MixtureCoordinates(start)
+    def coordinates(self, start: Params, y: Observations) -> Coordinates:
+        """Moves from the start: of each mean in its own SDs, and of the logarithms of SDs and weights."""
+        table = _by_kind(start)
+
+        def params(theta: np.ndarray, rows: np.ndarray) -> Params:
+            weight, loc, scale = table[:, rows]
+            gain, shift, stretch = np.split(np.pad(theta, ((0, 0), (1, 0))), 3, axis=1)
+            weight = special.softmax(np.log(weight) + gain, axis=1)
+            return _by_name(np.array([weight, loc + scale * shift, scale * np.exp(stretch)]))
+
+        return Coordinates(np.zeros((len(y), len(start) - 1)), params)
 
     def penalty(self, params: Params, n: float) -> np.ndarray:
         weight, _, scale = _by_kind(params)
@@ -103,10 +95,7 @@ class NormalMixture(DistributionModel):
         """Components side by side, cut at shares of the sample or at its widest gaps, or else nested."""
         x, n, size = y.values[0], y.weights.sum(), self.components
         if (distinct := len(np.unique(x))) <= 3 * size:
-            raise ValueError(
-                f"a mixture of {size} normals has {3 * size - 1} parameters, "
-                f"too many for {distinct} distinct values"
-            )
+            raise ValueError(f"{size} normal components are too many for {distinct} distinct values")
         share = (y.weights.cumsum() - y.weights / 2) / n
         cuts = [*combinations(np.union1d(CUTS, share[np.argsort(np.diff(x))[-size:]] + 0.25 / n), size - 1)]
         chosen = np.random.default_rng(0).permutation(cuts)[:60, :, None]
@@ -121,16 +110,14 @@ class NormalMixture(DistributionModel):
             membership = special.softmax(np.log(total / scale) - ((x - loc) / scale) ** 2 / 2, axis=1)
         guesses = _by_name(np.array([total / n, loc, scale])[..., 0])
         # Most have moved to the same few maxima, so keep one guess for each value of the likelihood.
-        return params_at(
-            guesses, np.unique(np.round(4 * self.log_likelihoods(guesses, y)), return_index=True)[1]
-        )
+        _, unlike = np.unique(np.round(4 * self.log_likelihoods(guesses, y)), return_index=True)
+        return params_at(guesses, unlike)
 
 
 def _by_kind(params: Params) -> np.ndarray:
     """The weights, means and SDs, as (kind, sample, component)."""
-    return np.array(
-        [np.hstack([params[f"{kind}{j + 1}"] for j in range(len(params) // 3)]) for kind in KINDS]
-    )
+    numbers = range(1, len(params) // 3 + 1)
+    return np.array([np.hstack([params[f"{kind}{j}"] for j in numbers]) for kind in KINDS])
 
 
 def _by_name(table: np.ndarray) -> Params:

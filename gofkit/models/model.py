@@ -41,15 +41,19 @@ class DistributionModel(ABC):
     thinnable = True  #: Whether it can be fitted to some order statistics with weights.
     #: What the fit makes equal to the data's, so that it can't be tested.
     matches = frozenset({"location", "spread"})
-    lowest, highest = -np.inf, np.inf  #: The ends of the support, where they are known before the fit.
-    reaches_ends = True  #: Whether an exact value may lie on those ends.
+    reaches_ends = True  #: Whether an exact value may lie on `lowest` or `highest`.
+
+    def __post_init__(self) -> None:
+        #: The ends of the support, where they are known before the fit.
+        self.lowest, self.highest = self.limits or (-np.inf, np.inf)
 
     @abstractmethod
     def at(self, params: Params) -> Distribution:
         """The distribution before any truncation."""
 
     @abstractmethod
-    def coordinates(self, start: Params, y: Observations) -> Coordinates: ...
+    def coordinates(self, start: Params, y: Observations) -> Coordinates:
+        """Those in which Newton's method moves from each sample's start."""
 
     @abstractmethod
     def guesses(self, y: Observations) -> Params:
@@ -82,7 +86,8 @@ class DistributionModel(ABC):
             TruncatedDistribution(self.at(replace(self, limits=cuts).estimate(y)), cuts)
             for cuts in possible_cuts(self.limits, y)
         ]
-        likelihoods = [fit.log_likelihood(y).item() + CUT_EVIDENCE * (fit is fits[0]) for fit in fits]
+        likelihoods = [fit.log_likelihood(y).item() for fit in fits]
+        likelihoods[0] += CUT_EVIDENCE
         return fits[np.argmax(np.nan_to_num(likelihoods, nan=-np.inf))]
 
     def estimate(self, y: Observations) -> Params:
@@ -99,22 +104,23 @@ class DistributionModel(ABC):
 
     def search(self, y: Observations) -> Params:
         """The highest maximum that can be found for one sample."""
-        small, rng = subsample(y, SUBSAMPLE), np.random.default_rng(0)  # All data get the same probes.
+        small = subsample(y, SUBSAMPLE)
+        rng = np.random.default_rng(0)  # All data get the same probes.
         starts, reached = self.guesses(small), -np.inf
         best = {name: np.full((1, 1), np.nan) for name in starts}
         for _ in range(7):
             values = self.log_likelihoods(starts, small)
             better = np.sum(values > reached + 10 * SEARCH_TOLERANCE)
-            if not len(
-                chosen := np.argsort(-values, kind="stable")[: min(better, 2 * len(self.at(best).free))]
-            ):
+            chosen = np.argsort(-values, kind="stable")[: min(better, 2 * len(self.at(best).free))]
+            if not len(chosen):
                 break
             maxima = self.optimize(params_at(starts, chosen), samples_at(small, 0 * chosen), SEARCH_TOLERANCE)
             values = self.log_likelihoods(maxima, small)
             if not values.max() > reached:
                 break
             # Of equally likely points on a ridge, the one from the best start is the least extreme.
-            best, reached = params_at(maxima, [np.argmax(values > values.max() - 1e-4)]), values.max()
+            reached = values.max()
+            best = params_at(maxima, [np.argmax(values > reached - 1e-4)])
             around = self.coordinates(best, small)
             moves = rng.normal(size=(PROBES, around.origin.size)) * np.geomspace(3e-3, 1, PROBES)[:, None]
             moves[::2] *= rng.random(moves[::2].shape) < 0.5  # Some leave the other coordinates alone.
@@ -124,7 +130,7 @@ class DistributionModel(ABC):
     def optimize(self, start: Params, y: Observations, tolerance: float) -> Params:
         """From each sample's start to the nearest maximum."""
         space = self.coordinates(start, y)
-        theta = maximize(self.objective(space, y), space.origin, space.lower, space.upper, tolerance)
+        theta = maximize(self.objective(space, y), space.origin, -space.reach, space.reach, tolerance)
         return space.params(theta, np.arange(len(y)))
 
     def asymptotic_draws(self, y: Observations, size: int) -> Params:

@@ -10,7 +10,7 @@ import numpy as np
 DELTAS = np.array([1e-3, 3e-2, 2e-5])
 TOLERANCE = 1e-6  # in log-likelihood: about a thousandth of a standard error
 MAX_STEP = 2.0  # Parameters are of order one, so the quadratic model says nothing further away.
-STEP_LENGTHS = np.split(0.25 ** np.arange(11), [1, 3, 6])  # of the line search, in groups tried together
+STEP_LENGTHS = 0.25 ** np.arange(11)  # The line search takes the first that goes uphill.
 MAX_ITERATIONS = 100
 RIDGE_GAIN = 3e-3  # A last gain below this is progress along a ridge, where the distribution hardly changes.
 
@@ -46,15 +46,13 @@ def maximize(
             inside = np.where(gradient > 0, here < upper[rows], here > lower[rows])
             step, predicted = _newton_step(gradient, hessian, inside)
         moving = rows
-        for lengths in STEP_LENGTHS:
-            trials = theta[moving, None] + lengths[:, None] * step[:, None]
-            trials = trials.clip(lower[moving, None], upper[moving, None])
-            reached = _on_each(objective, trials, moving)
-            good = reached >= value[moving, None] - tolerance / 100
-            done, longest = good.any(axis=1), good.argmax(axis=1)
-            theta[moving[done]] = trials[done, longest[done]]
-            value[moving[done]] = reached[done, longest[done]]
-            moving, step = moving[~done], step[~done]
+        for length in STEP_LENGTHS:
+            trial = np.clip(theta[moving] + length * step, lower[moving], upper[moving])
+            reached = objective(trial, moving)
+            uphill = reached >= value[moving] - tolerance / 100
+            theta[moving[uphill]] = trial[uphill]
+            value[moving[uphill]] = reached[uphill]
+            moving, step = moving[~uphill], step[~uphill]
             if not len(moving):
                 break
         noise = 1e-14 * np.abs(before)  # Rounding error, which matters with billions of observations.
@@ -74,15 +72,11 @@ def derivatives(
     axes = np.eye(size := theta.shape[1])
     i, j = np.triu_indices(size, 1)
     points = theta[:, None] + delta[:, None, None] * np.vstack([axes, -axes, axes[i] + axes[j]])
-    up, down, both = np.split(_on_each(objective, points, rows) - value[:, None], [size, 2 * size], axis=1)
+    values = objective(points.reshape(-1, size), rows.repeat(points.shape[1])).reshape(len(rows), -1)
+    up, down, both = np.split(values - value[:, None], [size, 2 * size], axis=1)
     hessian = np.where(axes > 0, (up + down)[:, :, None], 0)
     hessian[:, i, j] = hessian[:, j, i] = both - up[:, i] - up[:, j]
     return (up - down) / (2 * delta[:, None]), hessian / delta[:, None, None] ** 2
-
-
-def _on_each(objective: Objective, points: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """The objective at several points for each sample."""
-    return objective(points.reshape(-1, points.shape[2]), rows.repeat(points.shape[1])).reshape(len(rows), -1)
 
 
 def _newton_step(

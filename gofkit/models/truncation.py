@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from gofkit.core.observations import Observations, Tails
-from gofkit.models.distribution import Distribution, Params
+from gofkit.models.distribution import Distribution, Params, mass_between
 from gofkit.models.likelihood import Limits
 from gofkit.options import option
 from gofkit.samples import Variable
@@ -20,10 +20,9 @@ class TruncatedDistribution(Distribution):
         self.title = parent.title if parent.circular else f"truncated {parent.title}"
 
     def __str__(self) -> str:
-        ends = zip(
-            ("from", "up to"), np.add(self.limits, [0.5, -0.5]) if self.discrete else self.limits, strict=True
-        )
-        seen = " ".join(f"{word} {end:.10g}" for word, end in ends if np.isfinite(end))
+        ends = np.add(self.limits, [0.5, -0.5]) if self.discrete else self.limits
+        words = ("from", "up to")
+        seen = " ".join(f"{words[side]} {end:.10g}" for side, end in enumerate(ends) if np.isfinite(end))
         return str(self.parent) if self.parent.circular else f"{self.parent}, seen only {seen}"
 
     @property
@@ -43,10 +42,9 @@ class TruncatedDistribution(Distribution):
 
     def exact_tails(self, x: Any) -> Tails:
         x = np.clip(np.atleast_1d(x), *self.limits)
-        below, above = self.parent.tails(x)
-        (below_low, above_low), (below_high, above_high) = map(self.parent.tails, self._limits_like(x))
-        lower = np.where(below_low < 0.5, below - below_low, above_low - above).clip(0)
-        upper = np.where(below_high < 0.5, below_high - below, above - above_high).clip(0)
+        low, high = map(self.parent.tails, self._limits_like(x))
+        here = self.parent.tails(x)
+        lower, upper = mass_between(low, here).clip(0), mass_between(here, high).clip(0)
         return lower / (lower + upper), upper / (lower + upper)
 
     def log_density(self, x: np.ndarray) -> np.ndarray:
@@ -69,10 +67,8 @@ def as_limits(truncated: Any) -> Limits | None:
     """From what a user gives as `truncated`."""
     if truncated is None:
         return None
-    if np.shape(truncated) != (2,) or not all(end is None or isinstance(end, Real) for end in truncated):
-        raise ValueError(
-            f"truncated takes two numbers (low, high), with None for an open end; got {truncated!r}"
-        )
+    if np.shape(truncated) != (2,) or not all(isinstance(end, Real | None) for end in truncated):
+        raise ValueError(f"truncated takes two numbers (low, high), or None for an end; got {truncated!r}")
     low, high = truncated
     low, high = -np.inf if low is None else float(low), np.inf if high is None else float(high)
     if not low < high:
@@ -95,7 +91,8 @@ def possible_cuts(limits: Limits, y: Observations) -> list[Limits]:
     cell. An exact value on a limit shows that the limit was read off the data, so it moves out by a spacing.
     """
     options = []  # For each limit: with its cell if that holds values, as given, and without an empty cell.
-    for side, (limit, x) in enumerate(zip(limits, (y.values[0], y.values[0, ::-1]), strict=True)):
+    for side, limit in enumerate(limits):
+        x = y.values[0, ::-1] if side else y.values[0]  # from the limit inward
         if y.grid and np.isfinite(limit):
             cell = y.grid.cell(y.grid.snap(limit))
             occupied = cell[0] < x[0] < cell[1]
