@@ -20,11 +20,10 @@ LATEX = str.maketrans(
 def latex(rows: pd.DataFrame, caption: str) -> str:
     """A `table` that needs no package."""
     cells, numeric = _cells(rows)
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    columns = "".join(
-        "r" if number else "l" if width < 40 else r"p{0.4\linewidth}"
-        for number, width in zip(numeric, widths, strict=True)
-    )
+    columns = ""
+    for is_number, column in zip(numeric, zip(*cells, strict=True), strict=True):
+        is_long = max(map(len, column)) >= 40  # It is wrapped.
+        columns += "r" if is_number else r"p{0.4\linewidth}" if is_long else "l"
     head, *body = (" & ".join(_one_line(cell).translate(LATEX) for cell in row) + r" \\" for row in cells)
     start = [r"\begin{table}", r"\centering", rf"\caption{{{_one_line(caption).translate(LATEX)}}}"]
     tabular = [rf"\begin{{tabular}}{{{columns}}}", r"\hline", head, r"\hline", *body, r"\hline"]

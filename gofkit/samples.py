@@ -171,8 +171,8 @@ def _numbers(column: pd.Series, subject: str) -> np.ndarray:
     if column.dtype.kind not in "iufb":
         present = column.dropna().astype(object)
         if pd.api.types.infer_dtype(present) not in NUMBER_KINDS:
-            words = present[pd.to_numeric(present.astype(str), errors="coerce").isna()]
-            odd = words if len(words) else present[[isinstance(value, str) for value in present]]
+            is_word = pd.to_numeric(present.astype(str), errors="coerce").isna()
+            odd = present[is_word if is_word.any() else [isinstance(value, str) for value in present]]
             where = f", such as {odd.iloc[0]!r} in row {odd.index[0]}" if len(odd) else ""
             raise ValueError(f"{subject} holds text or other values that are not numbers{where}")
         column = column.astype(object).where(column.notna(), np.nan)

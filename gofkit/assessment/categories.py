@@ -1,5 +1,6 @@
 """Assessing counts of categories against their probabilities."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -18,6 +19,7 @@ from gofkit.core.protocols import Statistic
 from gofkit.core.runner import run
 from gofkit.plots import style
 from gofkit.plots.page import Layout
+from gofkit.plots.style import Axes
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -28,25 +30,26 @@ class CategoryAssessment(Assessment):
     _measured = "the model's probabilities are"
 
     def _layout(self) -> Layout:
-        return Layout([CategoryAssessment._draw], 1, (7.0, 3.8), self._heading())
+        return Layout([_draw], 1, (7.0, 3.8), self._heading())
 
     def _figures(self) -> dict[str, Callable[..., Any]]:
-        return {"categories": CategoryAssessment._draw}
+        return {"categories": _draw}
 
-    def _draw(self, *, ax: style.Axes | None = None, label: str | None = None) -> style.Axes:
-        ax, data = style.axes(ax), self.categories
-        at = np.arange(len(data.labels))
-        ax.bar(at, data.counts, color=style.SKY, label="observed")
-        if self.band:
-            ax.vlines(at, *self.band, color=style.INK, label="simultaneous 95% range")
-        ax.plot(at, data.expected, "D", color=style.VERMILION, markersize=5, label="expected")
-        for number, i in enumerate(map(data.labels.index, self.main_findings.low), 1):
-            style.number(ax, i - 0.25, data.counts[i], number, offset=(0, 8))
-        shown = at[:: -(-len(at) // 30)]
-        ax.set_xticks(shown, [style.literal(data.labels[i]) for i in shown], rotation=90 * (len(at) > 6))
-        ax.set(xlabel=style.literal(label or data.name or "category"), ylabel="count")
-        style.legend(ax, "upper right", headroom=0.3)
-        return ax
+
+def _draw(result: CategoryAssessment, *, ax: Axes | None = None, label: str | None = None) -> Axes:
+    ax, data = style.axes(ax), result.categories
+    at = np.arange(len(data.labels))
+    ax.bar(at, data.counts, color=style.SKY, label="observed")
+    if result.band:
+        ax.vlines(at, *result.band, color=style.INK, label="simultaneous 95% range")
+    ax.plot(at, data.expected, "D", color=style.VERMILION, markersize=5, label="expected")
+    for number, i in enumerate(map(data.labels.index, result.main_findings.low), 1):
+        style.number(ax, i - 0.25, data.counts[i], number, offset=(0, 8))
+    named = at[:: math.ceil(len(at) / 30)]  # More names would overlap.
+    ax.set_xticks(named, [style.literal(data.labels[i]) for i in named], rotation=90 if len(at) > 6 else 0)
+    ax.set(xlabel=style.literal(label or data.name or "category"), ylabel="count")
+    style.legend(ax, "upper right", headroom=0.3)
+    return ax
 
 
 def assess_categories(
@@ -54,7 +57,8 @@ def assess_categories(
 ) -> CategoryAssessment:
     found = category_dependence(data, dependence)
     problem = counts_problem(data, choose(tests, STATISTICS, ["pearson", "hump", "gap"]), found)
-    outcome, band = run(replace(problem, explain=partial(_findings, data)), simulations, seed), None
+    outcome = run(replace(problem, explain=partial(_findings, data)), simulations, seed)
+    band = None
     if outcome.null:  # On the square-root scale, a rare category's counts spread as much as a common one's.
         low, high = simultaneous_band(np.sqrt(outcome.null.kept + 1))
         band = np.maximum(low, 1) ** 2 - 1, high**2 - 1

@@ -117,9 +117,13 @@ def assessed(
         seen = raw if raw is not None and statistic.report_raw else scored
         value = float(np.ravel(report(np.asarray(statistic.compute(seen), dtype=float), seen))[0])
         textbook = statistic.textbook(value, seen) if statistic.textbook else np.nan
-        tests.append((value, verdict.calibration.separate[j] if verdict else np.nan, textbook))
-        observed.append(float(report(verdict.observed[j], scored)) if verdict else value)
-        simulated[statistic.name] = report(verdict.simulated[:, j], scored) if verdict else np.empty(0)
+        if verdict:
+            tests.append((value, verdict.calibration.separate[j], textbook))
+            observed.append(float(report(verdict.observed[j], scored)))
+            simulated[statistic.name] = report(verdict.simulated[:, j], scored)
+        else:
+            tests.append((value, np.nan, textbook))
+            observed.append(value)
     columns = [field.name for field in fields(finding_type) if field.name not in ("evidence", "next_step")]
     table = pd.DataFrame(map(asdict, outcome.findings), columns=columns)
     table.insert(7, "excess", (table.observed - table.expected).astype(float) / n)
@@ -129,7 +133,7 @@ def assessed(
         "titles": tuple(test.title or test.name.replace("_", " ") for test in problem.statistics),
         "findings": table,
         "next_step": _next_step(outcome.findings),
-        "null": pd.DataFrame(simulated, columns=names),
+        "null": pd.DataFrame(simulated, columns=names, dtype=float),
         "observed": pd.Series(observed, names, name="statistic"),
     }
 

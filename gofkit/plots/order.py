@@ -1,5 +1,6 @@
 """The values in the order of their rows, or by group, which shows their dependence."""
 
+import math
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -25,7 +26,7 @@ class RowOrder:
         if not found:
             return None
         x, rows, n = values.to_numpy(), values.index, len(values)
-        starts = np.r_[0, found.shifts] if found.shifts else np.arange(0, n, max(5, -(-n // 20)))
+        starts = np.r_[0, found.shifts] if found.shifts else np.arange(0, n, max(5, math.ceil(n / 20)))
         if found.kind == "groups":
             codes = pd.factorize(np.asarray(groups, dtype=object))[0]
             order = codes.argsort(kind="stable")
@@ -54,7 +55,7 @@ def draw_row_order(order: RowOrder | None, *, ax: Axes | None = None, label: str
     ticks = {i: _name(order.rows[i]) for i in at if 0 <= i < len(order.rows)}
     letters = 8 * ax.bbox.width / ax.figure.dpi  # that fit along the axis, at 8 an inch
     room = max(2, letters / (3 + max(map(len, ticks.values()))))
-    shown = list(ticks)[:: int(np.ceil(len(ticks) / room))]
+    shown = list(ticks)[:: math.ceil(len(ticks) / room)]
     ax.set_xticks(shown, [ticks[i] for i in shown])
     ax.set_xlabel(style.literal(f"{'group' if by_group else 'row'} ({order.found.text})"), wrap=True)
     ax.set_ylabel(style.axis_label(order, label))

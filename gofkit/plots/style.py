@@ -3,6 +3,7 @@
 Matplotlib is imported only when a figure is made, so results can import their plots.
 """
 
+import math
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -63,4 +64,4 @@ def number(
 
 def stride(n: int) -> int:
     """Draw one point in so many: more than 3,000 only fill the panel."""
-    return -(-n // 3_000)
+    return math.ceil(n / 3_000)

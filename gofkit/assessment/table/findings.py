@@ -3,6 +3,7 @@
 Rows and columns are given by their positions, until `_finding` gives them their labels.
 """
 
+import math
 from dataclasses import replace
 from typing import Any, Self
 
@@ -34,7 +35,8 @@ class RejectedTable:
         radii = ((self.y**2).sum(axis=1) / (self.n - 1)).clip(0, 1)
         self.farthest = _descending(radii)
         self.radii = radii[self.farthest]
-        self.expected = self.n * special.betaincc(*radii_distribution(*self.y.shape), self.radii)  # beyond
+        # The rows expected beyond each radius.
+        self.expected = self.n * special.betaincc(*radii_distribution(*self.y.shape), self.radii)
         self.noticeable = -special.ndtri(LEVEL / (2 * self.dimension))  # in standard errors, for one column
 
     def describe(self) -> list[Finding]:
@@ -68,8 +70,8 @@ class RejectedTable:
         return self._outliers(self.farthest[: count + 1], pvalue) if count else []
 
     def skew(self, pvalue: float) -> list[Finding]:
-        third = (self.z**2).T @ self.z / np.sqrt(6 * self.n)  # Its diagonal is each skewness over its SE.
-        own = np.diag(third)
+        third = (self.z**2).T @ self.z / np.sqrt(6 * self.n)  # the moments of one column squared and another
+        own = np.diag(third)  # each column's skewness, in standard errors
         if columns := _at_least(np.abs(own), self.noticeable):
             i = j = columns[0]
             sides = [f"{self.names[k]} (to the {'right' if own[k] > 0 else 'left'})" for k in columns]
@@ -78,8 +80,8 @@ class RejectedTable:
             if positive := _at_least(own * (self.table.values.min(axis=0) > 0), self.noticeable):
                 step = f"take logarithms of {self._named(positive)}"
         else:
-            columns = [*divmod(int(np.abs(third - np.diag(own)).argmax()), self.dimension)]
-            i, j = columns
+            i, j = divmod(int(np.abs(third - np.diag(own)).argmax()), self.dimension)
+            columns = [i, j]
             text = f"skewed in how the columns combine, not in any one: most of all {self._named(columns)}"
             step = "look for a curve or for groups in the scatter plot"
         rows = _descending(third[i, j] * self.z[:, i] ** 2 * self.z[:, j])[:3]
@@ -89,7 +91,7 @@ class RejectedTable:
     def tails(self, pvalue: float) -> list[Finding]:
         deviation = self.verdict.deviation("mardia_kurtosis")
         sign, weight, amount = (1, "heavy", "many") if deviation > 0 else (-1, "light", "few")
-        beyond = np.arange(self.n // 2) + (sign > 0)  # each radius; an excess counts the row itself
+        beyond = np.arange(self.n // 2) + (sign > 0)  # Rows beyond each radius. An excess includes its own.
         best = (sign * signed_root(beyond, self.expected[: len(beyond)], self.n)).argmax()
         counts = beyond[best], self.expected[best]
         kurtosis = ((self.z**4).mean(axis=0) - 3) / np.sqrt(24 / self.n)  # in standard errors
@@ -103,7 +105,7 @@ class RejectedTable:
 
     def crowding(self, pvalue: float) -> list[Finding]:
         """Of the balls around the mean and up to 200 rows, the one whose count is farthest from expected."""
-        centres = np.vstack([np.zeros(self.dimension), self.y[self.farthest[:: -(-self.n // 200)]]])
+        centres = np.vstack([np.zeros(self.dimension), self.y[self.farthest[:: math.ceil(self.n / 200)]]])
         sizes = np.unique(np.geomspace(min(4, self.n // 2), self.n // 2, 20).astype(int))
         reach = [np.sort(((self.y - centre) ** 2).sum(axis=1))[sizes] for centre in centres]
         expected = self.n * special.chndtr(reach, self.dimension, (centres**2).sum(axis=1, keepdims=True))

@@ -181,7 +181,7 @@ class RejectedVariable(Ranges):
         z, findings = np.triu(signed_root(observed, expected, self.n), 1), []
         for sign in (1, -1):
             i, j = np.unravel_index(np.argmax(sign * z), z.shape)
-            limits = {"above": edges[i], "at most": edges[j]}
+            limits = {"at least": edges[i], "at most": edges[j]}
             where = " and ".join(f"{word} {edge:.7g}" for word, edge in limits.items() if np.isfinite(edge))
             low, high = edges[[i, j]].clip(ends[0], ends[-1])
             shown = Range(low, high, observed[i, j], expected[i, j], z[i, j], f"known to be {where}")

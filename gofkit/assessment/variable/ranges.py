@@ -36,7 +36,7 @@ class Range(NamedTuple):
 
     @property
     def excess_zeros(self) -> bool:
-        return self.where == "at 0" and self.z > 0
+        return self.where == "at 0" and self.observed > max(1, self.expected)
 
 
 def cell_around(grid: Grid | None, x: Any) -> tuple[np.ndarray, np.ndarray]:

@@ -48,7 +48,8 @@ def intervals(ranks: Ranks) -> list[tuple[int, np.ndarray, np.ndarray]]:
         ends = np.searchsorted(padded, padded[starts] + span).clip(max=len(padded) - 1)
         if (kept := padded[ends] - padded[starts] == span).any():
             groups.append((span, starts[kept], ends[kept]))
-        stride *= 2 if span >= 2 * DETAIL * stride else 1
+        if span >= 2 * DETAIL * stride:
+            stride *= 2
         span += stride
     return groups
 
@@ -62,7 +63,7 @@ def _surplus(r: Residuals) -> np.ndarray:
 
 def extremes(r: Residuals) -> tuple[np.ndarray, np.ndarray]:
     """Each sample's strongest hump and strongest gap."""
-    if "scan" not in r.shared:
+    if "scan" not in r.shared:  # Both statistics come from one pass.
         surplus, groups = _surplus(r), intervals(r.ranks)
         least, most = np.empty((2, len(groups), len(r.u)), dtype=np.float32)
         for i, (_, starts, ends) in enumerate(groups):
@@ -71,7 +72,7 @@ def extremes(r: Residuals) -> tuple[np.ndarray, np.ndarray]:
             least[i], most[i] = slack.min(axis=0), slack.max(axis=0)
         spans = np.array([span for span, _, _ in groups])[:, None]
         hump, gap = evidence(spans, least, r.n, 1).max(axis=0), evidence(spans, most, r.n, -1).max(axis=0)
-        if r.y.finest is not None:
+        if r.y.finest is not None:  # what thinning skipped
             tightest, widest = r.y.finest.T
             hump = np.maximum(hump, evidence(np.array(CLUSTER), tightest - CLUSTER, r.n, 1))
             gap = np.maximum(gap, evidence(np.array(1), widest - 1, r.n, -1))
