@@ -1,7 +1,6 @@
 """Assessing a table's columns in each group, for `gofkit check` and its notebook."""
 
-import re
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import product
@@ -10,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gofkit.assessment import assess
+from gofkit.assessment import Assessment, assess
 from gofkit.bayes import relative_belief_test
 from gofkit.checking import selection
 from gofkit.checking.result import Check, Entry
@@ -31,7 +30,7 @@ WORTH_REFINING = 0.005  # a p-value near the smallest that SIMULATIONS can give
 
 #: The options that each one rules out.
 CLASHES = {
-    "formula": ("columns", "dist", "joint", "known", "counts", "event", "bounds", "truncated"),
+    "formula": ("columns", "joint", "known", "counts", "event", "bounds", "truncated"),
     "joint": ("counts", "event", "bounds", "truncated"),
     "bounds": ("columns", "event"),
     "groups": ("counts", "event", "bounds"),
@@ -111,144 +110,114 @@ def check(
     >>> check(table.assign(cubed=table.x**3)).summary.verdict.tolist()
     ['no departure found', 'departs']
     """
+    _refuse_clashes(locals())
     whole_number("seed", seed, 0, 2**64)
     first_try = SIMULATIONS if simulations is None else whole_number("simulations", simulations, 1, 200_000)
     event, mark = event if isinstance(event, tuple) else (event, None)
-    model = {"dist": dist, "known": known, "truncated": truncated}
-    sampling: dict[str, Any] = {"resolution": resolution, "dependence": dependence, "rng": seed}
-    roles = {"groups": groups, "counts": counts, "event": event}
-    choice = {"columns": columns, "joint": joint or None, "bounds": bounds, "formula": formula}
-    _refuse_clashes(choice | roles | model | {"dist": None if dist == "norm" else dist, "family": family})
 
-    reading, table = table.attrs, table.rename(columns=str)
+    notes = list(table.attrs.get("notes", []))
+    strays = table.attrs.get("strays", {})  # From `read_table`, these have a message for each column.
+    limited = table.attrs.get("censored", {})
+    merged = table.attrs.get("merged_spellings", {})
+    table = table.rename(columns=str)
     table.attrs = {}  # or pandas would copy them at every step
-    notes = list(reading.get("notes", []))
-    strays, limited = reading.get("strays", {}), reading.get("censored", {})  # a message for each column
-    keys = find_columns(by, table)
-    for key in keys + find_columns(groups, table):
-        if spellings := reading.get("merged_spellings", {}).get(key):
-            raise ValueError(
-                f"the labels {' and '.join(spellings)} in column {key!r} were read as one number: "
-                f"give read_table labels={key!r} to keep them apart"
-            )
-    role_names = {role: find_columns(name, table)[0] for role, name in roles.items() if name is not None}
-    if complaint := (strays | limited).get(role_names.get("counts")):
-        raise ValueError(complaint)
-    readers: dict[str, Callable[[pd.Series], np.ndarray]] = {
-        "groups": partial(selection.text_labels, notes=notes),
-        "counts": lambda column: as_counts(column, column),
-        "event": partial(selection.events_seen, mark=mark, notes=notes),
-    }
-    described = {role: readers[role](table[name]) for role, name in role_names.items()}
 
+    keys = find_columns(by, table)
+    labels = [selection.text_labels(table[key], merged, notes) for key in keys]
+    about = {}  # each row's group, frequency or event
+    for name in find_columns(groups, table):
+        about["groups"] = selection.text_labels(table[name], merged, notes)
+    for name in find_columns(counts, table):
+        about["counts"] = as_counts(table[name], table[name])
+    for name in find_columns(event, table):
+        about["event"] = selection.events_seen(table[name], mark, notes)
+    rest = table.drop(columns=keys + find_columns(filter(None, [groups, counts, event]), table))
+
+    chosen = find_columns(columns if bounds is None else bounds, table)
     skipped: dict[str, str] = {}
-    if formula is not None:
+    if formula:
         chosen = selection.formula_columns(formula, table)
-    elif bounds is not None:
-        if len(chosen := find_columns(bounds, table)) != 2:
-            raise ValueError(f"{option('bounds')} takes two columns: the lower bound and the upper")
-    else:
-        rest = table.drop(columns=[*keys, *role_names.values()])
-        chosen, skipped = _choose(rest, find_columns(columns, table), strays | limited, described, joint)
+    elif both := [name for name in chosen if name not in rest]:
+        raise ValueError(f"column {both[0]!r} can't both describe the rows and be assessed")
+    elif not chosen:
+        chosen, skipped = selection.measurements(rest, strays | limited, about)
+    if bounds and len(chosen) != 2:
+        raise ValueError(f"{option('bounds')} takes two columns: the lower bound and the upper")
+    if joint and len(chosen) < 2:
+        raise ValueError(f"a joint test needs at least two columns of numbers, but has only {chosen[0]!r}")
     subjects = [chosen] if formula or bounds or joint else [[name] for name in chosen]
-    labels = [selection.text_labels(table[key], notes) for key in keys]
     positions = pd.Series(range(len(table)))
-    parts = dict(list(positions.groupby(labels, sort=False))) if keys else {(): slice(None)}  # rows, by group
+    parts = list(positions.groupby(labels, sort=False)) if keys else [((), slice(None))]  # labels and rows
     if (count := len(subjects) * len(parts)) > MAX_GROUPS:
         raise ValueError(
             f"{count:,} assessments is past the limit of {MAX_GROUPS:,}: choose fewer columns or fewer groups"
         )
-    if all(given is None for given in (columns, counts, event, bounds, formula)):
-        selection.point_out_frequencies(rest.iloc[next(iter(parts.values()))], limited, notes)
+    if columns is None and not (counts or event or bounds or formula):
+        selection.point_out_frequencies(rest.iloc[parts[0][1]], limited, notes)
     thorough = SIMULATIONS_PER_ASSESSMENT * count - 1 if simulations is None else 0
+    sampling: dict[str, Any] = {"resolution": resolution, "dependence": dependence, "rng": seed}
 
-    def assessed(entry: Entry, about: dict[str, Any]) -> Entry:
-        """`about` has the groups, counts or events of the entry's rows."""
-        for name in entry.data.select_dtypes(exclude="number"):
+    def assessed(data: Any, **about: Any) -> Assessment:
+        needs_exact = formula or joint or groups
+        for name in data.select_dtypes(exclude="number"):
             if name in strays:
                 raise ValueError(strays[name])
-            if name in limited and (formula or joint or groups):
+            if name in limited and needs_exact:
                 raise ValueError(f"{limited[name]}, but a formula, a joint test and groups need exact values")
-        data, n_missing = entry.data, 0
-        if formula is not None:
+        n_missing = 0
+        if formula:
             from gofkit.assessment.regression import fit_formula
 
             data = fit_formula(data, formula, family or "gaussian")
-        elif bounds or event or (selection.holds_limits(data) and not (joint or groups)):
+        elif bounds or event or (selection.holds_limits(data) and not needs_exact):
             data, n_missing = selection.censored_data(data, as_model(dist, known).discrete, **about)
             about = {}
-        run = partial(assess, data, **about, **model, **sampling)
+        run = partial(assess, data, dist=dist, known=known, truncated=truncated, **about, **sampling)
         result = run(simulations=first_try)
         if thorough > first_try and (result.pvalue or 1) <= WORTH_REFINING:
             result = run(simulations=thorough)
-        belief = relative_belief_test(data, groups=about.get("groups"), **sampling) if joint else None
-        return replace(entry, result=replace(result, n_missing=result.n_missing + n_missing), belief=belief)
+        return replace(result, n_missing=result.n_missing + n_missing)
 
     entries = []
-    for names, (group, rows) in progress(list(product(subjects, parts.items())), label="Assessing"):
+    for names, (group, rows) in progress(list(product(subjects, parts)), label="Assessing"):
         entry = Entry(dict(zip(keys, group, strict=True)), table[names].iloc[rows].infer_objects(), formula)
+        own = {role: values[rows] for role, values in about.items()}
         try:
-            entries.append(assessed(entry, {role: values[rows] for role, values in described.items()}))
+            result = assessed(entry.data, **own)
+            if joint:
+                entry.belief = relative_belief_test(entry.data, **own, **sampling)
+            entry.result = result
         except ValueError as error:
-            entries.append(replace(entry, error=str(error)))
-    names_rows = any(re.search(r"\brows?:? \d", line) for entry in entries for line in entry.lines)
-    if names_rows and table.index.name == "row":
+            entry.error = str(error)
+        entries.append(entry)
+
+    made = [entry for entry in entries if entry.result]
+    pvalues = [entry.result.pvalue for entry in entries if entry.result]
+    for entry, adjusted in zip(made, holm(pvalues), strict=True):
+        entry.adjusted_pvalue = adjusted
+        # By default the simulations grow with the adjustment, wherever they could change a verdict.
+        entry.can_reject = simulations is None or (simulations + 1) * LEVEL >= len(made)
+    if table.index.name == "row" and any(entry.outlier_rows for entry in made):
         notes.append("Rows are numbered as in the file, where the names and any titles count too.")
-    words = f"the {'normal' if label_of(dist) == 'norm' else label_of(dist)} model"
+    model = "the normal model" if dist == "norm" else f"the {label_of(dist)} model"
     if joint or formula:
-        words = f"the multivariate normal in {len(chosen)} columns" if joint else "the regression"
-    return Check(_adjusted(entries, simulations), words, skipped, notes, seed)
-
-
-def _choose(
-    table: pd.DataFrame, chosen: list[str], keep: Collection[str], roles: Collection[str], joint: bool
-) -> tuple[list[str], dict[str, str]]:
-    """The columns to assess, and why the others were skipped. `table` lacks those that describe the rows."""
-    if both := [name for name in chosen if name not in table]:
-        raise ValueError(f"column {both[0]!r} can't both describe the rows and be assessed")
-    skipped = {}
-    if not chosen:
-        skipped = selection.skipped_columns(table, keep)
-        if "counts" in roles:  # The values of a frequency table often look like a row counter.
-            skipped = {name: why for name, why in skipped.items() if why != selection.COUNTER}
-        chosen = [name for name in table if name not in skipped]
-        if len(chosen) > 1 and ("counts" in roles or "event" in roles):
-            raise ValueError(
-                f"say with {option('columns')} which column holds the values: {', '.join(chosen[:8])}"
-            )
-    if len(chosen) < 1 + joint:
-        listed = "".join(f"; {name!r} is {reason}" for name, reason in list(skipped.items())[:8])
-        need = "a joint test needs at least two columns" if joint else "there is no column"
-        raise ValueError(f"{need} of numbers to assess{listed}")
-    return chosen, skipped
+        model = f"the multivariate normal in {len(chosen)} columns" if joint else "the regression"
+    return Check(entries, model, skipped, notes, seed)
 
 
 def holm(pvalues: Any) -> list[float]:
     """Holm's adjustment, which holds however the columns depend on each other."""
-    order = np.argsort(pvalues)
-    adjusted = np.empty(len(order))
-    adjusted[order] = np.maximum.accumulate(np.sort(pvalues) * np.arange(len(order), 0, -1))
-    return adjusted.clip(max=1).round(12).tolist()
+    rising = pd.Series(pvalues, dtype=float).sort_values()
+    adjusted = (rising * np.arange(len(rising), 0, -1)).cummax().clip(upper=1)
+    return adjusted.sort_index().round(12).tolist()
 
 
-def _refuse_clashes(options: dict[str, Any]) -> None:
-    given = [name for name, value in options.items() if value is not None]
-    for name in given:
-        if clashing := [other for other in CLASHES.get(name, ()) if other in given]:
-            hint = f": a regression's distribution is its {option('family')}" if clashing[0] == "dist" else ""
-            raise ValueError(f"{option(name)} can't be combined with {option(clashing[0])}{hint}")
-    if "family" in given and "formula" not in given:
+def _refuse_clashes(arguments: dict[str, Any]) -> None:
+    given = {name for name, value in arguments.items() if value is not None and value is not False}
+    if ("family" in given and "formula" not in given) or ("formula" in given and arguments["dist"] != "norm"):
         raise ValueError(
-            f"{option('family')} goes with {option('formula')}: a column's model is its {option('dist')}"
+            f"{option('family')} goes with {option('formula')}, and {option('dist')} is for a column's model"
         )
-
-
-def _adjusted(entries: list[Entry], simulations: int | None) -> list[Entry]:
-    results = [entry.result for entry in entries if entry.result]
-    # By default the simulations grow with the adjustment, wherever they could change a verdict.
-    can_reject = simulations is None or (simulations + 1) * LEVEL >= len(results)
-    adjusted = iter(holm([result.pvalue for result in results]))
-    return [
-        replace(entry, adjusted_pvalue=next(adjusted), can_reject=can_reject) if entry.result else entry
-        for entry in entries
-    ]
+    for name, others in CLASHES.items():
+        if name in given and (clashing := given.intersection(others)):
+            raise ValueError(f"{option(name)} can't be combined with {option(min(clashing))}")

@@ -31,9 +31,8 @@ def write_report(checked: Check, path: str | Path, *, title: str, command: str |
     command : str, optional
         Shown as the way to repeat the analysis.
     """
-    assessed = sorted(
-        (entry for entry in checked.entries if entry.result), key=lambda e: e.adjusted_pvalue or 1
-    )
+    assessed = [entry for entry in checked.entries if entry.result]
+    assessed.sort(key=lambda entry: entry.adjusted_pvalue or 1)
     loader = jinja2.PackageLoader("gofkit.checking", "")
     environment = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined)
     page = environment.get_template("report.html").render(
@@ -59,11 +58,14 @@ def _measured(value: float, error: float) -> str:
 def _figures(entry: Entry) -> Iterator[str]:
     """The panels of the result's page as separate images, so that a phone can show them one by one."""
     assert entry.result
-    panels = [(draw, entry.result) for draw in entry.result._layout().panels]
+    panels: list[tuple] = [(draw, entry.result) for draw in entry.result._layout().panels]
     if entry.result.row_order:
         panels.append((plots.row_order, entry.result))
-    for draw, result in panels + [(plots.distances, entry.belief)] * bool(entry.belief):
-        figure, image = Figure(figsize=(4.2, 3.5), layout="constrained"), io.BytesIO()
+    if entry.belief:
+        panels.append((plots.distances, entry.belief))
+    for draw, result in panels:
+        figure = Figure(figsize=(4.2, 3.5), layout="constrained")
+        image = io.BytesIO()
         named = {"label": entry.column} if "label" in signature(draw).parameters and not entry.formula else {}
         draw(result, ax=figure.add_subplot(), **named)
         figure.savefig(image, format="png", dpi=150, metadata={"Software": None})

@@ -1,6 +1,7 @@
 """What `check` returns, as text, as a table and as plain data."""
 
 import json
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +14,7 @@ from gofkit.core.calibration import LEVEL
 from gofkit.core.findings import first_few
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Entry:
     """One column, the joint columns or a regression, in one group. It has a `result` or an `error`."""
 
@@ -78,11 +79,10 @@ class Entry:
             return [f"Not assessed: {self.error}"]
         lines = repr(self.result).splitlines()
         if "rows" not in self.result.findings and (rows := self.outlier_rows):
-            lines.append(f"Outlying row{'s' * (len(rows) > 1)}: {first_few(rows, 10)}.")
+            lines.append(f"Rows with outliers: {first_few(rows, 10)}.")
         if self.belief:
-            text = self.belief.verdict_text.removesuffix(".")
             lines.append(
-                f"Relative belief, about the rows' distances from the centre: {text[0].lower()}{text[1:]}."
+                f"Relative belief, about the rows' distances from the centre: {self.belief.verdict_text}."
             )
             if self.belief.ratio > 1 and not self.belief.unsettled and self.verdict == "departs":
                 lines.append(
@@ -94,22 +94,19 @@ class Entry:
     def record(self) -> dict[str, Any]:
         """As `--json` prints it: plain data, with None for a missing number."""
         n = len(self.data.dropna())
-        record = _fields(self, "column group") | {
-            "columns": list(self.data),
-            "n": n,
-            "n_missing": len(self.data) - n,
-        }
-        record |= {"pvalue": None, **_fields(self, "adjusted_pvalue verdict error"), "findings": []}
+        record = _fields(self, "column group adjusted_pvalue verdict error")
+        record.update(columns=list(self.data), n=n, n_missing=len(self.data) - n, pvalue=None, findings=[])
         if result := self.result:
-            record |= _fields(self, "model outlier_rows") | {
+            record.update(
+                **_fields(self, "model outlier_rows"),
                 **_fields(result, "n n_missing pvalue next_step unsettled unsettled_text pvalue_independent"),
                 **_fields(result, "recording resolution distance simulations failed seed"),
-                "findings": result.findings.to_dict("records"),
-                "estimates": self.estimates.reset_index().to_dict("records"),
-                "dependence": result.dependence and _fields(result.dependence, "kind text effective_n"),
-                "notes": [*result.dependence_notes, *result.notes],
-                "tests": result.tests.reset_index().to_dict("records"),
-            }
+                findings=result.findings.to_dict("records"),
+                estimates=self.estimates.reset_index().to_dict("records"),
+                dependence=result.dependence and _fields(result.dependence, "kind text effective_n"),
+                notes=[*result.dependence_notes, *result.notes],
+                tests=result.tests.reset_index().to_dict("records"),
+            )
         if self.belief:
             record["relative_belief"] = _fields(self.belief, "ratio strength concentration unsettled")
         text = json.dumps(record, default=lambda x: x.item() if isinstance(x, np.generic) else str(x))
@@ -133,58 +130,32 @@ class Check:
     @property
     def summary(self) -> pd.DataFrame:
         """A row for each entry."""
-        fields = [
-            "column",
-            "group",
-            "n",
-            "n_missing",
-            "pvalue",
-            "adjusted_pvalue",
-            "pvalue_independent",
-            "verdict",
-        ]
-        table = pd.DataFrame([entry.record() for entry in self.entries], columns=fields)
-        table = table.astype({name: float for name in fields if "pvalue" in name})
+        pvalues = ["pvalue", "adjusted_pvalue", "pvalue_independent"]
+        fields = ["column", "group", "n", "n_missing", *pvalues, "verdict"]
+        table = pd.DataFrame(map(Entry.record, self.entries), columns=fields)
+        table[pvalues] = table[pvalues].astype(float)
         table["group"] = [", ".join(entry.group.values()) or None for entry in self.entries]
         kinds = (entry.result.main_findings.kind.unique() if entry.result else () for entry in self.entries)
         table["findings"] = [", ".join(each).replace("_", " ") for each in kinds]
-        return table.drop(
-            columns=[name for name in ("group", "pvalue_independent") if table[name].isna().all()]
-        )
+        unused = [name for name in ("group", "pvalue_independent") if table[name].isna().all()]
+        return table.drop(columns=unused)
 
     @property
     def conclusion(self) -> str:
         """All the verdicts, in a sentence or two."""
-        verdicts = [entry.verdict for entry in self.entries if entry.result]
-        n, departing, unsettled = len(verdicts), verdicts.count("departs"), verdicts.count("unsettled")
-        if not verdicts:
+        verdicts = Counter(entry.verdict for entry in self.entries)
+        n = len(self.entries) - verdicts["not assessed"]
+        if n == 0:
             return "Nothing could be assessed."
-        if "too few simulations" in verdicts:
-            text = (
+        if verdicts["too few simulations"]:
+            return (
                 f"So few simulations can't reject {self.model} at the 5% level, whatever the data. "
                 f"That takes at least {n / LEVEL - 1:,.0f}, and the default is always enough."
             )
-        elif n > 1:
-            text = (
-                f"{departing or 'None'} of {n} assessments find{'s' * (departing < 2)} a departure from "
-                f"{self.model} at the 5% level, after Holm's adjustment for their number."
-            ) + f" Unsettled: {unsettled}." * bool(unsettled)
-        elif unsettled:
-            text = f"Whether the data depart from {self.model} is unsettled."
-        else:
-            text = (
-                f"The data depart from {self.model}"
-                if departing
-                else f"No departure from {self.model} was found"
-            )
-            text += " at the 5% level."
-        return text + f" {len(self.entries) - n} more could not be made." * (len(self.entries) > n)
-
-    @property
-    def advice(self) -> str:
-        """How to settle the unsettled verdicts; empty if there are none."""
-        texts = (entry.result.unsettled_text for entry in self.entries if entry.result)
-        return " ".join(filter(None, texts))
+        if len(self.entries) == 1:
+            return f"Fit to {self.model} at the 5% level: {self.entries[0].verdict}."
+        counts = ", ".join(f"{verdict} ({count})" for verdict, count in verdicts.items())
+        return f"Fit to {self.model} at the 5% level, after Holm's adjustment: {counts}."
 
     @property
     def remarks(self) -> list[str]:
@@ -197,8 +168,6 @@ class Check:
     def __repr__(self) -> str:
         blocks = ["\n  ".join([entry.title, *entry.lines]) for entry in self.entries]
         if len(self.entries) > 1:
-            blocks += [
-                self.summary.to_string(index=False, na_rep="", float_format="{:.3g}".format),
-                self.conclusion,
-            ]
+            blocks.append(self.summary.to_string(index=False, na_rep="", float_format="{:.3g}".format))
+            blocks.append(self.conclusion)
         return "\n\n".join(filter(None, [*blocks, "\n".join(self.remarks)]))

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Collection, Iterable
+from itertools import permutations
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from gofkit.core.findings import first_few
 from gofkit.names import unknown
 from gofkit.options import option
 from gofkit.samples import MAX_CENSORED, MIN_VALUES
@@ -27,10 +29,13 @@ _YEAR = r"(1[5-9]|2[01])\d\d"
 
 def find_columns(names: str | Iterable[str] | None, table: pd.DataFrame) -> list[str]:
     """The table's own spelling of each name."""
+    if names is None:
+        return []
     spellings = {name.casefold(): name for name in table}
     found = []
-    for name in map(str, [names] if isinstance(names, str) else [] if names is None else names):
-        if (spelling := name if name in table else spellings.get(name.strip().casefold())) is None:
+    for name in map(str, [names] if isinstance(names, str) else names):
+        spelling = name if name in table else spellings.get(name.strip().casefold())
+        if spelling is None:
             raise unknown("column", name, table.columns)
         found.append(spelling)
     return list(dict.fromkeys(found))
@@ -40,10 +45,28 @@ def formula_columns(formula: str, table: pd.DataFrame) -> list[str]:
     from gofkit.assessment.regression.formula import WORDS
     from gofkit.assessment.regression.predictors import named_in
 
-    names = [name for name in named_in(formula) if name in table or name not in WORDS]
-    if absent := [name for name in names if name not in table]:
-        raise unknown("column", absent[0], table.columns)
-    return names
+    for name in named_in(formula):
+        if name not in table and name not in WORDS:
+            raise unknown("column", name, table.columns)
+    return [name for name in named_in(formula) if name in table]
+
+
+def measurements(
+    table: pd.DataFrame, keep: Collection[str], roles: Collection[str]
+) -> tuple[list[str], dict[str, str]]:
+    """The columns to assess by default, and why the others were skipped."""
+    skipped = skipped_columns(table, keep)
+    if "counts" in roles:  # The values of a frequency table often look like a row counter.
+        skipped = {name: reason for name, reason in skipped.items() if reason != COUNTER}
+    chosen = [name for name in table if name not in skipped]
+    if not chosen:
+        reasons = first_few([f"{name!r} is {reason}" for name, reason in skipped.items()], 8)
+        raise ValueError(f"there is no column of numbers to assess: {reasons}")
+    if len(chosen) > 1 and ("counts" in roles or "event" in roles):
+        raise ValueError(
+            f"say with {option('columns')} which column holds the values: {first_few(chosen, 8)}"
+        )
+    return chosen, skipped
 
 
 def skipped_columns(table: pd.DataFrame, keep: Collection[str] = ()) -> dict[str, str]:
@@ -52,14 +75,13 @@ def skipped_columns(table: pd.DataFrame, keep: Collection[str] = ()) -> dict[str
     reasons = {}
     for name in table.columns.difference(list(keep), sort=False):
         x = table[name].dropna()
+        unnamed = name == "column 1" and "column 2" not in table  # as R and pandas write their index
         if x.empty or x.dtype.kind not in "iuf":
             reasons[name] = "empty" if x.empty else "not numbers"
         elif len(x) > 1 and x.min() == x.max():
             reasons[name] = "constant"
-        elif (
-            several and name == "column 1" and "column 2" not in table and x.dtype.kind == "i" and x.is_unique
-        ):
-            reasons[name] = COUNTER  # the index that R and pandas write without a name
+        elif several and unnamed and x.dtype.kind == "i" and x.is_unique:
+            reasons[name] = COUNTER
         elif several and (kind := _row_label(x)):
             reasons[name] = kind
     return reasons
@@ -67,18 +89,16 @@ def skipped_columns(table: pd.DataFrame, keep: Collection[str] = ()) -> dict[str
 
 def _row_label(x: pd.Series) -> str | None:
     """Whether these numbers are dates or a row counter."""
-    words, steps = _words(x), x.astype(float).diff().dropna()
+    words = _words(x)
+    steps = x.astype(float).diff().dropna()
     moves = steps[steps != 0]
     if len(x) < MIN_VALUES:  # So few are in some order by chance.
         return COUNTER if set(steps) == {1} else None
     in_order = x.is_monotonic_increasing or x.is_monotonic_decreasing
-    # Equal steps, perhaps with each number held for as many rows; or 1, 2, 3 that starts again.
-    even = (
-        len(moves) > 2
-        and np.ptp(np.diff(np.flatnonzero(steps))) == 0
-        and np.allclose(moves, moves.iloc[0], 1e-6, 0)
-    )
-    counts = even or (len(x) >= 12 and (steps == 1).mean() >= COUNTING and not in_order)
+    rows_held = set(np.diff(np.flatnonzero(steps)))  # 1, 1, 2, 2, 3, 3 holds each number for 2 rows
+    equal_steps = len(moves) > 2 and len(rows_held) == 1 and np.allclose(moves, moves.iloc[0], 1e-6, 0)
+    starts_again = len(x) >= 12 and (steps == 1).mean() >= COUNTING and not in_order
+    counts = equal_steps or starts_again
     pattern = rf"{_YEAR}(\.\d+)?" if words & {"year", "yr"} else rf"{_YEAR}(0[1-9]|1[0-2])[0-3]\d(\.0)?"
     if x.head(FIRST_ROWS).astype(str).str.fullmatch(pattern).all() or (words & _TIMES and in_order):
         return "a date"
@@ -100,15 +120,16 @@ def point_out_frequencies(table: pd.DataFrame, limited: Collection[str], notes: 
     It is refused if those are named as frequencies or have a single peak, and otherwise gets a note.
     """
     columns = [column for name, column in table.items() if column.dtype.kind in "iuf" or name in limited]
-    for values, counts in (columns[:2], columns[1::-1]) if 2 <= len(columns) <= FREQUENCY_COLUMNS else ():
-        if counts.dtype.kind != "i" or counts.min() < 0 or len(counts) < 4 or not values.is_unique:
+    if len(columns) > FREQUENCY_COLUMNS or len(table) < 4:
+        return
+    for values, counts in permutations(columns[:2], 2):
+        if counts.dtype.kind != "i" or counts.min() < 0 or not values.is_unique:
             continue
         named = _words(counts) & {"freq", "frequency", "frequencies", "tally"}
         ends = bounds(values, whole=True).low if values.name in limited else values
         listed = ends.is_monotonic_increasing or ends.is_monotonic_decreasing or counts.name in ("count", "n")
-        if not named and (
-            not listed or _row_label(counts) or _words(values) & {"time", *_NUMBERING, *_CALENDAR}
-        ):
+        is_series = _row_label(counts) or _words(values) & {"time", *_NUMBERING, *_CALENDAR}
+        if not named and (is_series or not listed):
             continue
         directions = np.sign(counts.diff()).replace(0, np.nan).dropna()
         meaning = (
@@ -124,8 +145,13 @@ def point_out_frequencies(table: pd.DataFrame, limited: Collection[str], notes: 
         )
 
 
-def text_labels(column: pd.Series, notes: list[str]) -> np.ndarray:
-    """Each row's label as text, with a label of their own for the rows that have none."""
+def text_labels(column: pd.Series, merged: dict[str, tuple[str, ...]], notes: list[str]) -> np.ndarray:
+    """Each row's label as text, or "(missing)". `merged` has the spellings that were read as one number."""
+    if spellings := merged.get(column.name):
+        raise ValueError(
+            f"the labels {' and '.join(spellings)} in column {column.name!r} were read as one number: "
+            f"give read_table labels={column.name!r} to keep them apart"
+        )
     given = column.notna().to_numpy()
     if given[:1].all() and 1 < given.sum() < len(given) / 2 and not (given[1:] & given[:-1]).any():
         column = column.ffill()  # merged cells, or a pivot table
@@ -140,22 +166,18 @@ def as_text(label: Any) -> str:
 
 def events_seen(column: pd.Series, mark: Any, notes: list[str]) -> np.ndarray:
     """1 where a time is exact, 0 where it is right-censored, and NaN where that is unknown."""
-    labels = column.map(as_text, na_action="ignore").astype(object)
-    folded = labels.str.casefold().str.replace(r"(?<=\d)[.,]0+$", "", regex=True)
-    marks = set(folded.dropna())
-    listed = ", ".join(map(repr, labels.dropna().unique()[:5])) or "nothing"
-    if mark is None and not marks <= set(EVENT_MARKS):
-        raise ValueError(
-            f"column {column.name!r} holds {listed}: say which marks an event that was seen, "
-            f"as in {option('event', (column.name, 'VALUE'))}"
-        )
-    if mark is not None and as_text(mark).casefold() not in marks:
-        raise ValueError(f"column {column.name!r} never holds {mark!r}, only {listed}")
+    labels = column.map(lambda label: as_text(label).casefold(), na_action="ignore")
+    marks = labels.dropna().unique().tolist()
     meanings = EVENT_MARKS if mark is None else {each: each == as_text(mark).casefold() for each in marks}
-    seen = folded.map(meanings).to_numpy(float)
-    if len(others := labels[seen == 0].unique()):
+    if not (meanings.keys() >= set(marks) and any(meanings.values())):
+        problem = "is not just 1 and 0, or yes and no" if mark is None else f"never holds {mark!r}"
+        raise ValueError(
+            f"column {column.name!r} {problem}: say which of {first_few(marks, 5)} marks an event that was "
+            f"seen, as in {option('event', (column.name, 'VALUE'))}"
+        )
+    if others := [each for each in marks if not meanings[each]]:
         notes.append(f"Taken as right-censored: the rows where {column.name!r} is {' or '.join(others[:5])}.")
-    return seen
+    return labels.map(meanings).to_numpy(float)
 
 
 def holds_limits(data: pd.DataFrame) -> bool:
@@ -169,15 +191,19 @@ def censored_data(data: pd.DataFrame, whole: bool, counts: Any = 1, event: Any =
     """
     from scipy.stats import CensoredData
 
-    low, high = bounds(data.iloc[:, 0], whole=whole).low, bounds(data.iloc[:, -1], whole=whole).high
+    low = bounds(data.iloc[:, 0], whole=whole).low
+    high = bounds(data.iloc[:, -1], whole=whole).high
     if (infinite := (low == np.inf) | (high == -np.inf)).any():
         raise ValueError(f"there is an infinite value in row {infinite.idxmax()}")
     if data.shape[1] == 2:  # An empty bound is an open end, and a range of counts holds both of its ends.
-        low, high = low.fillna(-np.inf), high.fillna(np.inf)
+        low = low.fillna(-np.inf)
+        high = high.fillna(np.inf)
         if (wrong := low > high).any():
             raise ValueError(f"the lower bound is above the upper one in row {wrong.idxmax()}")
         if whole:
-            low, high = np.ceil(low) - 0.5 * (low < high), np.floor(high) + 0.5 * (low < high)
+            margin = np.where(low < high, 0.5, 0)
+            low = np.ceil(low) - margin
+            high = np.floor(high) + margin
     high = np.where(event == 1, high, np.inf)
     given = (np.isfinite(low) | np.isfinite(high)) & ~np.isnan(event)
     if (total := np.broadcast_to(counts, len(data)).sum()) > MAX_CENSORED:

@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import re
 import shlex
 import sys
 import warnings
@@ -57,6 +56,7 @@ def add_commands(commands: "argparse._SubParsersAction") -> None:
 @command_line()
 def run(args: argparse.Namespace) -> None:
     from gofkit.checking import check
+    from gofkit.core.findings import first_few
     from gofkit.tables import read_table
 
     if args.report and args.report.suffix.lower() not in (".html", ".htm"):
@@ -90,16 +90,20 @@ def run(args: argparse.Namespace) -> None:
     print(json.dumps([e.record() for e in checked.entries], indent=2) if args.json else checked, flush=True)
     sys.stderr.writelines(f"{remark}\n" for remark in remarks)
     if failed:
-        causes = [f"{entry.title} was not assessed: {entry.error}." for entry in failed[:10]]
-        raise ValueError(" ".join(causes) + f" Nor were {len(failed) - 10} more." * (len(failed) > 10))
+        causes = [f"{entry.title} was not assessed ({entry.error})" for entry in failed]
+        raise ValueError(first_few(causes, 10))
 
 
 def _labels(args: argparse.Namespace) -> list[str]:
     """The columns to read as text. A formula's own stay numbers, unless it calls them categories."""
-    formula = args.formula or ""
-    categories = re.findall(r"\bC\(\s*`?([^`,()]+?)`?\s*\)", formula)
-    in_formula = args.groups and re.search(rf"(?<!\w){re.escape(args.groups)}(?!\w)", formula)
-    return [*(args.by or []), *categories, *([args.groups] if args.groups and not in_formula else [])]
+    named: dict[str, bool] = {}  # by the formula, and whether as a factor
+    if args.formula:
+        from gofkit.assessment.regression.predictors import named_in
+
+        named = named_in(args.formula)
+    if args.groups:
+        named.setdefault(args.groups, True)
+    return (args.by or []) + [name for name in named if named[name]]
 
 
 def _given(args: argparse.Namespace, names: tuple[str, ...]) -> dict:
@@ -117,10 +121,14 @@ def _parameter(text: str) -> tuple[str, float]:
 def _command(args: argparse.Namespace) -> str:
     """The analysis as a colleague would repeat it, without this machine's folders."""
     words = ["gofkit", "check", args.file.name]
-    for name, value in (vars(args) | {"json": False}).items():
+    for name, value in vars(args).items():
         flag = f"--{name.replace('_', '-')}"
-        if value is True or (name == "bounds" and value):
-            words += [flag] if value is True else [flag, *value]
-        elif name not in ("handler", "file", "report") and value is not None and value is not False:
+        if name in ("handler", "file", "report", "json") or value is None or value is False:
+            continue
+        if value is True:
+            words.append(flag)
+        elif name == "bounds":
+            words += [flag, *value]
+        else:
             words += [f"{flag}={each}" for each in (value if isinstance(value, list) else [value])]
     return shlex.join(words)

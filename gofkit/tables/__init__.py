@@ -1,25 +1,30 @@
 """Reading a table from a file as people save it.
 
 Workbooks (`workbooks`) and columns set apart by spaces (`spaced`) first become tab-separated text. Then
-`layout` finds the table, `parsing` has pandas read it, `cells` types it, and `summaries` finds the totals.
+`layout` finds the table, pandas reads its rows, `cells` types each column, and `summaries` finds totals.
 """
 
 import csv
 import io
+import re
 import warnings
 from collections.abc import Iterable
+from itertools import islice
 from pathlib import Path
+from typing import Any, TextIO
 
+import numpy as np
 import pandas as pd
 
 from gofkit.names import unknown
 from gofkit.options import option
+from gofkit.tables import cells, layout, spaced, summaries
 from gofkit.tables.cells import bounds
-from gofkit.tables.parsing import Options, parse
 from gofkit.tables.workbooks import MAX_BYTES, read_sheet
 
 __all__ = ["LayoutWarning", "StrayCellWarning", "bounds", "read_table"]
 
+USUAL_MISSING = ["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL"]
 #: Binary formats that are not read, by the suffixes of their files.
 OTHER_FORMATS = {
     ".xls .xlsx": "an old or password-protected workbook",
@@ -95,12 +100,24 @@ def read_table(
         raise ValueError("decimal must be '.' or ',', sep one character, and header a row number or 0")
     if totals not in (None, "keep", "drop"):
         raise ValueError(f"totals must be 'keep' or 'drop', not {totals!r}")
-    options = Options(sep, decimal, header, totals, _folded(missing), _folded(labels))
     if not path.exists():
         beside = [each.name for each in path.parent.glob("*")]
         raise FileNotFoundError(f"in {path.absolute().parent} {unknown('file', path.name, beside)}")
+    missing, labels = _in_lower_case(missing), _in_lower_case(labels)
+    notes: list[str] = []
     try:
-        table = _read(path, sheet, encoding, options)
+        if path.stat().st_size > MAX_BYTES:
+            raise ValueError("the file is past the limit of 1 GB")
+        content = path.read_bytes()
+        text: TextIO = io.TextIOWrapper(io.BytesIO(content), encoding)
+        if content.startswith(b"PK\x03\x04"):  # a zip archive, as xlsx is
+            text, decimal = read_sheet(content, sheet, decimal, notes)
+            sep = "\t"
+        written, decimal = _as_written(text, sep, decimal, header, missing, labels, notes)
+        table = cells.typed(written, decimal, missing, labels)
+        if rows := summaries.find(written, table, totals, notes):
+            # Again, since "Total" may have stood in a column of numbers.
+            table = cells.typed(written.drop(index=rows), decimal, missing, labels)
     except UnicodeError as error:
         for suffixes, kind in OTHER_FORMATS.items():
             if path.suffix.lower() in suffixes.split():
@@ -111,23 +128,110 @@ def read_table(
         ) from error
     except (ValueError, LookupError, csv.Error) as error:
         raise ValueError(f"{path.name}: {error}") from error
-    for note in table.attrs["notes"]:
+    table.attrs["notes"] = notes
+    for note in notes:
         warnings.warn(f"{path.name}: {note}", LayoutWarning, stacklevel=2)
     for message in (table.attrs["censored"] | table.attrs["strays"]).values():
         warnings.warn(message, StrayCellWarning, stacklevel=2)
     return table if row_numbers else table.reset_index(drop=True)
 
 
-def _read(path: Path, sheet: str | None, encoding: str, options: Options) -> pd.DataFrame:
-    if path.stat().st_size > MAX_BYTES:
-        raise ValueError("the file is past the limit of 1 GB")
-    content = path.read_bytes()
-    if content.startswith(b"PK\x03\x04"):
-        text, decimal, notes = read_sheet(content, sheet, options.decimal)
-        return parse(io.StringIO(text, newline=None), options._replace(sep="\t", decimal=decimal), notes)
-    return parse(io.TextIOWrapper(io.BytesIO(content), encoding), options, [])
-
-
-def _folded(words: str | Iterable[str] | None) -> list[str]:
+def _in_lower_case(words: str | Iterable[str] | None) -> list[str]:
     several = words if isinstance(words, Iterable) and not isinstance(words, str) else [words]
     return [str(word).strip().lower() for word in several if word is not None]
+
+
+def _as_written(
+    text: TextIO,
+    sep: str | None,
+    decimal: str | None,
+    header: int | None,
+    missing: list[str],
+    labels: list[str],
+    notes: list[str],
+) -> tuple[pd.DataFrame, str]:
+    """The rows of data under their names, indexed by their place in the file; and the decimal mark."""
+    top = header or 1
+    lines = list(islice(text, top + layout.FIRST_ROWS))
+    if "\0" in "".join(lines):
+        raise UnicodeError
+    sep = written_sep = sep or layout.separator(lines[top - 1 :], decimal)
+    if sep == " ":
+        text, sep = io.StringIO(spaced.as_tabs([*lines, *text], header)), "\t"
+        lines = list(islice(text, len(lines)))
+    layout.refuse_lone_quotes(text, sep)
+    found = layout.find_table(lines, sep, header, missing, notes)
+    as_text = [i for i, name in enumerate(found.names) if name.lower() in labels]
+    measured = [column for i, column in found.numbers.items() if i not in as_text]
+    decimal = decimal or cells.decimal_mark(measured, written_sep)
+    body = _read_rows(text, sep, decimal, found, as_text)
+    body = _without_blank_rows(body, text, sep, notes)
+    return _named(_without_prose(body, found, notes), found), decimal
+
+
+def _read_rows(
+    text: TextIO, sep: str, decimal: str, found: layout.Layout, as_text: list[int]
+) -> pd.DataFrame:
+    """Clean measurements arrive as numbers. Text, and numbers that may be labels, arrive as categories."""
+    positions = range(len(found.names) + 1)  # the extra column catches a row that is too long
+
+    def read(**options: Any) -> pd.DataFrame:
+        text.seek(0)
+        layout.split(text, sep, found.first_row - 1)  # to skip those rows
+        options |= {"keep_default_na": False, "skipinitialspace": True, "skip_blank_lines": False}
+        try:
+            return pd.read_csv(text, sep=sep, decimal=decimal, names=positions, low_memory=False, **options)
+        except pd.errors.ParserError as error:
+            if line := re.search(r"fields in line (\d+)", str(error)):
+                raise layout.too_many_cells(found.first_row + int(line[1]) - 1) from error
+            raise
+
+    for i, x in read(nrows=2 * summaries.MAX_GROUPS, na_values=USUAL_MISSING).items():
+        # Whole numbers past 2**53 are left to pandas, which keeps all their digits.
+        if x.dtype.kind not in "iuf" or (2 * x.nunique() <= x.count() and x.abs().max() < 2**53):
+            as_text = [*as_text, i]
+    missing = {i: [""] if i in as_text else USUAL_MISSING for i in positions}
+    body = read(dtype=dict.fromkeys(as_text, object), na_values=missing)
+    body.index = pd.RangeIndex(found.first_row, found.first_row + len(body), name="row")
+    for i, column in body.select_dtypes(exclude="number").items():
+        codes, distinct = pd.factorize(column)  # a missing cell has the code -1, and so takes the last text
+        texts = np.array([str(cell).strip() or None for cell in distinct.tolist()] + [None])
+        body[i] = pd.Categorical(texts, pd.Series(texts).dropna().unique())[codes]
+    return body
+
+
+def _without_blank_rows(body: pd.DataFrame, text: TextIO, sep: str, notes: list[str]) -> pd.DataFrame:
+    """A row of NA counts as missing values and a blank row does not, but pandas has read both as NaN."""
+    empty = set(body.index[body.isna().all(axis=1)])
+    text.seek(0)
+    rows = enumerate(islice(csv.reader(text, delimiter=sep), max(empty, default=0)), 1)
+    if blank := [row for row, record in rows if row in empty and not "".join(record).strip()]:
+        notes.append(f"Blank rows left out: {len(blank):,}.")
+    return body.drop(index=blank)
+
+
+def _without_prose(body: pd.DataFrame, found: layout.Layout, notes: list[str]) -> pd.DataFrame:
+    """Prose fills only the first cell of its row. It is a comment, or a footnote under the table."""
+    if body[0].dtype != "category":
+        return body
+    in_place_of_a_number = 0 in found.numbers and len(found.names) > 1
+    footnote = re.compile(r"# |\S+ \D" if in_place_of_a_number else r"# |[*†]|.*\w: ")
+    lone = body[0][body.iloc[:, 1:].isna().all(axis=1)]
+    sentences = lone[lone.isin(filter(footnote.match, lone.dropna().unique().tolist()))]
+    last_of_table = body.index.drop(sentences.index).max()
+    if rows := [row for row, cell in sentences.items() if row > last_of_table or cell.startswith("# ")]:
+        notes.append(layout.left_out("comments or footnotes", rows))
+    return body.drop(index=rows)
+
+
+def _named(body: pd.DataFrame, found: layout.Layout) -> pd.DataFrame:
+    """The columns that have a name or hold something, each under a name of its own."""
+    if row := body[len(found.names)].first_valid_index():
+        raise layout.too_many_cells(row)
+    columns: dict[str, pd.Series] = {}
+    for i, name in enumerate(found.names):
+        holds_row_names = found.has_row_names and i == 0
+        if not holds_row_names and (name or body[i].notna().any()):
+            place = f"column {len(columns) + 1}"
+            columns[f"{name} ({place})" if name in columns else name or place] = body[i]
+    return pd.DataFrame(columns, copy=False)

@@ -1,9 +1,8 @@
 """What a cell means: a number in either decimal convention, a limit such as <0.5, a missing value or text."""
 
 import re
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection, Iterable
 from functools import lru_cache
-from itertools import chain
 from statistics import mode
 from typing import Any
 
@@ -65,18 +64,22 @@ def is_word(cell: str) -> bool:
 
 def decimal_mark(columns: list[Iterable[str]], sep: str) -> str:
     """The mark that most numbers show. A column of numbers like 1.234 is refused if they may be thousands."""
-    shown = [[marks[0] for marks in map(decimal_marks, column) if len(marks) == 1] for column in columns]
-    mark = mode([*chain(*shown)] or ["," if sep == ";" else "."])
-    for column, own in zip(columns, shown, strict=True):
-        digits = [parts(cell)[1] for cell in column]
-        if own or not (marked := [*filter(_TWO_READINGS.fullmatch, digits)]):
+    shown, silent_columns = [], []
+    for column in columns:
+        if clear := [marks[0] for marks in map(decimal_marks, column) if len(marks) == 1]:
+            shown += clear
+        else:
+            silent_columns.append([parts(cell)[1] for cell in column])
+    mark = mode(shown or ["," if sep == ";" else "."])
+    for digits in silent_columns:
+        if not (marked := list(filter(_TWO_READINGS.fullmatch, digits))):
             continue
         # Whole numbers beside 1.234 suggest thousands. So does a wide range, unless commas or spaces separate
         # the cells. Values within a factor of 2, such as 74.002 and 73.995, need their decimals.
         sizes = [abs(float(each.replace(",", "."))) for each in marked]
         wide = sep not in ",; " and max(sizes) > 2 * min(sizes)
-        has_whole = any(each.strip("0").isdigit() for each in digits)
-        if (has_whole or (wide and not any(shown))) if mark in marked[0] else not any(shown):
+        beside_whole = mark in marked[0] and any(each.strip("0").isdigit() for each in digits)
+        if beside_whole or (not shown and (wide or mark not in marked[0])):
             raise ValueError(
                 f"{marked[0]!r} could hold a decimal mark or a thousands separator: "
                 f"give {option('decimal', '.')} or {option('decimal', ',')}"
@@ -84,25 +87,47 @@ def decimal_mark(columns: list[Iterable[str]], sep: str) -> str:
     return mark
 
 
-def map_distinct(column: pd.Series, function: Callable[[Any], Any]) -> pd.Series:
-    """As `column.map`, with one call for each distinct value. Missing values stay missing."""
-    codes, distinct = pd.factorize(column)  # a missing value has the code -1
-    values = pd.Series([*map(function, distinct.tolist()), np.nan]).array
-    return pd.Series(values.take(codes), column.index, values.dtype, column.name, copy=False)
+def typed(written: pd.DataFrame, decimal: str, missing: list[str], labels: list[str]) -> pd.DataFrame:
+    """Each categorical column as numbers if at least half of its entries are, and otherwise as text.
 
-
-def typed(column: pd.Series, decimal: str, missing: Collection[str]) -> tuple[pd.Series, bool]:
-    """A categorical column of text as numbers if at least half of its entries are, and whether they are.
-
-    A cell that is no number in the column's unit stays as it is, and "<= 0,5 mg" becomes "≤0.5".
+    The table's `attrs` report each column's words, limits, and spellings (such as 01 and 1) of one number.
     """
+    columns = {}
+    reports: dict[str, dict] = {"strays": {}, "censored": {}, "merged_spellings": {}}
+    missing_numbers = pd.to_numeric([word.replace(decimal, ".") for word in missing], errors="coerce")
+    for name, column in written.items():
+        if name.lower() in labels:
+            column = _as_text(column, missing)
+        elif column.dtype == "category":
+            column = _as_numbers(column, decimal, missing, reports)
+        if missing:
+            column = column.mask(column.isin(missing_numbers))  # such as -999
+        if column.dtype.kind == "f" and (column == column.round()).all() and column.abs().max() < 2**53:
+            column = column.astype("int64")
+        columns[name] = column
+    table = pd.DataFrame(columns, copy=False)
+    table.attrs = reports
+    return table
+
+
+def _as_text(written: pd.Series, missing: Collection[str]) -> pd.Series:
+    texts = [np.nan if cell.lower() in missing else cell for cell in written.cat.categories.tolist()]
+    return _by_row(texts, written)
+
+
+def _by_row(values: Iterable[Any], written: pd.Series) -> pd.Series:
+    """Each row's value, given that of each category. An empty cell has the code -1, and so gets NaN."""
+    return pd.Series([*values, np.nan]).take(written.cat.codes).set_axis(written.index)
+
+
+def _as_numbers(written: pd.Series, decimal: str, missing: list[str], reports: dict[str, dict]) -> pd.Series:
+    """A cell that is no number in the column's unit stays as it is, and "<= 0,5 mg" becomes "≤0.5"."""
     absent = NO_NUMBER.union(missing)
-    entries = column[
-        column.isin([cell for cell in column.cat.categories.tolist() if cell.lower() not in absent])
-    ]
+    distinct = [cell for cell in written.dropna().unique().tolist() if cell.lower() not in absent]
+    entries = written[written.isin(distinct)]
     sample = entries.iloc[:: 1 + len(entries) // SAMPLED_CELLS].tolist()
     if 2 * sum(map(is_value, sample)) < len(sample):
-        return as_text(column, MISSING.union(missing)), False
+        return _as_text(written, MISSING.union(missing))
     usual_unit = mode([parts(cell)[2] for cell in sample if decimal_marks(cell)] or [""])
     # Among numbers like 1.5 and 2.25, a cell like 1,234 is a slip of the decimal mark.
     no_thousands = 2 * sum(bool(re.match(rf"-?\d?\d[{decimal}]", cell)) for cell in sample) > len(sample)
@@ -110,8 +135,6 @@ def typed(column: pd.Series, decimal: str, missing: Collection[str]) -> tuple[pd
 
     def read(cell: str) -> float | str:
         side, digits, unit = parts(cell)
-        if cell.lower() in absent:
-            return np.nan
         if not digits or not _NUMBER[decimal].fullmatch(digits):
             return cell
         number = float(digits.translate(ungrouped))
@@ -120,11 +143,32 @@ def typed(column: pd.Series, decimal: str, missing: Collection[str]) -> tuple[pd
             return cell
         return f"{side}{number:.15g}" if side else number
 
-    return map_distinct(column, read), True
+    meanings = pd.Series(map(read, distinct), distinct)
+    column = _by_row(meanings.reindex(written.cat.categories), written)
+    name = written.name
+    if len(repeated := meanings[meanings.duplicated()]):
+        reports["merged_spellings"][name] = tuple(meanings.index[meanings == repeated.iloc[0]])
+    texts = {cell: meaning for cell, meaning in meanings.items() if isinstance(meaning, str)}
+    if limits := [cell for cell in texts if is_limit(texts[cell])]:
+        reports["censored"][name] = f"column {name!r} holds {_listed(written, limits)}: it is censored"
+    if strays := [cell for cell in texts if not is_limit(texts[cell])]:
+        advice = f"correct the file, or give {option('missing', strays[0])} if it marks a missing value"
+        if any(map(decimal_marks, strays)):  # Its other numbers are in doubt too, so all stay as written.
+            column = _as_text(written, absent)
+            advice = (
+                f"write every value in the same unit and with the decimal mark {decimal!r}, "
+                f"or set another with {option('decimal')}"
+            )
+        reports["strays"][name] = (
+            f"column {name!r} holds numbers, but also {_listed(written, strays)}: {advice}"
+        )
+    return column
 
 
-def as_text(column: pd.Series, missing: Collection[str]) -> pd.Series:
-    return map_distinct(column, lambda cell: np.nan if cell.lower() in missing else cell)
+def _listed(written: pd.Series, cells: list[str]) -> str:
+    found = written[written.isin(cells)]
+    shown = ", ".join(f"{cell[:40]!r} in row {row}" for row, cell in found.head(3).items())
+    return shown if len(found) <= 3 else f"{shown} and {len(found) - 3:,} more"
 
 
 def is_limit(cell: object) -> bool:

@@ -7,13 +7,15 @@ formats, questions), and then the data.
 import csv
 import re
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from itertools import islice, zip_longest
-from typing import NamedTuple
+from typing import NamedTuple, TextIO
 
 import numpy as np
 import pandas as pd
 
 from gofkit.options import option
+from gofkit.samples import MAX_COLUMNS
 from gofkit.tables.cells import UNIT, decimal_marks, is_value, is_word, parts
 
 Rows = list[list[str]]
@@ -30,9 +32,8 @@ _IDENTIFIER = re.compile(r"(.*[ _.])?(id|no|nr|number|row|index|case|obs|run|sam
 
 
 class Layout(NamedTuple):
-    names: list[str]  # by position; empty if there is no row of names
+    names: list[str]  # one for each column; empty where the file gives none
     first_row: int  # of data, counting from 1
-    width: int
     numbers: dict[int, Iterable[str]]  # the first cells of each column of numbers, by position
     has_row_names: bool
 
@@ -51,9 +52,11 @@ def separator(lines: list[str], decimal: str | None) -> str:
         if _mostly([len(row) > 1 for row in rows]):
             numbers[sep] = sum(is_value(cell) for row in rows for cell in row)
     best = "\t" if "\t" in numbers else max(numbers, key=numbers.__getitem__, default=NO_SEPARATOR)
-    # Each line as a letter for each of its words: n for a number, and w for any other.
-    words = ["".join("wn"[is_value(word) and word[-1] != ","] for word in line.split()) for line in lines]
-    spaced = _mostly(["nn" in each or (not numbers and "n" in each and each != "n") for each in words])
+    # A line has an n for each number and a w for each word. Spaces may separate two numbers or, if no other
+    # sign splits the lines, a number from a word.
+    spaced_row = "nn" if numbers else "nn|nw|wn"
+    kinds = ["".join("n" if is_value(x) and x[-1] != "," else "w" for x in line.split()) for line in lines]
+    spaced = _mostly([bool(re.search(spaced_row, each)) for each in kinds])
     if best in "\t;|":
         return " " if spaced and not numbers[best] else best
     whole = [line.strip().strip('"') for line in lines]
@@ -84,57 +87,65 @@ def _mostly(lines: list[bool]) -> bool:
 def find_table(
     lines: list[str], sep: str, header: int | None, missing: Collection[str], notes: list[str]
 ) -> Layout:
-    rows, top, stated = split(lines, sep), header or 0, header is not None
-    cells = np.array(list(zip_longest(*rows, fillvalue="")), object).T
+    """`header` is the number of the row of names, 0 for none, or None to find it. Indices count from 0."""
+    rows = split(lines, sep)
     filled = [i for i, row in enumerate(rows) if any(row)]
-    if not (below := [i for i in filled if i >= top]):
+    below = [i for i in filled if i >= (header or 0)]
+    if not below:
         raise ValueError("there are no rows of data")
+    if (width := len(rows[-1])) > MAX_COLUMNS:
+        raise ValueError(f"{width:,} columns is past the limit of {MAX_COLUMNS:,}; variables go in columns")
+    cells = np.array(list(zip_longest(*rows, fillvalue="")), object).T
     numeric, values, texts = _count_cells(cells, later=below[len(below) // 2 :])
     # `first` is surely data, though rows with missing values may come before it.
     full = [i for i in below if 2 * values[i] > len(numeric) and not _COMMENT.fullmatch(rows[i][0])]
     widest = max(below, key=lambda i: sum(map(bool, rows[i])))  # holds the names, if there are no numbers
-    first = min(full or [i for i in below if (values[i] if numeric else i > widest)], default=None)
-    if first is None:
+    sure = full or [i for i in below if (values[i] if numeric else i > widest)]
+    if not sure:
         raise ValueError("there are no rows of data")
+    first = sure[0]
     body = [rows[i] for i in below if i >= first]
     width = max(map(len, body))
 
-    above = [top - 1] if top else [i for i in filled if i < first]
-    if has_row_names := header != 0 and _has_row_names([rows[i] for i in above], body, sep, lines[-1]):
-        header = above[-1] + 1
+    above = [header - 1] if header else [i for i in filled if i < first]
+    has_row_names = header != 0 and _has_row_names([rows[i] for i in above], body, sep, lines[-1])
+    names_row = header or 0
+    if has_row_names:
+        names_row = above[-1] + 1
         notes.append("The first column has no name, so it was left out as the rows' names.")
     elif header is None:
         worded = {i: texts[i] for i in above if 2 * texts[i] >= len(numeric) and 2 * values[i] <= texts[i]}
-        header = _row_of_names(lines, rows, worded, width)
+        names_row = _row_of_names(lines, rows, worded, width)
 
     def is_data(i: int) -> bool:
         """Text in place of numbers is data if it marks missing values, or if the rows below resemble it."""
-        if not header:  # Titles may hold numbers, or fill only a column of text.
+        no_text = values[i] or not texts[i]
+        if not names_row:  # Titles may hold numbers, or fill only a column of text.
             is_title = _COMMENT.fullmatch(rows[i][0]) or (is_word(rows[i][0]) and not any(rows[i][1:]))
-            return not is_title and (values[i] or not texts[i])
-        recurs = (_shapes(cells[i]) == _shapes(cells[first:])).any(axis=0) & (cells[i] != "")
-        return (
-            values[i]
-            or not texts[i]
-            or (i < first and recurs.any())
-            or any(cell.lower() in missing for cell in rows[i])
-        )
+            return no_text and not is_title
+        recurs = (_shapes(cells[i]) == _shapes(cells[first:])) & (cells[i] != "")
+        return no_text or recurs.any() or any(cell.lower() in missing for cell in rows[i])
 
-    start = next((i for i in filled if i >= header and is_data(i)), first)
-    if not header and not stated and numeric and _may_be_names(cells[start:], numeric):
+    start = next((i for i in filled if names_row <= i < first and is_data(i)), first)
+    if names_row:
+        names = _names(rows[names_row - 1], width)
+    elif header is None and numeric and _may_be_names(cells[start:], numeric):
         raise ValueError(
             f"row {start + 1} ({', '.join(rows[start][:4])}) could be names or data: "
             f"give {option('header', start + 1)} for names, or {option('header', 0)} for data"
         )
-    if not header:
+    else:
+        names = [""] * width
         notes.append("No row of names was found, so the columns are numbered.")
-    if skipped := [i + 1 for i in filled if i < start and i + 1 != header]:
-        advice = f" The names are from row {header}; {option('header')} chooses another."
-        notes.append(left_out("titles or units", skipped) + advice * (0 < header < skipped[-1]))
-    names = [""] * has_row_names + _names(rows[header - 1], width) if header else []
-    return Layout(
-        names, start + 1, max(len(names), width), {i: cells[start:, i] for i in numeric}, has_row_names
-    )
+    if skipped := [i + 1 for i in filled if i < start and i + 1 != names_row]:
+        notes.append(left_out(f"titles or units ({option('header')} chooses the row of names)", skipped))
+    if has_row_names:
+        names.insert(0, "")
+    for i in range(start, len(rows)):
+        if any(rows[i][len(names) :]):
+            raise too_many_cells(i + 1)
+    names += [""] * (width - len(names))  # for separators at the end of each row
+    return Layout(names, start + 1, {i: cells[start:, i] for i in numeric}, has_row_names)
 
 
 def _count_cells(cells: np.ndarray, later: list[int]) -> tuple[list[int], np.ndarray, np.ndarray]:
@@ -148,7 +159,7 @@ def _count_cells(cells: np.ndarray, later: list[int]) -> tuple[list[int], np.nda
 
 
 def left_out(reason: str, rows: Collection[object]) -> str:
-    more = f" and {len(rows) - 10:,} more" * (len(rows) > 10)
+    more = f" and {len(rows) - 10:,} more" if len(rows) > 10 else ""
     return f"Left out as {reason}: row {', '.join(map(str, islice(rows, 10)))}{more}."
 
 
@@ -156,6 +167,7 @@ def _row_of_names(lines: list[str], rows: Rows, texts: dict[int, int], width: in
     """Its number, or 0. `texts` has the rows that may hold names, with their counts of text cells."""
 
     def rank(i: int) -> tuple:
+        """Higher is better, and each part only breaks the ties of those before it."""
         below = " ".join(filter(None, next(filter(any, rows[i + 1 :]))))
         over_units = bool(_UNITS.search(below)) and not any(map(is_value, below.split()))
         is_title = bool(_TITLE.match(lines[i]))
@@ -176,7 +188,8 @@ def _shapes(cells: np.ndarray) -> np.ndarray:
 
 def _may_be_names(cells: np.ndarray, numeric: list[int]) -> bool:
     """Whether a first row that holds numbers is unlike the rows under it."""
-    row, shapes = cells[0, numeric], _shapes(cells)
+    row = cells[0, numeric]
+    shapes = _shapes(cells)
     unlike = (shapes[0] != shapes[1:]).all(axis=0)
     if any(map(is_word, row)) or (unlike[0] and (not cells[0, 0] or _IDENTIFIER.fullmatch(cells[0, 0]))):
         return True
@@ -199,14 +212,52 @@ def _names(row: list[str], width: int) -> list[str]:
 
 def _has_row_names(above: Rows, body: Rows, sep: str, line: str) -> bool:
     """R writes one name too few, over distinct row names. It quotes them by default."""
-    if not above or not any(row[-1] for row in body) or max(map(len, above)) > len(names := above[-1]):
+    if not above:
         return False
-    unlikely = (
-        _IDENTIFIER.fullmatch(names[0])
-        or _COMMENT.fullmatch(names[0])
-        or any(_FRACTION.fullmatch(row[0]) for row in body)
-    )
-    if line[0] != '"' and (sep != "\t" or unlikely):
-        return False  # the name that is missing may be the last
+    names = above[-1]
     labels = {row[0] for row in body if len(row) == len(names) + 1}
-    return len(labels) == len(body)
+    if len(labels) < len(body) or max(map(len, above)) > len(names) or not any(row[-1] for row in body):
+        return False
+    # Without quotes, the name that is missing may be the last.
+    first_is_named = _IDENTIFIER.fullmatch(names[0]) or _COMMENT.fullmatch(names[0])
+    return line[0] == '"' or (
+        sep == "\t" and not first_is_named and not any(map(_FRACTION.fullmatch, labels))
+    )
+
+
+def too_many_cells(row: int) -> ValueError:
+    return ValueError(
+        f"row {row} has more cells than there are names: look for a missing name or for a separator inside "
+        f"a value, or give {option('sep')} or {option('header')} if the layout was misjudged"
+    )
+
+
+def refuse_lone_quotes(text: TextIO, sep: str) -> None:
+    """Two ditto marks are valid CSV for one long cell, which swallows everything between them."""
+    text.seek(0)
+    if '"' not in text.read():
+        return
+    text.seek(0)
+    reader = csv.reader(text, delimiter=sep, skipinitialspace=True)
+    row, lines_read, width = 1, 0, 0
+    with suppress(csv.Error):  # A cell past the csv module's limit of 128 KB has swallowed rows too.
+        for record in reader:
+            spans_lines = reader.line_num > lines_read + 1
+            if (spans_lines and _holds_rows(record, sep)) or (len(record) < width and sep in record):
+                break
+            row += 1
+            lines_read = reader.line_num
+            width = max(width, len(record))
+        else:
+            return
+    raise ValueError(
+        f"a quote opens in row {row} and does not close in its cell, so it would swallow the cells after it: "
+        'remove the lone ", or write it as """"'
+    )
+
+
+def _holds_rows(record: list[str], sep: str) -> bool:
+    """Whether the lines of this record are rows in their own right, unlike those of a long note."""
+    lines = sep.join(record).splitlines()
+    inside = sep.join(cell for cell in record if "\n" in cell).replace("\n", sep).split(sep)
+    return all(line.count(sep) + 1 >= len(record) for line in lines if line) and any(map(is_value, inside))

@@ -25,7 +25,8 @@ def as_tabs(lines: list[str], header: int | None) -> str:
     lines = [line.rstrip().expandtabs() for line in lines]
     rows, pattern = _find_rows(lines, header or 0)
     slices = _aligned_columns([lines[i] for i in rows])
-    table, widths = {}, set()  # The widths differ if some rows have a remark.
+    table = {}
+    widths = set()  # They differ if some rows have a remark.
     for i in rows:
         cells = [lines[i][each].strip() for each in slices] if slices else _split(lines[i], pattern, i + 1)
         table[i] = "\t".join(cells)
@@ -49,7 +50,7 @@ def as_tabs(lines: list[str], header: int | None) -> str:
 
 def _pattern(cells: list[str]) -> str:
     """A letter for each cell: w for a word, and n for a number or a missing value."""
-    return "".join("nw"[is_word(cell.strip('"'))] for cell in cells)
+    return "".join("w" if is_word(cell.strip('"')) else "n" for cell in cells)
 
 
 def _find_rows(lines: list[str], top: int) -> tuple[list[int], str]:
@@ -60,7 +61,8 @@ def _find_rows(lines: list[str], top: int) -> tuple[list[int], str]:
 
     def is_row(i: int) -> bool:
         """It begins as the others do, or it is mostly numbers, or it has as many as they have."""
-        own, beginning = pattern(i), re.split("(?<=n)w", usual)[0]
+        own = pattern(i)
+        beginning = re.split("(?<=n)w", usual)[0]  # up to the end of the first run of numbers
         return own.startswith(beginning) or own.count("n") >= min(usual.count("n"), len(own) / 2)
 
     filled = [i for i in range(top, len(lines)) if not _NO_CELLS.fullmatch(lines[i])]
@@ -95,8 +97,11 @@ def _aligned_columns(rows: list[str]) -> list[slice]:
 
 def _split(line: str, pattern: str, number: int) -> list[str]:
     """A row's cells, and then any remark."""
-    cells, width = line.split(), len(pattern)  # the usual case, for speed
-    if (len(cells) == width and '"' not in line) or len(cells := _WORDS.findall(line)) == width:
+    width = len(pattern)
+    cells = line.split()  # the usual case, for speed
+    if len(cells) != width or '"' in line:
+        cells = _WORDS.findall(line)
+    if len(cells) == width:
         return cells
     joined = [cell for words, run in groupby(cells, is_word) for cell in ([" ".join(run)] if words else run)]
     if _pattern(joined) == pattern:  # words that stand together are one label
@@ -115,14 +120,16 @@ def _names(line: str, slices: list[slice], widths: set[int]) -> list[str]:
         return []
     if prefix := _PREFIX.match(line):
         line = line[prefix.end() :].rjust(len(line))
-    options = []
-    for found in (list(_NAMES.finditer(line)), list(_PHRASES.finditer(line))):
-        above = [[x[0] for x in found if x.start() < each.stop and each.start < x.end()] for each in slices]
-        placed = [names[0] if len(names) == 1 else "" for names in above]
+    for spelling in (_NAMES, _PHRASES):
+        found = list(spelling.finditer(line))
         words = [x[0] for x in found]
-        options += [words] * (len(words) in widths) + [placed] * ([*filter(None, placed)] == words)
-    if options:
-        return ["#"] * bool(prefix) + options[0] + [""] * (max(widths) - len(options[0]))
+        over = [" ".join(x[0] for x in found if x.start() < at.stop and at.start < x.end()) for at in slices]
+        if len(words) in widths or list(filter(None, over)) == words:
+            names = words if len(words) in widths else over
+            names += [""] * (max(widths) - len(names))
+            return ["#", *names] if prefix else names
     # R gives its row names no name, and a column of remarks may have none.
     words = _NAMES.findall(line)
-    return words + [""] * (len(widths) > 1) * 2 if len(words) + 1 in widths and not prefix else []
+    if prefix or len(words) + 1 not in widths:
+        return []
+    return words if len(widths) == 1 else [*words, "", ""]

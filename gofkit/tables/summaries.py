@@ -5,10 +5,10 @@ real outlier or a real category, so the user has to choose.
 """
 
 import re
-from itertools import takewhile
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_string_dtype
 
 from gofkit.options import option
 from gofkit.tables.cells import is_word
@@ -30,7 +30,8 @@ _MINOR = {"count", "min", "max", "var", "sem", "std"}  # Max may be a name, so t
 
 def find(written: pd.DataFrame, table: pd.DataFrame, totals: str | None, notes: list[str]) -> list[int]:
     """The rows to leave out. `written` is the same table before its text was read as numbers."""
-    numbers = table.select_dtypes(exclude="str").apply(pd.to_numeric, errors="coerce").dropna(how="all")
+    text = [name for name, column in table.head(FIRST_ROWS).items() if is_string_dtype(column.dropna())]
+    numbers = table.drop(columns=text).apply(pd.to_numeric, errors="coerce").dropna(how="all")
     if totals == "keep" or len(numbers) < 3:
         return []
     steps = numbers.tail(FIRST_ROWS).diff()  # Constant columns and row counters say nothing about a row.
@@ -38,9 +39,14 @@ def find(written: pd.DataFrame, table: pd.DataFrame, totals: str | None, notes: 
     numbers = numbers.mask(np.isinf)
     certain = _subtotals(written, numbers)  # by row: whether label and arithmetic agree
 
-    labels = takewhile(bool, (_label(written, table, row) for row in numbers.index[:1:-1]))
-    unlabelled = dict.fromkeys(numbers.index[FEWEST_ROWS:][-3:])  # room for a total, a mean and an SD
-    certain |= _at_end(numbers, unlabelled | dict(zip(numbers.index[::-1], labels, strict=False)), certain)
+    last = dict.fromkeys(
+        numbers.index[FEWEST_ROWS:][-3:]
+    )  # with no label: room for a total, a mean and an SD
+    for row in reversed(numbers.index[2:]):
+        if not (label := _label(written, table, row)):
+            break
+        last[row] = label
+    certain |= _at_end(numbers, last, certain)
     first = numbers.index[0]
     certain |= _at_end(numbers[::-1], {first: _label(written, table, first)}, certain)
 
@@ -58,14 +64,14 @@ def find(written: pd.DataFrame, table: pd.DataFrame, totals: str | None, notes: 
 
 def _subtotals(written: pd.DataFrame, numbers: pd.DataFrame) -> dict[int, bool]:
     """For rows such as "North total", whether each adds up the rows between it and its neighbour."""
-    named = {
-        row
-        for _, column in written.select_dtypes("category").items()
-        for row in column.index[column.isin([*filter(_TOTAL.search, column.cat.categories.tolist())])]
-    }
-    rows = [0, *sorted(named.intersection(numbers.index) if named else ()), written.index[-1] + 1]
+    named = pd.Series(False, written.index)
+    for _, column in written.select_dtypes("category").items():
+        named |= column.str.contains(_TOTAL, na=False)
+    rows = [0, *numbers.index[named[numbers.index]], written.index[-1] + 1]
+    if len(rows) > MAX_GROUPS:
+        return {}
     adds_up = {}
-    for before, row, after in zip(rows, rows[1:], rows[2:] if len(rows) <= MAX_GROUPS else (), strict=False):
+    for before, row, after in zip(rows, rows[1:], rows[2:], strict=False):
         blocks = numbers.loc[before + 1 : row - 1], numbers.loc[row + 1 : after - 1]
         adds_up[row] = any(len(block) and _agrees(numbers.loc[row], block, ["sum"]) for block in blocks)
     # "Total protein" among other analytes adds up now and then. Subtotals all do, but for the grand total.
@@ -75,11 +81,16 @@ def _subtotals(written: pd.DataFrame, numbers: pd.DataFrame) -> dict[int, bool]:
 def _at_end(
     numbers: pd.DataFrame, labels: dict[int, str | None], earlier: dict[int, bool]
 ) -> dict[int, bool]:
-    """Of the last rows, given their labels, the first that may be a summary and those after it."""
+    """Of the last rows, given their labels, the first that may be a summary and those after it.
+
+    Each maps to whether its label and its arithmetic agree, as do the `earlier` summaries.
+    """
     certain: dict[int, bool] = {}
     for row, label in sorted(labels.items()):
-        cells, above = numbers.loc[row], numbers.loc[:row].iloc[:-1]
-        above = above.drop([*earlier, *certain], errors="ignore") if earlier or certain else above
+        cells = numbers.loc[row]
+        above = numbers.loc[:row].iloc[:-1]
+        if earlier or certain:
+            above = above.drop([*earlier, *certain], errors="ignore")
         if label not in (None, "blank"):
             agrees = earlier.get(row) or _agrees(cells, above, [label])
             suspect = bool(certain) or label not in _MINOR
@@ -98,17 +109,17 @@ def _at_end(
 def _label(written: pd.DataFrame, table: pd.DataFrame, row: int) -> str | None:
     """The statistic that a row's text names, or "blank" if it lacks a label that the other rows have."""
     cells = written.loc[row]
-    if words := {name: cell for name, cell in cells.items() if isinstance(cell, str) and is_word(cell)}:
-        once = {name: _LABEL.fullmatch(cell) for name, cell in words.items()}
-        name, match = once.popitem()  # A label that recurs is a category.
-        return (
-            match.lastgroup
-            if match and all(once.values()) and (written[name] == words[name]).sum() == 1
-            else None
-        )
+    if words := [cell for cell in cells if isinstance(cell, str) and is_word(cell)]:
+        matches = list(map(_LABEL.fullmatch, words))
+        column = written[(cells == words[-1]).idxmax()]
+        if (
+            matches[-1] and all(matches) and (column == words[-1]).sum() == 1
+        ):  # One that recurs is a category.
+            return matches[-1].lastgroup
+        return None
     for _, column in table.loc[:, cells.isna()].items():
         labels = column.loc[column.first_valid_index() : column.last_valid_index()]
-        are_labels = labels.is_monotonic_increasing or (labels.dtype == "str" and not labels.hasnans)
+        are_labels = labels.is_monotonic_increasing or (is_string_dtype(labels) and not labels.hasnans)
         if are_labels and 2 * len(labels) > len(table):
             return "blank"
     return None
@@ -120,7 +131,8 @@ def _agrees(row: pd.Series, others: pd.DataFrame, statistics: list[str], strictl
     Half are enough for a total, since a ratio does not add up. `strictly` leaves out the cells in which an
     ordinary value could agree too: those within the others' range, unless they have many digits.
     """
-    step, own_step = _last_place(others.head(FIRST_ROWS)), _last_place([row])
+    step = _last_place(others.head(FIRST_ROWS))
+    own_step = _last_place([row])
     near = pd.Series(False, row.index)
     for name in statistics:
         value = getattr(others, name)()
@@ -129,20 +141,18 @@ def _agrees(row: pd.Series, others: pd.DataFrame, statistics: list[str], strictl
         rounding = np.minimum(step * len(others) ** (0.5 if name == "sum" else -0.5), abs(value) / 100)
         near |= abs(row - value) <= rounding + own_step / 2 + 1e-9 * abs(value)
     if strictly and near.any():
-        doubles = np.isclose(row, 2 * others.iloc[-1]) & np.isclose(
-            row, 4 * others.tail(2).iloc[0]
-        )  # as doses do
-        near &= ~doubles & (
-            (own_step < np.maximum(step, others.std() / 1000)) | (abs(row) > abs(others).max())
-        )
+        # In a series that doubles, as doses do, each value is nearly the sum of those before it.
+        doubles = np.isclose(row, 2 * others.iloc[-1]) & np.isclose(row, 4 * others.tail(2).iloc[0])
+        many_digits = own_step < np.maximum(step, others.std() / 1000)
+        near &= ~doubles & (many_digits | (abs(row) > abs(others).max()))
     if len(others) == 1:  # Equal cells may then be labels that repeat.
         return near.sum() == row.count()
-    return 2 * near.sum() + ("sum" in statistics) > max(row.count(), 1)
+    share = near.sum() / max(row.count(), 1)
+    return share >= 0.5 if "sum" in statistics else share > 0.5
 
 
 def _last_place(rows: pd.DataFrame | list[pd.Series]) -> np.ndarray:
     """For each column, the place of the last decimal that these rows show."""
     x = np.array(rows)
-    return 10.0 ** -np.sum(
-        [~np.isclose(x, x.round(d), 1e-13, 0, equal_nan=True).all(axis=0) for d in range(12)], axis=0
-    )
+    needs_more = [~np.isclose(x, x.round(d), 1e-13, 0, equal_nan=True).all(axis=0) for d in range(12)]
+    return 10.0 ** -np.sum(needs_more, axis=0)

@@ -2,12 +2,11 @@
 
 import csv
 import io
-import re
 import warnings
 import zipfile
 import zlib
 from itertools import chain
-from typing import Any
+from typing import Any, TextIO
 from xml.etree.ElementTree import ParseError
 
 from gofkit.names import unknown
@@ -21,56 +20,50 @@ MAX_CELLS = 50_000_000  # in the rectangle that holds a sheet's values; about as
 SAVE_AGAIN = "open it in a spreadsheet and save it as an Excel Workbook (.xlsx) or as CSV"
 
 
-def read_sheet(content: bytes, name: str | None, decimal: str | None) -> tuple[str, str | None, list[str]]:
-    """The named sheet, or the first visible one with a table of numbers.
-
-    Also returns the text's decimal mark, if that is known, and a note if there was a choice of sheets.
-    """
+def read_sheet(
+    content: bytes, name: str | None, decimal: str | None, notes: list[str]
+) -> tuple[TextIO, str | None]:
+    """The named sheet, or the first visible one with a table of numbers; and its decimal mark, if known."""
     try:
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # about styles and extensions
-            has_formulas = _has_formulas(content)
-            saved = _sheets(content, formulas=False)
-            if name is not None and name not in saved:
-                raise unknown("sheet", name, saved)
-            written = _sheets(content, formulas=True) if has_formulas else saved
-            tables = [title for title, sheet in written.items() if _holds_numbers(sheet)]
-            chosen = name or (tables or list(saved))[0]
-            rows = _values(saved[chosen])
-            if has_formulas:
-                _refuse_unsaved_formulas(written[chosen], saved[chosen])
+            sheets = _sheets(content, saved_values=False)
+            if name is None:
+                tables = [title for title, sheet in sheets.items() if _holds_numbers(sheet)]
+                name = (tables or list(sheets))[0]
+                if len(tables) > 1:
+                    notes.append(f"Read sheet {name!r}; {option('sheet')} chooses among {tables}.")
+            if name not in sheets:
+                raise unknown("sheet", name, sheets)
+            rows = _values(sheets[name])
+            if any(map(_is_formula, chain(*rows))):
+                saved = _sheets(content, saved_values=True)[name]
+                _refuse_unsaved_formulas(rows, saved)
+                rows = _values(saved)
+            if not rows:  # as openpyxl reads Strict Open XML
+                raise zipfile.BadZipFile
     except (zipfile.BadZipFile, zlib.error, LookupError, ParseError, OSError, TypeError) as error:
         raise ValueError(
-            "it is not a readable xlsx workbook. It may be damaged, have invalid styles, or be in the ODS "
-            f"or Strict Open XML format: {SAVE_AGAIN}"
+            "it is not a readable xlsx workbook. It may be empty or damaged, have invalid styles, or be in "
+            f"the ODS or Strict Open XML format: {SAVE_AGAIN}"
         ) from error
-    if any(isinstance(value, float) for row in rows for value in row):
+    if any(isinstance(value, float) for value in chain(*rows)):
         decimal = decimal or "."
-    text, width = io.StringIO(), max(map(len, rows), default=0)
-    cells = (row and [_text(value, decimal) for value in row] + [""] * (width - len(row)) for row in rows)
-    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(cells)
-    others = ", ".join(repr(title) for title in tables if title != chosen)
-    notes = [f"Read sheet {chosen!r}; {option('sheet')} chooses {others}."] if others and name is None else []
-    return text.getvalue(), decimal, notes
+    text = io.StringIO(newline=None)
+    width = max(map(len, rows))
+    cells = ([_text(value, decimal) for value in row] + [""] * (width - len(row)) for row in rows)
+    csv.writer(text, delimiter="\t").writerows(cells)
+    text.seek(0)
+    return text, decimal
 
 
-def _has_formulas(content: bytes) -> bool:
-    """A workbook that is too large to unpack is refused."""
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        if sum(entry.file_size for entry in archive.infolist()) > MAX_BYTES:
-            raise ValueError("the workbook is past the limit of 1 GB unpacked: save the sheet as CSV")
-        if any(
-            b"purl.oclc.org" in archive.read(part) for part in archive.namelist() if "workbook.xml" in part
-        ):
-            raise zipfile.BadZipFile  # Strict Open XML, which openpyxl would read as empty
-        sheets = (archive.read(part) for part in archive.namelist() if "worksheets/" in part)
-        return any(re.search(rb"[/:]f>", sheet) for sheet in sheets)
-
-
-def _sheets(content: bytes, formulas: bool) -> dict[str, Any]:
+def _sheets(content: bytes, saved_values: bool) -> dict[str, Any]:
+    """By title. A formula's cell holds either its text or its saved value."""
     import openpyxl  # slow to load
 
+    if sum(entry.file_size for entry in zipfile.ZipFile(io.BytesIO(content)).infolist()) > MAX_BYTES:
+        raise ValueError("the workbook is past the limit of 1 GB unpacked: save the sheet as CSV")
     try:
-        book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=not formulas)
+        book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=saved_values)
     except ValueError as error:
         raise zipfile.BadZipFile from error
     for sheet in book.worksheets:
@@ -78,9 +71,14 @@ def _sheets(content: bytes, formulas: bool) -> dict[str, Any]:
     return {sheet.title: sheet for sheet in book.worksheets}
 
 
+def _is_formula(value: object) -> bool:
+    """openpyxl gives a plain formula as text, and an array formula as an object with its range."""
+    return value.startswith("=") if isinstance(value, str) else hasattr(value, "ref")
+
+
 def _holds_numbers(sheet: Any) -> bool:
-    rows = (map(str, row) for row in sheet.iter_rows(max_row=FIRST_ROWS, values_only=True))
-    numeric_rows = sum(any(is_value(text) or text.startswith("=") for text in row) for row in rows)
+    rows = sheet.iter_rows(max_row=FIRST_ROWS, values_only=True)
+    numeric_rows = sum(any(is_value(str(value)) or _is_formula(value) for value in row) for row in rows)
     return sheet.sheet_state == "visible" and numeric_rows >= MIN_VALUES
 
 
@@ -100,17 +98,16 @@ def _values(sheet: Any) -> list[tuple]:
     return rows
 
 
-def _refuse_unsaved_formulas(written: Any, saved: Any) -> None:
+def _refuse_unsaved_formulas(rows: list[tuple], saved: Any) -> None:
     """A program that writes formulas saves no value for them (openpyxl), or 0 for each (XlsxWriter)."""
-    pairs = zip(chain.from_iterable(written.rows), chain.from_iterable(saved.rows), strict=True)
-    results = {formula.coordinate: result for formula, result in pairs if formula.data_type == "f"}
-    unsaved = [place for place, cell in results.items() if cell.value is None and cell.data_type != "str"]
-    if getattr(saved.parent.calculation, "fullCalcOnLoad", False) and all(
-        cell.value == 0 for cell in results.values()
-    ):
-        unsaved = list(results)
-    if unsaved:
-        raise ValueError(f"the formula in {unsaved[0]} has no saved value: {SAVE_AGAIN}")
+    results = []
+    for row, cells in zip(rows, saved.rows, strict=False):
+        results += [cell for value, cell in zip(row, cells, strict=False) if _is_formula(value)]
+    asks_to_recalculate = getattr(saved.parent.calculation, "fullCalcOnLoad", False)
+    only_zeros = asks_to_recalculate and all(cell.value == 0 for cell in results)
+    for cell in results:
+        if only_zeros or (cell.value is None and cell.data_type != "str"):
+            raise ValueError(f"the formula in {cell.coordinate} has no saved value: {SAVE_AGAIN}")
 
 
 def _text(value: object, decimal: str | None) -> str:

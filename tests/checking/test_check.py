@@ -382,3 +382,14 @@ def test_the_commands_advice_names_only_its_own_flags(run, table):
     said += run(table.assign(wait=table["id"] % 7), "--column", "wait", "--dist", "binom")[2]
     assert all(flag in said for flag in ("--independent", "--groups", "--known n=12"))
     assert not re.search(r"(dependence|groups|known)=", said)
+
+
+def test_the_conclusion_counts_each_verdict(table):
+    conclusion = check(table, columns=["length", "wait", "site"], simulations=99).conclusion
+    assert all(f"{each} (1)" in conclusion for each in ("no departure found", "departs", "not assessed"))
+
+
+@pytest.mark.parametrize("cell", ["lost", "5+"])
+def test_a_frequency_that_is_no_number_is_refused(run, cell):
+    status, out, err = run(f"{TALLY}5,{cell}\n", "--counts", "days", "--dist", "poisson")
+    assert (status, out) == (1, "") and "row 7" in err

@@ -7,6 +7,7 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
+from openpyxl.worksheet.formula import ArrayFormula
 
 import gofkit as gk
 from gofkit import tables
@@ -567,6 +568,8 @@ def test_formulas_are_read_as_their_saved_values(read):
         (workbook(WITH_FORMULAS), "formula in B2 has no saved value"),
         (workbook(WITH_FORMULAS, (NO_VALUE, b"<v>0</v>")), "formula in B2 has no saved value"),
         (workbook(SHEET, B4="=B3+1"), "formula in B4 has no saved value"),
+        (workbook(SHEET, B4=ArrayFormula("B4", "=B3+1")), "formula in B4 has no saved value"),
+        (workbook([]), "empty"),
         (workbook(SHEET, XFD9=1), "row 9 and column 16,384"),
         (workbook(SHEET, ALL60000=1), "reach row 60,000 and column 1,000"),
         (workbook(SHEET, (rb"<fill>.*?</fill>", b"<fill/>")), "invalid styles"),
@@ -578,7 +581,7 @@ def test_formulas_are_read_as_their_saved_values(read):
             "Strict",
         ),
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_a_workbook_that_cannot_be_read_is_refused_with_its_cause(read, content, message):
     with pytest.raises(ValueError, match=message):
