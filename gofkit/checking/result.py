@@ -81,9 +81,8 @@ class Entry:
         if "rows" not in self.result.findings and (rows := self.outlier_rows):
             lines.append(f"Rows with outliers: {first_few(rows, 10)}.")
         if self.belief:
-            lines.append(
-                f"Relative belief, about the rows' distances from the centre: {self.belief.verdict_text}."
-            )
+            text = self.belief.verdict_text.removesuffix(".")
+            lines.append(f"Relative belief, about the rows' distances from the centre: {text}.")
             if self.belief.ratio > 1 and not self.belief.unsettled and self.verdict == "departs":
                 lines.append(
                     "The rejection stands: the ratio can't see in which directions the rows lie, and it "
