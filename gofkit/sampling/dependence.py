@@ -100,7 +100,7 @@ def find_dependence(
     ):
         return None
     for j in (j for j, column in enumerate(parts[0].T) if has_runs(column)):
-        return _runs(x, np.r_[0, (np.diff(x[:, j]) != 0).cumsum()])
+        return _runs(x, j)
     series = [rank_scores(column) for part in parts for column in part.T]
     if dependence == "auto" and not any(shows_dependence(z, FALSE_ALARMS / len(series)) for z in series):
         return None
@@ -129,8 +129,11 @@ def _groups(x: np.ndarray, groups: np.ndarray, dependence: str | None) -> RowDep
     return RowDependence("groups", text, processes)
 
 
-def _runs(x: np.ndarray, runs: np.ndarray) -> RowDependence:
-    """Runs of identical values are groups that hold all of their column's variance."""
+def _runs(x: np.ndarray, column: int) -> RowDependence:
+    """Runs of identical values are groups: of whole rows, if those are most of this column's repeats."""
+    same = np.diff(x, axis=0) == 0
+    whole, one = same.all(axis=1), same[:, column]
+    runs = np.r_[0, np.cumsum(~whole if 2 * whole.sum() > one.sum() else ~one)]
     processes = [fit_groups(z, runs, "auto") for z in _scores(x, runs)]
     text = f"{len(x) - runs[-1] - 1:,} rows repeat a value of the row before"
     alike = "" if processes[0].between.independent else ", and neighbouring runs are alike"
