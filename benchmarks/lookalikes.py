@@ -25,7 +25,7 @@ def heaps(rng, count):
 
 def gap(rng, kind):
     z = rng.normal(size=1200)
-    return KINDS[kind](rng, z[(z < 0.3) | (z > 0.6)][:1000]), {}
+    return KINDS[kind](rng, z[(z < 0.3) | (z > 0.45)][:1000]), {}
 
 
 def curve(rng):
@@ -44,9 +44,9 @@ CASES = {
     "seven regular peaks, to one decimal": lambda rng: peaks(rng, 1),
     "one heap among whole numbers": lambda rng: heaps(rng, 1),
     "three heaps among whole numbers": lambda rng: heaps(rng, 3),
-    "a gap of 0.3 SD, unrounded": lambda rng: gap(rng, "unrounded"),
-    "a gap of 0.3 SD, 25% heaped on tens": lambda rng: gap(rng, "25% heaped on tens"),
-    "a gap of 0.3 SD, square roots of whole numbers": lambda rng: gap(rng, "square roots of whole numbers"),
+    "a gap of 0.15 SD, unrounded": lambda rng: gap(rng, "unrounded"),
+    "a gap of 0.15 SD, 25% heaped on tens": lambda rng: gap(rng, "25% heaped on tens"),
+    "a gap of 0.15 SD, square roots of whole numbers": lambda rng: gap(rng, "square roots of whole numbers"),
     "two groups 3 SD apart, one after the other": lambda rng: (
         rng.normal(size=200) + np.repeat([0, 3], 100),
         {},

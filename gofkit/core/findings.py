@@ -89,7 +89,8 @@ def separation(distance: Callable[[np.ndarray], np.ndarray], count: int, n: int)
     ranks = np.arange(count, count + np.clip(n // 5 - count, 3, 22))
     distances = distance(ranks)
     gaps = ranks[:-1] * -np.diff(np.log(distances.clip(1e-9 * distances[0])))
-    return gaps[0] / max(gaps[1:].mean(), 1e-9)
+    # The floor keeps a gap of a few per cent from counting as wide, in a huge sample or among ties.
+    return gaps[0] / max(gaps[1:].mean(), 0.15 * count)
 
 
 def explain(fit: Any, statistics: dict[Statistic, float]) -> list[Finding]:

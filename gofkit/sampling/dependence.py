@@ -95,14 +95,13 @@ def find_dependence(
     if codes is not None and 1 < codes.max() + 1 < len(x):  # Other labels say nothing.
         return _groups(x, codes, dependence)
     parts = [x] if len(x) <= TESTED_ROWS else [x[:TESTED_ROWS], x[:: len(x) // TESTED_ROWS]]
-    if not dependence or (
-        dependence == "auto" and (len(x) < FEWEST_ROWS or any(map(is_sorted, parts[-1].T)))
-    ):
+    auto = dependence == "auto"
+    if not dependence or (auto and (len(x) < FEWEST_ROWS or any(map(is_sorted, parts[-1].T)))):
         return None
-    for j in (j for j, column in enumerate(parts[0].T) if has_runs(column)):
-        return _runs(x, j)
+    if any(repeating := [has_runs(column) for column in parts[0].T]):
+        return _runs(x, repeating.index(True))
     series = [rank_scores(column) for part in parts for column in part.T]
-    if dependence == "auto" and not any(shows_dependence(z, FALSE_ALARMS / len(series)) for z in series):
+    if auto and not any(shows_dependence(z, FALSE_ALARMS / len(series)) for z in series):
         return None
     each = [_serial(z, range(len(x)) if rows is None else rows, x.shape[1]) for z in _scores(x, None)]
     main = min(each, key=lambda found: (found.kind == "serial", found.effective_n))

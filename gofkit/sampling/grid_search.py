@@ -42,17 +42,15 @@ def even_grid(points: np.ndarray, tied: bool) -> Grid | None:
 
 
 def other_grids(points: np.ndarray, last_digit: float) -> Iterator[Grid | None]:
-    """For values that tie too often for their `last_digit`: a step in other units, and logarithms.
-
-    The last rounding moves a value by half of that digit, and the fitted grid can be a little further off.
-    """
+    """For values that tie too often for their `last_digit`: a step in other units, and logarithms."""
+    error = 0.7 * last_digit  # half a digit, and a little for the error of the fitted grid
     if (step := _usual_gap(np.diff(points), 0.1)) > 2 * last_digit > 0:
-        yield _fit_grid(points, step, 0.7 * last_digit, 1e-6)
+        yield _fit_grid(points, step, error, 1e-6)
     # Powers of 2 or 10 always lie on a grid, and so do any values over too many steps for floating point.
     for name, base in LOGARITHMS.items() if (points % 1).any() else ():
         plain = np.exp(np.clip(points * base, -200, 200))
         if plain[0] > 1e-50 and plain[-1] < min(1e15, 1e12 * np.diff(plain).min()):
-            slack = plain[-1] * base * (0.7 * last_digit + SINGLE_PRECISION * np.abs(points).max())
+            slack = plain[-1] * base * (error + SINGLE_PRECISION * np.abs(points).max())
             grid = significant_digits(plain) or even_grid(plain, False)
             grid = grid or _fit_grid(plain, _usual_gap(np.diff(plain), 0.1), slack, 1e-6)
             yield grid and replace(grid, transform=name)

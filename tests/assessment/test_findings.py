@@ -248,3 +248,9 @@ def test_a_gap_in_a_tail_is_located():
 @pytest.mark.parametrize("n", [20, 200])
 def test_the_way_to_wild_values_is_no_hole(n):
     assert gk.assess(np.r_[sample("normal", n), -50, 50], simulations=199, rng=0).findings.kind[0] != "gap"
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_large_skewed_sample_leads_with_skew_and_not_with_its_largest_values(seed):
+    x = np.random.default_rng(seed).gamma(30, size=100_000)
+    assert gk.assess(x, simulations=99, rng=0).findings.kind[0] == "skew"

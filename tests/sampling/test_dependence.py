@@ -223,3 +223,8 @@ def test_a_households_income_beside_each_of_its_four_options_counts_once():
     """Greene's 210 travellers, in long form. Neighbours with one income make one run."""
     found = gk.assess(modechoice.load_pandas().data.hinc, simulations=19, rng=0).dependence
     assert found.kind == "runs" and found.effective_n == approx(210, rel=0.2)
+
+
+def test_rows_that_repeat_whole_make_the_runs_even_if_one_column_repeats_by_chance(rng):
+    found = find_dependence(rng.normal(size=(200, 3)).round(1).repeat(2, axis=0), "auto")
+    assert found.kind == "runs" and found.effective_n == approx(200)
