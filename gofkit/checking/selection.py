@@ -42,8 +42,7 @@ def find_columns(names: str | Iterable[str] | None, table: pd.DataFrame) -> list
 
 
 def formula_columns(formula: str, table: pd.DataFrame) -> list[str]:
-    from gofkit.assessment.regression.formula import WORDS
-    from gofkit.assessment.regression.predictors import named_in
+    from gofkit.assessment.regression.formula import WORDS, named_in
 
     for name in named_in(formula):
         if name not in table and name not in WORDS:

@@ -1,7 +1,7 @@
 """Assessing a fitted regression, or any model that gives each row its own distribution.
 
 Start with `procedure`. It takes the model from `reading`, refits it by `model` and `families`, tries `terms`
-in its `predictors` by `statistics`, allows for `dependence`, and reports through `findings` and `plots`.
+that it may lack by `statistics`, allows for `dependence`, and reports through `findings` and `plots`.
 """
 
 from gofkit.assessment.regression.formula import fit_formula

@@ -47,9 +47,11 @@ class CorrelatedRows(RowDependence):
 
 def find_correlation(r: RowResiduals, dependence: str | None, labels: Any) -> CorrelatedRows | None:
     """None if the rows can be taken as independent. Without `labels`, runs of rows may be groups."""
-    fit, grouped = r.fit, labels is not None and 1 < len(set(labels)) < r.n
+    fit = r.fit
+    grouped = labels is not None and 1 < len(set(labels)) < r.n
     groups = pd.factorize(labels)[0] if grouped else _runs(r)
-    serial, certain = bool(dependence), grouped or dependence == "serial"
+    serial = bool(dependence)  # whether neighbouring rows may be correlated
+    certain = grouped or dependence == "serial"  # whether the user has said that the rows are dependent
     if dependence == "auto":
         sorted_across, sorted_within = _sorting(r, groups)
         serial = not (sorted_across or sorted_within)
@@ -66,7 +68,8 @@ def find_correlation(r: RowResiduals, dependence: str | None, labels: Any) -> Co
         design = Design.of(np.hstack([fit.weighted_design.basis, *added]))
         columns = np.vstack([design.basis.T, design.residuals(fit.pearson)])
         found = [*_serial(columns, attenuation)] if serial and not grouped else []
-        found += _grouped(columns, groups, attenuation, serial and grouped) if groups.any() else []
+        if groups.any():
+            found += _grouped(columns, groups, attenuation, serial and grouped)
         candidates, likelihoods, costs = zip(*found, strict=True)
         return candidates, np.subtract(likelihoods, likelihoods[0]).round(3), np.array(costs)
 
@@ -79,13 +82,12 @@ def find_correlation(r: RowResiduals, dependence: str | None, labels: Any) -> Co
         return None
     candidates, plain, costs = weigh()
     gains = weigh(missed.columns)[1] if missed else plain
-    clear = certain or (gains - costs).max() > CLEAR
-    if (
-        missed and not clear and r.n > SHORT and (gains - costs).max() < 1
-    ):  # The term explains the correlation.
-        return None
+    gain = (gains - costs).max()
+    clear = certain or gain > CLEAR
+    if missed and not clear and r.n > SHORT and gain < 1:
+        return None  # The term explains the correlation.
     # If a correlation remains, the term may be a part of it. In a short series a trace is enough.
-    if (gains - costs).max() > min((r.n / SHORT) ** 2, CLEAR):
+    if gain > min((r.n / SHORT) ** 2, CLEAR):
         gains = (gains + plain) / 2
     chances = special.softmax(gains - costs * (1 if clear else 3))
     best = candidates[np.argmax(plain - costs)]
@@ -139,7 +141,8 @@ def _may_be_correlated(r: RowResiduals) -> bool:
 
 def _serial(columns: np.ndarray, attenuation: float) -> Iterator:
     """First-order autoregressions, alone or as a drift under noise, and the best one of any order."""
-    n, cosines, best = columns.shape[1], fft.dct(columns, norm="ortho"), Autoregression.fit(columns[-1])
+    n, cosines = columns.shape[1], fft.dct(columns, norm="ortho")
+    best = Autoregression.fit(columns[-1])
     best = replace(best, partials=np.tanh(np.arctanh(best.partials) / attenuation))
     options = [(decay**LAGS, 0) for decay in np.sin(np.linspace(0, 1.4, 18))]
     for decay, share in product((0.8, 0.9, 0.96), (0.15, 0.3, 0.5, 0.75)):
@@ -155,11 +158,13 @@ def _serial(columns: np.ndarray, attenuation: float) -> Iterator:
 
 def _grouped(columns: np.ndarray, groups: np.ndarray, attenuation: float, serial: bool) -> Iterator:
     """A random effect for each group, alone or with a first-order autoregression within the groups."""
-    n, rows, between = len(groups), groups.argsort(kind="stable"), Stationary.white(groups.max() + 1)
+    n, rows = len(groups), groups.argsort(kind="stable")
+    between = Stationary.white(groups.max() + 1)
     columns = np.vstack([columns[:, rows], np.ones(n)])  # The last stands for a group's effect.
     first, places = np.diff(groups[rows], prepend=-1) > 0, rows.argsort()
     for decay in np.r_[0, -0.5, np.linspace(0.15, 0.9, 6)] if serial else [0]:
-        carried, within = attenuation * decay * ~first, Stationary(n, trimmed(decay ** LAGS[:n]))
+        within = Stationary(n, trimmed(decay ** LAGS[:n]))
+        carried = attenuation * decay * ~first  # from the row before, unless a group starts
         white = (columns - carried * np.roll(columns, 1, axis=1)) / np.sqrt(1 - carried**2)  # Prais-Winsten
         products, sums = white @ white.T, np.add.reduceat(white * white[-1], np.flatnonzero(first), axis=1)
         determinant = np.log1p(-(carried**2)).sum()

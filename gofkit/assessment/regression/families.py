@@ -1,25 +1,24 @@
 """The distribution of each row's response, for a batch of fits."""
 
-from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from scipy import special
 
 from gofkit.core.observations import Tails
-from gofkit.core.residuals import FAR
 from gofkit.models.builtin import FAMILIES
+from gofkit.models.family import FamilyDistribution
 from gofkit.models.newton import maximize
 
 EDGE = 1e-12  # How near a count's mean may come to the end of its range. It keeps the logarithms finite.
 
 
 @dataclass(frozen=True, eq=False)
-class Family(ABC):
-    """Each has `tails` and `simulate` as a fit has, the `quantile` at a normal score, and by row the
-    `log_likelihood`, without the terms that don't depend on the mean.
+class Family:
+    """Each has a `title`, a `variance`, `simulate` as a fit has, the `quantile` at a normal score, and by row
+    the `log_likelihood`, without the terms that don't depend on the mean.
     """
 
     mean: np.ndarray  # (samples, rows), on the recorded scale: successes, not their share
@@ -28,14 +27,13 @@ class Family(ABC):
     dispersion: np.ndarray
     weights: Any  # by row: a precision for a continuous response, and the trials or the exposure for a count
 
-    title: ClassVar[str]
     needs = "positive values"
     discrete = False
     limits = (0.0, np.inf)  # of the inverse link
 
     @property
-    @abstractmethod
-    def variance(self) -> np.ndarray: ...
+    def variance(self) -> np.ndarray:
+        raise NotImplementedError
 
     def pearson(self, y: np.ndarray) -> np.ndarray:
         return (y - self.mean) / np.sqrt(self.variance)
@@ -47,7 +45,8 @@ class Family(ABC):
 
 
 class Normal(Family):
-    title, limits = "normal", (-np.inf, np.inf)
+    title = "normal"
+    limits = (-np.inf, np.inf)
     needs = "finite numbers (fit with missing='drop')"
 
     @cached_property
@@ -83,7 +82,8 @@ class Gamma(Family):
         return -(y / self.mean + np.log(self.mean)) * self.shape
 
     def tails(self, x: np.ndarray) -> Tails:
-        return _tails("gamma", self.shape * x / self.mean, self.shape)
+        params = {"a": self.shape, "loc": 0, "scale": self.mean / self.shape}
+        return FamilyDistribution(FAMILIES["gamma"], params, []).exact_tails(x)
 
     def quantile(self, z: np.ndarray) -> np.ndarray:
         return special.gammaincinv(self.shape, special.ndtr(z)) * self.mean / self.shape
@@ -95,7 +95,9 @@ class Gamma(Family):
 class Poisson(Family):
     """The other counts extend it. The variance of each is mean + alpha * mean²."""
 
-    title, scipy_name, discrete, limits = "Poisson", "poisson", True, (EDGE, np.inf)
+    title, scipy_name = "Poisson", "poisson"
+    discrete = True
+    limits = (EDGE, np.inf)
     needs = "whole counts"
 
     @property
@@ -103,8 +105,9 @@ class Poisson(Family):
         return 0
 
     @property
-    def scipy_shapes(self) -> tuple:
-        return (self.mean,)
+    def shapes(self) -> dict:
+        """By their names in SciPy."""
+        return {"mu": self.mean}
 
     @cached_property
     def variance(self) -> np.ndarray:
@@ -122,11 +125,11 @@ class Poisson(Family):
         return np.exp(-self.deviance(0) / 2)
 
     def tails(self, x: np.ndarray) -> Tails:
-        return _tails(self.scipy_name, np.floor(x), *self.scipy_shapes)
+        return FamilyDistribution(FAMILIES[self.scipy_name], self.shapes | {"loc": 0}, []).exact_tails(x)
 
     def quantile(self, z: np.ndarray) -> np.ndarray:
         """By bisection, between the bounds from Cantelli's inequality. SciPy's is many times slower."""
-        u, *shapes = np.broadcast_arrays(special.ndtr(z), *self.scipy_shapes)
+        u, *shapes = np.broadcast_arrays(special.ndtr(z), *self.shapes.values())
         sd, odds = np.sqrt(self.variance), np.sqrt(u / special.ndtr(-z))
         low, high = np.ceil(self.mean - sd / odds).clip(0), np.floor(self.mean + sd * odds)
         while (unsure := low < high).any():
@@ -141,7 +144,8 @@ class Poisson(Family):
 
 
 class Binomial(Poisson):
-    title, scipy_name, limits = "binomial", "binom", (EDGE, 1 - EDGE)
+    title, scipy_name = "binomial", "binom"
+    limits = (EDGE, 1 - EDGE)
     needs = "0 or 1, or shares with their trials as var_weights"
 
     @property
@@ -149,8 +153,8 @@ class Binomial(Poisson):
         return -1 / self.weights
 
     @property
-    def scipy_shapes(self) -> tuple:
-        return self.weights, self.mean / self.weights
+    def shapes(self) -> dict:
+        return {"n": self.weights, "p": self.mean / self.weights}
 
     def log_likelihood(self, y: Any) -> np.ndarray:
         return y * np.log(self.mean) + (self.weights - y) * np.log(self.weights - self.mean)
@@ -169,8 +173,8 @@ class NegativeBinomial(Poisson):
         return self.dispersion
 
     @property
-    def scipy_shapes(self) -> tuple:
-        return 1 / self.alpha, 1 / (1 + self.alpha * self.mean)
+    def shapes(self) -> dict:
+        return {"n": 1 / self.alpha, "p": 1 / (1 + self.alpha * self.mean)}
 
     def log_likelihood(self, y: Any) -> np.ndarray:
         return y * np.log(self.alpha * self.mean) - (y + 1 / self.alpha) * np.log1p(self.alpha * self.mean)
@@ -188,12 +192,3 @@ class NegativeBinomial(Poisson):
 
         least = np.log(1e-3 / self.mean.mean(axis=1, keepdims=True))
         return replace(self, dispersion=np.exp(maximize(log_likelihood, np.log(self.alpha), least, 10)))
-
-
-def _tails(name: str, x: np.ndarray, *shapes: Any) -> Tails:
-    """Of a distribution that starts at 0."""
-    lower = np.where(x < 0, 0, FAMILIES[name].cdf(x.clip(0), *shapes))
-    upper = 1 - lower
-    if (far := upper < FAR).any():
-        upper[far] = FAMILIES[name].sf(*(each[far] for each in np.broadcast_arrays(x, *shapes)))
-    return lower, upper

@@ -13,9 +13,10 @@ import pandas as pd
 from scipy import special
 
 from gofkit.assessment.regression.families import Binomial
+from gofkit.assessment.regression.formula import in_formula
 from gofkit.assessment.regression.model import Design
-from gofkit.assessment.regression.predictors import FITTED, OFFSET, Predictor, in_formula, told_apart
 from gofkit.assessment.regression.statistics import RowResiduals
+from gofkit.assessment.regression.terms import FITTED, OFFSET, Predictor, told_apart
 from gofkit.core.bootstrap import score
 from gofkit.core.calibration import LEVEL, Verdict
 from gofkit.core.counts import seen_and_expected, signed_root
@@ -24,7 +25,8 @@ from gofkit.core.findings import MOST_OUTLIERS, Finding, TableFinding, first_few
 MOST_CAUSES = 3  # Each is ranked among simulations of the model without any, so later p-values are rough.
 APART = 1.4  # A residual that is so many times the next is no part of a smooth tail.
 WIDE_RANGE = 3  # A power is nearly linear unless the largest response is so many times the smallest.
-EXPLAINED = ("curve", "interaction", "changing_spread", "dispersion", "zeros", "outlier")
+CAUSES = ("curve", "interaction", "changing_spread", "dispersion", "zeros", "outlier")
+EDGES = np.r_[-3:0:0.5, 0.5:3.5:0.5]  # of the tails in which quantile residuals are counted
 #: By statistic: the kind and the words for a value that is too low, and for one that is too high.
 SHAPES = {
     "spread": [("narrow", "have less spread than the model"), ("wide", "have more spread than the model")],
@@ -38,70 +40,80 @@ POWERS = {0: "take logarithms: np.log({})", 0.5: "take roots: np.sqrt({})", -1: 
 
 def find_departures(r: RowResiduals, rows: pd.Index, response: str, verdict: Verdict) -> list[Finding]:
     """The causes in turn, and then what holds beside them."""
-    fit = RejectedRegression(r, rows, response, verdict)
+    model, suffix = Diagnosis(r, rows, response, verdict), ""
     found: list[TableFinding] = []
-    while fit.verdict.rejects and len(found) < MOST_CAUSES:
-        rest = [replace(f, text=f.text + " (allowing for the above)" * bool(found)) for f in fit.describe()]
+    while model.verdict.rejects and len(found) < MOST_CAUSES:
+        rest = [replace(f, text=f.text + suffix) for f in model.describe()]
         if any(f.kind == g.kind and f.columns in (g.columns, [FITTED]) for f in rest for g in found):
             break  # The added term fell short, and what it left would pass for other faults.
-        causes = [(f, fit.allowing_for(f)) for f in rest if f.pvalue == rest[0].pvalue]
-        # A cause of overdispersion removes half of the excess.
-        overdispersed = any(f.kind == "overdispersion" for f in rest)
-        most = (fit.r.fit.pearson_dispersion + 1) / 2 if overdispersed else np.inf
-        options = [(f, larger) for f, larger in causes if larger and larger.r.fit.pearson_dispersion < most]
-        if not options:
+        strongest = [f for f in rest if f.pvalue == rest[0].pvalue]
+        causes = [(f, larger) for f in strongest if (larger := model.allowing_for(f))]
+        if not causes:
             found += rest
             break
-        cause, fit = max(options, key=lambda each: (not each[1].verdict.rejects, each[0].evidence))
+        cause, model = min(causes, key=lambda each: each[1].verdict.rejects)  # best if it leaves nothing
         found.append(cause)
+        suffix = " (allowing for the above)"
     return [replace(f, pvalue=max(f.pvalue, verdict.pvalue)) for f in found]
 
 
 @dataclass(frozen=True, eq=False)
-class RejectedRegression:
-    """Each of the `EXPLAINED` statistics has a method of the same name, which gives its finding."""
+class Diagnosis:
+    """A fit and its verdict. Each statistic in `CAUSES` has a method of its name, which gives its finding.
+
+    Those findings have no p-value until `describe` fills it in.
+    """
 
     r: RowResiduals  # of the data, as a batch of one
     rows: pd.Index
     response: str
     verdict: Verdict
 
+    @property
+    def rejecting(self) -> dict[str, float]:
+        """The adjusted p-values of the statistics that reject."""
+        tests = zip(self.verdict.statistics, self.verdict.calibration.adjusted, strict=True)
+        return {statistic.name: pvalue for statistic, pvalue in tests if pvalue <= LEVEL}
+
     def describe(self) -> list[TableFinding]:
         """The findings of the statistics that reject, strongest first."""
-        tests = zip(self.verdict.statistics, self.verdict.calibration.adjusted, strict=True)
-        pvalues = {statistic.name: pvalue for statistic, pvalue in tests if pvalue <= LEVEL}
-        shapes = {name: pvalues.pop(name) for name in [*pvalues] if name not in EXPLAINED}
+        pvalues = self.rejecting
+        shapes = [pvalues.pop(name) for name in pvalues.keys() - CAUSES]
         if "outlier" in pvalues and (shapes or "dispersion" in pvalues) and not self.outlying[1]:
             del pvalues["outlier"]  # It is the end of a long tail.
         found = {name: replace(getattr(self, name)(), pvalue=pvalue) for name, pvalue in pvalues.items()}
         if shapes and not found.keys() & {"dispersion", "zeros"}:  # These two imply a shape.
-            found["shape"] = replace(self.shape(shapes), pvalue=min(shapes.values()))
-        names = sorted(found, key=lambda name: found[name].order())
+            found["shape"] = replace(self.shape(), pvalue=min(shapes))
+        findings = sorted(found.values(), key=Finding.order)
         if found.keys() >= {"dispersion", "zeros"}:
-            names.sort(key=lambda name: name != self._zeros_or_dispersion())
-        return [found[name] for name in names]
+            first = found[self._zeros_or_dispersion()]
+            findings.sort(key=lambda finding: finding is not first)
+        return findings
 
     def allowing_for(self, finding: TableFinding) -> Self | None:
-        """The model with this cause in it, among the same simulations; None if it can't be put in."""
-        r, kind, added, precisions = self.r, finding.kind, np.empty((self.r.n, 0)), 1.0
+        """The model with this cause in it, among the same simulations; None if it is no cause."""
+        if not self.r.family:  # A user's own model takes no new terms.
+            return None
+        r, kind, old = self.r, finding.kind, self.r.fit.model.design
+        added, weights = np.empty((r.n, 0)), old.weights
         if kind in ("curve", "interaction"):
-            added = r.strongest(kind).alike[:, : max(1, r.fit.model.design.df // 2)] / r.fit.root_weights.T
+            added = r.strongest(kind).alike[:, : max(1, old.df // 2)] / r.fit.root_weights.T
         elif kind == "changing_spread" and not r.family.discrete:  # Harvey's regression of the log squares
             logs = np.log(r.sample[0] ** 2 + 0.01)
-            precisions = np.exp(Design.of(r.strongest(kind).alike).residuals(logs) - logs)
-        elif kind == "outlier" and r.family and self.outlying[1]:  # A row's own coefficient sets it aside.
+            weights = weights * np.exp(Design.of(r.strongest(kind).alike).residuals(logs) - logs)
+        elif kind == "outlier" and self.outlying[1]:  # A row's own coefficient sets it aside.
             added = np.arange(r.n)[:, None] == self.outlying[0]
         else:
             return None
-        old = r.fit.model.design
-        design = Design.of(np.hstack([old.basis, added]), old.weights * precisions)
-        fit = replace(r.fit.model, design=design, start=design.project(r.fit.coordinates @ old.basis.T)).fit(
-            r.y
-        )
+        design = Design.of(np.hstack([old.basis, added]), weights)
+        start = design.project(r.fit.coordinates @ old.basis.T)
+        fit = replace(r.fit.model, design=design, start=start).fit(r.y)
+        if "dispersion" in self.rejecting and fit.pearson_dispersion > (r.fit.pearson_dispersion + 1) / 2:
+            return None  # A cause of overdispersion removes half of the excess.
         # A term that leaves under a thousandth of the errors' variance leaves nothing to find.
         before, after = (np.var(r.y.values - each.distribution.mean) for each in (r.fit, fit))
-        r = RowResiduals(fit, r.y, r.ranks, replace(r.candidates, fit=fit))
         exact = not fit.ok.all() or (after < before / 1000 and kind != "outlier")
+        r = RowResiduals(fit, r.y, replace(r.candidates, fit=fit))
         scores = np.nan if exact else score(self.verdict.statistics, r)[0]
         scores = np.where(np.isnan(scores), np.median(self.verdict.simulated, axis=0), scores)
         return replace(self, r=r, verdict=replace(self.verdict, observed=scores))
@@ -110,50 +122,56 @@ class RejectedRegression:
     def outlying(self) -> tuple[np.ndarray, bool]:
         """The rows beyond chance, the farthest first, and whether they stand apart from all the rest."""
         sizes = abs(self.r.standardised[0])
-        order, count = np.argsort(-sizes), np.sum(self.verdict.further_pvalues("outlier", sizes, 0) <= LEVEL)
+        order = np.argsort(-sizes)
+        count = np.sum(self.verdict.further_pvalues("outlier", sizes, 0) <= LEVEL)
         farthest = sizes[order[: min(int(count), MOST_OUTLIERS) + 1]]
         gaps = np.flatnonzero(farthest[:-1] > APART * farthest[1:])
         return (order[: gaps[-1] + 1], True) if len(gaps) else (order[:count], False)
 
     def curve(self) -> TableFinding:
+        """Its range is around the point where the smooth of the residuals is most significant."""
         (x,) = self.r.strongest("curve").along
-        weights = x.smoother()  # The range is around the point where the smooth is most significant.
+        weights = x.smoother()
         peak = weights[:, np.argmax(abs(self.r.fit.pearson @ weights) / np.linalg.norm(weights, axis=0))]
         rows = peak > peak.max() / 3
-        lead, step = f"a missed curve in {x.name}", self.best_change(x) or "try another link, or splines"
         if x.name == OFFSET:
             lead, step = "the response does not follow the offset", "make the offset a predictor"
-        return self._of_term("curve", *self._worst(lead, {x.where(rows): rows}), step, x.values[rows])
+        elif x.name == FITTED:  # as in Tukey's test
+            lead, step = "non-additivity, or a curve along the fit", self.best_change("try another link")
+        else:
+            lead, step = f"a missed curve in {x.name}", self.best_change("", x)
+        return self._of_term("curve", *self._means(lead, x.where(rows), rows), step, x.values[rows])
 
     def interaction(self) -> TableFinding:
+        """It is shown in the cell of the two predictors whose mean residual is most significant."""
         a, b = self.r.strongest("interaction").along
         cells = {f"{i} and {j}": u & v for i, u in a.parts(3).items() for j, v in b.parts(3).items()}
-        lead = f"a missed interaction of {a.name} and {b.name}"
-        return self._of_term("interaction", *self._worst(lead, cells), self.best_change(a, b))
+        where = max(
+            cells, key=lambda key: (self.r.fit.pearson[0] @ cells[key]) ** 2 / (cells[key].sum() or 1)
+        )
+        means = self._means(f"a missed interaction of {a.name} and {b.name}", where, cells[where])
+        return self._of_term("interaction", *means, self.best_change("", a, b), np.nan)
 
     def changing_spread(self) -> TableFinding:
         (x,) = self.r.strongest("changing_spread").along
-        parts = x.parts(4)
-        sd = pd.Series(
-            {where: np.mean(self.r.fit.pearson[0, rows] ** 2) ** 0.5 for where, rows in parts.items()}
-        )
+        parts, squares = x.parts(4), self.r.fit.pearson[0] ** 2
+        sd = pd.Series({where: squares[rows].mean() ** 0.5 for where, rows in parts.items()})
         text = (
             f"the spread changes with {x.name}: the residuals' SD is {sd.max():.2g} times the model's "
             f"where {sd.idxmax()}, and {sd.min():.2g} times where {sd.idxmin()}"
         )
-        step = self.best_change() or 'weight the rows, or take robust standard errors: fit(cov_type="HC3")'
+        step = self.best_change('weight the rows, or take robust standard errors: fit(cov_type="HC3")')
         widest = np.nan if x.levels else x.values[parts[sd.idxmax()]]
         return self._of_term("changing_spread", sd.max(), 1, text, step, widest)
 
     def dispersion(self) -> TableFinding:
         deviation, ratio = self.verdict.deviation("dispersion"), self.r.fit.pearson_dispersion
         kind = "overdispersion" if deviation > 0 else "underdispersion"
+        text = f"{kind}: the variance is {ratio:.3g} times the model's"
         step = 'correct the standard errors for the dispersion, with a GLM and fit(scale="X2")'
         if deviation > 0 and self.r.family is not Binomial and not self.r.fit.model.fits_dispersion:
             step = "fit a negative binomial model, with smf.negativebinomial or --family negative_binomial"
-        return _finding(
-            kind, ratio, 1, f"{kind}: the variance is {ratio:.3g} times the model's", step, deviation
-        )
+        return TableFinding(kind, np.nan, np.nan, ratio, 1, np.nan, text, abs(deviation), next_step=step)
 
     def zeros(self) -> TableFinding:
         deviation = self.verdict.deviation("zeros")
@@ -162,44 +180,45 @@ class RejectedRegression:
         where = "" if (seen - expected) * deviation > 0 else " where the mean is high"
         text = f"too {amount} zeros{where}: {seen_and_expected(seen, expected)} in all"
         step = "model the zeros apart, with a hurdle or zero-inflated model such as sm.ZeroInflatedPoisson"
-        return _finding("zeros", seen, expected, text, step, deviation, 0)
+        return TableFinding("zeros", 0, 0, seen, expected, np.nan, text, abs(deviation), next_step=step)
 
     def outlier(self) -> TableFinding:
         r, rows, named = self.r, self.outlying[0], []
-        y, sizes = r.y.values[0], abs(r.standardised[0, rows])
-        for row in rows:
+        y, labels, sizes = r.y.values[0, rows], list(self.rows[rows]), abs(r.standardised[0, rows])
+        for row, label, value in zip(rows, labels, y, strict=True):
             expected = f", expected {r.fit.distribution.mean[0, row]:.4g}" if r.family else ""
-            named.append(f"row {self.rows[row]} ({self.response} = {y[row]:.10g}{expected})")
+            named.append(f"row {label} ({self.response} = {value:.10g}{expected})")
         text = f"{'an outlier' if len(rows) == 1 else f'{len(rows):,} outliers'}: {first_few(named)}"
-        square, chance = sizes[0] ** 2, 2 * r.n * special.ndtr(-sizes[-1])
+        step = f"check row {labels[0]} for a mistake, and see what changes in a fit without it"
+        square = sizes[0] ** 2
         if r.family and r.fit.model.linear:  # As if the variance were estimated without the row.
             square = -r.n * np.log1p(-min(square / r.fit.model.design.df, 1 - 1e-9))
-        step = f"check row {self.rows[rows[0]]} for a mistake, and see what changes in a fit without it"
-        evidence = max(square - 2 * np.log(r.n), 0) ** 0.5
-        return _finding("outlier", len(rows), chance, text, step, evidence, y[rows], rows=[*self.rows[rows]])
+        evidence = max(square - 2 * np.log(r.n), 0) ** 0.5  # The largest of n squares is near 2 log n.
+        counts = len(rows), 2 * r.n * special.ndtr(-sizes[-1])
+        return TableFinding(
+            "outlier", min(y), max(y), *counts, np.nan, text, evidence, labels, next_step=step
+        )
 
-    def shape(self, rejecting: dict) -> TableFinding:
+    def shape(self) -> TableFinding:
         """One finding for all statistics of the residuals' distribution, with the tail that departs most."""
         kind, words = "shape", "are not distributed as the model says"
-        if moment := next((name for name in SHAPES if name in rejecting), None):
+        if moment := next((name for name in SHAPES if name in self.rejecting), None):
             kind, words = SHAPES[moment][int(self.verdict.deviation(moment) > 0)]
-        edges, n = np.r_[-3:0:0.5, 0.5:3.5:0.5], self.r.n
-        seen, expected = np.sum(self.r.z.T / edges > 1, axis=0), n * special.ndtr(-abs(edges))
-        roots = signed_root(seen, expected, n)
-        edge, root, seen, expected = np.c_[edges, roots, seen, expected][abs(roots).argmax()]
-        where = f"too {'many' if root > 0 else 'few'} {'above' if edge > 0 else 'below'} {edge:g}"
+        seen, expected = np.sum(self.r.z.T / EDGES > 1, axis=0), self.r.n * special.ndtr(-abs(EDGES))
+        roots = abs(signed_root(seen, expected, self.r.n))
+        edge, seen, expected = np.c_[EDGES, seen, expected][roots.argmax()]
+        where = f"too {'many' if seen > expected else 'few'} {'above' if edge > 0 else 'below'} {edge:g}"
         text = f"the residuals {words}, with {where}: {seen_and_expected(seen, expected)}"
-        step = (
-            self.r.family
-            and self.best_change()
-            or "try another distribution, or a robust fit such as smf.rlm"
-        )
-        return _finding(kind, seen, expected, text, step, root, [edge, edge * np.inf])
+        step = "try another distribution, or a robust fit such as smf.rlm"
+        if self.r.family:
+            step = self.best_change(step)
+        low, high = sorted([edge, edge * np.inf])
+        return TableFinding(kind, low, high, seen, expected, np.nan, text, roots.max(), next_step=step)
 
-    def best_change(self, x: Predictor | None = None, by: Predictor | None = None) -> str:
+    def best_change(self, otherwise: str, x: Predictor | None = None, by: Predictor | None = None) -> str:
         """The change with the least BIC: a curve in `x`, `x` times `by`, or a power of the response.
 
-        Empty if there is none to make. A GLM is judged by its working response.
+        A GLM is judged by its working response. With no `x`, the advice is `otherwise` if no power helps.
         """
         fit, model, n = self.r.fit, self.r.fit.model, self.r.n
         y, weights, columns = fit.response[0], fit.root_weights[0], model.design.basis @ model.design.triangle
@@ -209,10 +228,9 @@ class RejectedRegression:
             design = Design.of(np.column_stack(columns), weights**2)
             return n * np.log(np.sum((weights * design.residuals(response)) ** 2)) - design.df * np.log(n)
 
-        scores = {"": bic(working, columns) - np.log(n)}
         if x and by:
             scores = {f"add {x.written}:{by.written} to the formula": bic(working, columns, x.times(by))}
-        elif x and x.name != FITTED:
+        elif x:
             powers = x.columns ** [2, 3, 4, 5]  # as flexible as a spline with five degrees of freedom
             logs, logged = _logarithms(columns, [x])
             scores = {
@@ -220,13 +238,16 @@ class RejectedRegression:
                 f"use the spline bs({x.written}, df=5) for {x.written}": bic(working, columns, powers),
                 f"use {logs} for {x.written}": bic(working, logged) if logs else np.inf,
             }
+        else:
+            scores = {otherwise: bic(working, columns) - np.log(n)}
         if abs(model.design.residuals(np.ones(n))).max() > 1e-6:
             scores["add an intercept"] = bic(working, columns, np.ones(n))
         if model.linear and y.max() > WIDE_RANGE * y.min() > 0:
             mean = np.exp(np.log(y).mean())  # Scaling by the geometric mean takes the place of the Jacobian.
-            name, (logs, logged) = in_formula(self.response), _logarithms(columns, self.r.candidates.given)
+            name = in_formula(self.response)
             for power, words in POWERS.items():
                 scores[words.format(name)] = bic(mean * special.boxcox(y / mean, power), columns)
+            logs, logged = _logarithms(columns, self.r.candidates.given)
             scores[f"{POWERS[0].format(name)}, with {logs}"] = bic(mean * np.log(y / mean), logged) + 2
         return min(scores, key=scores.__getitem__)
 
@@ -237,40 +258,24 @@ class RejectedRegression:
         share = odds * np.mean(counts.mean**2 / counts.variance) / (self.r.fit.pearson_dispersion - 1)
         return "zeros" if share > 0.5 else "dispersion"
 
-    def _worst(self, lead: str, subsets: dict[str, np.ndarray]) -> tuple[float, float, str]:
-        """In the subset whose mean residual is clearest: the mean response, the model's, and the words."""
+    def _means(self, lead: str, where: str, rows: np.ndarray) -> tuple[float, float, str]:
+        """The mean response in these rows, the model's, and a text that compares them."""
         fit = self.r.fit
-        where = max(subsets, key=lambda key: (fit.pearson[0] @ subsets[key]) ** 2 / (subsets[key].sum() or 1))
         both = np.vstack([fit.response, fit.distribution.mean]) / fit.model.size
-        seen, expected = np.average(both, 1, subsets[where] * fit.model.design.weights)
+        seen, expected = np.average(both, 1, rows * fit.model.design.weights)
         a, b = told_apart(seen, expected)
-        return (
-            seen,
-            expected,
-            f"{lead}: where {where}, {self.response} averages {a}, and the model expects {b}",
-        )
+        text = f"{lead}: where {where}, {self.response} averages {a}, and the model expects {b}"
+        return seen, expected, text
 
     def _of_term(
-        self, kind: str, seen: Any, expected: Any, text: str, step: str, within: Any = np.nan
+        self, kind: str, seen: Any, expected: Any, text: str, step: str, within: Any
     ) -> TableFinding:
-        term = self.r.strongest(kind)
+        """It ranges over the values `within`."""
+        term, ends = self.r.strongest(kind), (np.min(within), np.max(within))
         evidence, names = np.sqrt(2 * max(term.evidence, 0)), [x.name for x in term.along]
-        return _finding(kind, seen, expected, text, step, evidence, within, columns=names)
-
-
-def _finding(
-    kind: str,
-    seen: Any,
-    expected: Any,
-    text: str,
-    step: str,
-    evidence: float,
-    within: Any = np.nan,
-    **named: Any,
-) -> TableFinding:
-    """It ranges over the values `within`, and has no p-value yet."""
-    low, high = np.min(within), np.max(within)
-    return TableFinding(kind, low, high, seen, expected, np.nan, text, abs(evidence), next_step=step, **named)
+        return TableFinding(
+            kind, *ends, seen, expected, np.nan, text, evidence, columns=names, next_step=step
+        )
 
 
 def _logarithms(columns: np.ndarray, predictors: list[Predictor]) -> tuple[str, np.ndarray]:

@@ -1,4 +1,4 @@
-"""Fitting a formula to a table that came from a file.
+"""The names in a formula, and fitting one to a table that came from a file.
 
 The formula is its writer's code, and is evaluated. The table's column names are only ever looked up.
 """
@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gofkit.assessment.regression.predictors import NAME, named_in
 from gofkit.names import unknown
 from gofkit.options import option
 
@@ -24,10 +23,27 @@ FAMILIES = {
     "negative_binomial": ("NegativeBinomial", "Log"),
     "gamma": ("Gamma", "Log"),
 }
-SYNONYMS = {"normal": "gaussian", "logit": "binomial", "logistic": "binomial", "nbinom": "negative_binomial"}
 FUNCTIONS = {name: getattr(np, name) for name in ("log", "log2", "log10", "log1p", "exp", "sqrt")}
 #: Words that a formula may hold without their being columns.
 WORDS = {"True", "False", "None", "and", "or", "not", "in", "Treatment", "Sum", "Poly", "Helmert", "Diff"}
+# In a formula: a name in Q("...") or in backticks, or a bare one that is no function, module or keyword.
+NAME = re.compile(
+    r"""(C\(\s*)?(?:Q\(\s*(['"])(.*?)\2\s*\)|`(.*?)`|(?<![\w.'"])([^\W\d]\w*)\b(?!\s*[(.]|=[^=]))"""
+)
+
+
+def in_formula(name: str) -> str:
+    """Quoted, unless it is an identifier or a call."""
+    return name if re.fullmatch(r"\w+|[\w.]+\(.*\)", name) else f"Q({name!r})"
+
+
+def named_in(formula: str) -> dict[str, bool]:
+    """The names in a piece of a formula, and whether each is declared a factor."""
+    names: dict[str, bool] = {}
+    for factor, _, *spellings in NAME.findall(formula):
+        name = "".join(spellings)
+        names[name] = names.get(name, False) or bool(factor)
+    return names
 
 
 def fit_formula(frame: pd.DataFrame, formula: str, family: str = "gaussian") -> Any:
@@ -47,7 +63,7 @@ def fit_formula(frame: pd.DataFrame, formula: str, family: str = "gaussian") -> 
     import patsy
 
     family = re.sub("[- ]", "_", family.strip().lower())
-    if (family := SYNONYMS.get(family, family)) not in FAMILIES:
+    if family not in FAMILIES:
         raise unknown("family", family, FAMILIES)
     if not re.fullmatch(r"[^~]*[^~\s]\s*~\s*(?!\.\s*$)\S.*", formula, re.DOTALL):
         raise ValueError(

@@ -31,13 +31,14 @@ class Design:
         root = np.sqrt(np.reshape(weights, (-1, 1)))
         basis, triangle = linalg.qr(columns * root, mode="economic", overwrite_a=True)
         kept = np.ones(columns.shape[1], dtype=bool)
-        while (
-            aliased := abs(triangle.diagonal()) <= ALIASED * linalg.norm(triangle, axis=0)[: len(triangle)]
-        ).any():
-            kept[np.flatnonzero(kept)[aliased.argmax()]] = False
-            basis, triangle = linalg.qr_delete(basis, triangle, aliased.argmax(), which="col")
+        while True:
+            lengths = linalg.norm(triangle, axis=0)[: len(triangle)]
+            aliased = np.flatnonzero(abs(triangle.diagonal()) <= ALIASED * lengths)
+            if not len(aliased):
+                return cls(basis / root, weights, triangle, kept)
+            kept[np.flatnonzero(kept)[aliased[0]]] = False
+            basis, triangle = linalg.qr_delete(basis, triangle, aliased[0], which="col")
             basis, triangle = basis[:, : kept.sum()], triangle[: kept.sum()]
-        return cls(basis / root, weights, triangle, kept)
 
     @property
     def df(self) -> int:
@@ -64,9 +65,8 @@ class Design:
     def information(self, weights: np.ndarray) -> np.ndarray:
         """Fisher's, for each row of working weights, with a ridge that keeps a separated fit solvable."""
         matrices = np.stack([(self.basis.T * row) @ self.basis for row in weights])
-        return matrices + (1e-14 * matrices.max(axis=(1, 2), keepdims=True) + 1e-300) * np.eye(
-            len(self.triangle)
-        )
+        ridge = 1e-14 * matrices.max(axis=(1, 2), keepdims=True) + 1e-300
+        return matrices + ridge * np.eye(len(self.triangle))
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,14 +92,14 @@ class Regression:
     def at(self, y: np.ndarray, coordinates: np.ndarray, dispersion: np.ndarray) -> "RegressionFit":
         """The model with these parameters. Its mean is NaN where the link leaves the family's range."""
         predictor = coordinates @ self.design.basis.T + self.offset
-        mean, (low, high) = self.link.inverse(predictor) if self.link else predictor, self.family.limits
+        mean = self.link.inverse(predictor) if self.link else predictor
         if self.family is not Normal:
+            low, high = self.family.limits
             valid = (mean.min(axis=1) >= 0) & (mean.max(axis=1) <= np.ceil(high))
             mean = mean.clip(low, high) * self.size
             mean[~valid] = np.nan
-        return RegressionFit(
-            self, y, coordinates, predictor, self.family(mean, dispersion, self.design.weights)
-        )
+        distribution = self.family(mean, dispersion, self.design.weights)
+        return RegressionFit(self, y, coordinates, predictor, distribution)
 
     def fit(self, y: Observations) -> "RegressionFit":
         fit = self.refit(y.values, self.start.repeat(len(y), axis=0), np.full((len(y), 1), self.dispersion))
@@ -122,10 +122,10 @@ class Regression:
             return step, np.vecdot(step, score) / 2
 
         if self.linear:
-            fit = self.at(y, self.design.project(y - self.offset), dispersion)
+            best = self.design.project(y - self.offset)
         else:
             best = maximize(log_likelihood, start, tolerance=TOLERANCE, direction=scoring_step)
-            fit = self.at(y, best, dispersion)
+        fit = self.at(y, best, dispersion)
         if self.fits_dispersion:
             return replace(fit, distribution=fit.distribution.with_fitted_dispersion(y, self.design.df))
         return fit
@@ -168,9 +168,8 @@ class RegressionFit:
         """Whether every row is fitted exactly. For counts that is complete separation."""
         if self.model.family.discrete:
             return self.distribution.variance.sum(axis=1) < SEPARATED
-        return abs(self.response - self.distribution.mean).max(axis=1) <= 1e-13 * abs(self.response).max(
-            axis=1
-        )
+        errors = abs(self.response - self.distribution.mean)
+        return errors.max(axis=1) <= 1e-13 * abs(self.response).max(axis=1)
 
     @cached_property
     def pearson(self) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from gofkit.assessment.regression.predictors import FITTED, Predictor
+from gofkit.assessment.regression.terms import FITTED, Predictor
 from gofkit.core.bootstrap import bootstrap
 from gofkit.core.calibration import simultaneous_band
 from gofkit.plots import style
@@ -23,15 +23,15 @@ class Trend:
     """A smooth of the Pearson residuals, or of their squares, along a predictor."""
 
     along: Predictor
-    of_spread: bool = False
-    by: Predictor | None = None  # splits the rows into lines, to show an interaction
+    of_spread: bool
     number: int = 0  # of the finding that it shows
+    by: Predictor | None = None  # splits the rows into lines, to show an interaction
 
     @cached_property
     def lines(self) -> dict[str, np.ndarray]:
         """By label, the weights that take the rows to each point of a line."""
         parts = self.by.parts(2) if self.by else {"local SD" if self.of_spread else "local mean": True}
-        return {label: self.along.smoother(rows) for label, rows in [*parts.items()][: len(style.PALETTE)]}
+        return {label: self.along.smoother(parts[label]) for label in list(parts)[: len(style.PALETTE)]}
 
     def measure(self, pearson: np.ndarray) -> list[np.ndarray]:
         return [
@@ -57,7 +57,8 @@ def simulate_bands(result: Any) -> dict[Any, list[pd.DataFrame]]:
     if result.simulations:
         problem = replace(problem, keep=lambda r: np.hstack(curves(r)))
         kept = bootstrap(problem, min(result.simulations, MOST_SIMULATIONS), result.seed).kept
-        for table, simulated in zip(tables, np.hsplit(kept, np.cumsum([*map(len, tables)])), strict=False):
+        for table in tables:
+            simulated, kept = np.hsplit(kept, [len(table)])
             table["low"], table["high"] = simultaneous_band(simulated)
     qq = tables.pop(0).assign(quantile=special.ndtri((at + 0.5) / observed.n))
     return {None: [qq]} | {trend: [tables.pop(0) for _ in trend.lines] for trend in trends}
@@ -66,50 +67,53 @@ def simulate_bands(result: Any) -> dict[Any, list[pd.DataFrame]]:
 def _trends(candidates: Any, findings: pd.DataFrame) -> list[Trend]:
     """One for each finding in a predictor, after as many along the fit as make two."""
     fitted, trends = candidates.fitted, []
-    by_name = {x.name: x for x in [*candidates.given, fitted]}
-    for number, (kind, names) in enumerate(zip(findings.kind, findings["columns"], strict=True), 1):
-        if names:  # In an interaction, a number or else the factor with more levels goes along the axis.
-            along, *by = sorted([by_name[name] for name in names], key=lambda x: (bool(x.levels), -x.width))
-            trends.append(Trend(along, kind == "changing_spread", by[0] if by else None, number))
-    shown = [(each.along, each.of_spread) for each in trends]
-    usual = [Trend(fitted, of_spread) for of_spread in (False, True) if (fitted, of_spread) not in shown]
-    return usual[: max(0, 2 - len(trends)) * fitted.varies] + trends
+    for number, finding in enumerate(findings.itertuples(), 1):
+        if finding.columns:  # In an interaction, a number or the factor with more levels goes along the axis.
+            named = [x for x in [*candidates.given, fitted] if x.name in finding.columns]
+            along, *by = sorted(named, key=lambda x: (bool(x.levels), -x.width))
+            trends.append(Trend(along, finding.kind == "changing_spread", number, *by))
+    shown = [each.of_spread for each in trends if each.along is fitted]
+    usual = [
+        Trend(fitted, of_spread) for of_spread in (False, True) if fitted.varies and of_spread not in shown
+    ]
+    return usual[: max(0, 2 - len(trends))] + trends
 
 
 def qq(result: Any, *, ax: Axes | None = None) -> Axes:
     """The quantile residuals against the normal quantiles, with the findings that name no predictor."""
     ax, (band,) = style.axes(ax), result.bands[None]
     draw_qq(ax, band, kind="simultaneous", model="model", data="rows", headroom=0.2)
+    x, y = band["quantile"], band.value
     for number, finding in enumerate(result.main_findings.itertuples(), 1):
         if not finding.columns:  # It marks the point that is farthest from the line, in the finding's tail.
             side = -1 if finding.kind == "zeros" else 0 if finding.rows else finding.low + finding.high
-            worst = band.loc[abs(band.value - band["quantile"]).mask(side * band["quantile"] < 0).idxmax()]
-            style.number(ax, worst["quantile"], worst.value, number, offset=(0, 11))
+            worst = abs(y - x).mask(side * x < 0).idxmax()
+            style.number(ax, x[worst], y[worst], number, offset=(0, 11))
     ax.set(xlabel="normal quantile", ylabel="quantile residual")
     return ax
 
 
 def trend(result: Any, shown: Trend, *, ax: Axes | None = None, label: str | None = None) -> Axes:
+    """The residuals along a predictor, their smooths, and the shaded range of the finding."""
     ax, x, y = style.axes(ax), shown.along, result.problem.fit.pearson[0]
-    y, step = abs(y) if shown.of_spread else y, style.stride(len(y))
+    if shown.of_spread:
+        y = abs(y)
+    step = style.stride(len(y))
     ax.scatter(x.values[::step], y[::step], 12 if len(y) < 500 else 4, style.GREY, alpha=0.55, linewidths=0)
-    for (name, line), band, colour in zip(
-        shown.lines.items(), result.bands[shown], style.PALETTE, strict=False
-    ):
-        ax.plot(x.values @ line, band.value, color=colour, label=style.literal(name))
-        legend = "simultaneous 95% band" * (colour == style.PALETTE[0])
-        ax.fill_between(x.values @ line, band.low, band.high, color=(colour, 0.2), linewidth=0, label=legend)
+    for name, band, colour in zip(shown.lines, result.bands[shown], style.PALETTE, strict=False):
+        points = x.values @ shown.lines[name]
+        ax.plot(points, band.value, color=colour, label=style.literal(name))
+        ax.fill_between(points, band.low, band.high, color=(colour, 0.2), linewidth=0)
+    ax.collections[1].set_label("simultaneous 95% band")
     ax.axhline(shown.of_spread, color=style.INK, linewidth=0.6)
-    for number, finding in enumerate(result.main_findings.itertuples(), 1):
-        if number == shown.number:
-            ax.axvspan(finding.low, finding.high, color=style.ORANGE, alpha=0.18, linewidth=0, zorder=0)
-            middle = np.nan_to_num((finding.low + finding.high) / 2, nan=x.values.mean())
-            style.number(ax, middle, 0.05, number, xycoords=("data", "axes fraction"))
-        for row in np.flatnonzero(result.residuals.index.isin(finding.rows))[:3]:
-            style.number(ax, x.values[row], y[row], number, offset=(10, 0))
+    if shown.number:
+        low, high = result.main_findings.iloc[shown.number - 1][["low", "high"]]
+        ax.axvspan(low, high, color=style.ORANGE, alpha=0.18, linewidth=0, zorder=0)
+        middle = np.nan_to_num((low + high) / 2, nan=x.values.mean())
+        style.number(ax, middle, 0.05, shown.number, xycoords=("data", "axes fraction"))
     if x.levels:
         ax.set_xticks(range(len(x.levels)), map(style.literal, x.levels), rotation=90 * (x.width > 4))
-    name = f"fitted {label or result.name}" if x.name == FITTED else x.name
-    ax.set(xlabel=style.literal(name), ylabel="size of " * shown.of_spread + "Pearson residual")
+    ax.set_xlabel(style.literal(f"fitted {label or result.name}" if x.name == FITTED else x.name))
+    ax.set_ylabel("size of Pearson residual" if shown.of_spread else "Pearson residual")
     style.legend(ax, headroom=0.2)
     return ax

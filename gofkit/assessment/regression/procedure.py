@@ -22,7 +22,6 @@ from gofkit.core.bootstrap import Problem, RefitsFailed
 from gofkit.core.findings import TableFinding
 from gofkit.core.observations import Observations
 from gofkit.core.protocols import Independent, Model
-from gofkit.core.ranks import Ranks
 from gofkit.core.runner import Outcome, run
 from gofkit.core.seeds import Seed, resolve_seed, stream
 from gofkit.names import label_of
@@ -47,10 +46,6 @@ class RegressionAssessment(Assessment):
     groups: np.ndarray | None = None  # each row's label
 
     _measured = ""  # The residuals' distance says nothing of a missed curve. Each finding gives its own size.
-
-    @property
-    def response(self) -> str | None:
-        return self.name
 
     @cached_property
     def bands(self) -> dict[Any, list[pd.DataFrame]]:
@@ -127,10 +122,12 @@ def _assess(
     resolution: Resolution,
     seed: int,
 ) -> RegressionAssessment:
-    exact, given = Observations(data.y[None]), data.fit and Candidates(data.fit, data.predictors)
-    r = RowResiduals(data.fit, exact, Ranks.every(len(data.y)), given)
-    found = data.fit and find_correlation(r, dependence, data.groups)
-    discrete = getattr(r.family or data.model, "discrete", False)
+    """A user's own model has no `data.fit`, and so no candidate terms and no correlation."""
+    exact, n = Observations(data.y[None]), len(data.y)
+    given = data.fit and Candidates(data.fit, data.predictors)
+    found = data.fit and find_correlation(RowResiduals(data.fit, exact, given), dependence, data.groups)
+    family = data.model.family if data.fit else data.model
+    discrete = getattr(family, "discrete", False)
     distinct = found.distinct(data.y) if found else data.y
     precision = Precision(Grid(1.0)) if discrete else find_precision(np.sort(distinct), resolution)
 
@@ -141,25 +138,28 @@ def _assess(
             allowances.append(uneven_allowance(precision.literal, partial(problem_for, literal, found)))
         candidates = given
         if found:
-            samples = np.clip(MOST_VALUES // r.n, 10, 200)
+            samples = np.clip(MOST_VALUES // n, 10, 200)
             candidates = replace(candidates, errors=found.normals(stream(0, "dependence"), samples))
         statistics = battery(tests, candidates, precision.uneven)
         steps = np.ptp(precision.cell(data.y), axis=0)
-        if r.family is Normal and np.all(steps**2 < FINE**2 * r.fit.distribution.variance):
+        if family is Normal and np.all(steps**2 < FINE**2 * data.fit.distribution.variance):
             precision = Precision()
-        fit = data.model.fit(y := precision.observe(exact))
-        residuals = partial(RowResiduals, ranks=r.ranks, candidates=candidates)
+        y = precision.observe(exact)
+        fit = data.model.fit(y)
+        residuals = partial(RowResiduals, candidates=candidates)
         explain = partial(find_departures, residuals(fit, y), data.rows, data.response)
         # A batch holds at least four samples, since a product with the terms is limited by memory.
-        cost, rows = min(r.n, max(25_000, r.n // 4)), found or Independent(r.n)
+        cost = min(n, max(25_000, n // 4))
+        rows = found or Independent(n)
         return Problem(
             y, data.model, fit, rows, precision, residuals, statistics, allowances, explain, cost=cost
         )
 
     problem = problem_for(precision, found if found and found.clear else None)
     outcome = run(problem, simulations, seed)
-    if found and not found.clear and outcome.findings:
-        other = run(dependent := problem_for(precision, found), simulations, seed)
+    if found and not found.clear and outcome.findings:  # A weak correlation may overturn the rejection.
+        dependent = problem_for(precision, found)
+        other = run(dependent, simulations, seed)
         if other.other_reading:
             problem, outcome = dependent, other
     r = problem.residuals(problem.fit, problem.data)
@@ -168,8 +168,8 @@ def _assess(
     findings.loc[findings.kind.str.contains("curve|interaction|spread|dispersion"), "excess"] = np.nan
     if data.fit and not (r.candidates.curve.complete and r.candidates.interaction.complete):
         data.notes.append("There are too many curves and interactions to try them all.")
-    # The result keeps what its figures need, without the terms' columns, which are large.
-    light = partial(RowResiduals, ranks=r.ranks, candidates=data.fit and replace(r.candidates, errors=None))
+    # The result keeps what its figures need, without the terms' columns, which `replace` forgets.
+    light = partial(RowResiduals, candidates=given and replace(given))
     return RegressionAssessment(
         **fields,
         name=data.response,

@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from gofkit.assessment.regression import families
+from gofkit.assessment.regression.formula import named_in
 from gofkit.assessment.regression.model import Design, Regression, RegressionFit
-from gofkit.assessment.regression.predictors import OFFSET, Predictor, named_in
+from gofkit.assessment.regression.terms import OFFSET, Predictor
 from gofkit.core.findings import first_few
 from gofkit.core.observations import Observations
 from gofkit.samples import MAX_VALUES, group_labels, split_groups
@@ -25,7 +26,7 @@ MODELS = {
     "Poisson": ("Poisson", "Log", ("offset", "exposure")),
     "NegativeBinomial": ("NegativeBinomial", "Log", ("offset", "exposure", "loglike_method")),
 }
-FAMILIES: dict[str, type[families.Family]] = {
+FAMILIES: dict[str, Any] = {
     "Gaussian": families.Normal,
     "Gamma": families.Gamma,
     "Poisson": families.Poisson,
@@ -70,24 +71,24 @@ def read_result(result: Any, groups: Any = None) -> RegressionData:
         value = getattr(given, name, None) if name in keywords else None
         return default if value is None else np.asarray(value)
 
-    x, missing = np.asarray(given.exog, dtype=float), list(getattr(given.data, "missing_row_idx", None) or [])
-    positions = np.delete(np.arange(len(x) + len(missing)), missing)
+    # The rows that statsmodels kept, with their labels and options.
+    x = np.asarray(given.exog, dtype=float)
+    missing = getattr(given.data, "missing_row_idx", None) or []
+    total = len(x) + len(missing)
+    positions = np.delete(np.arange(total), missing)
     rows = pd.Index(positions) if given.data.row_labels is None else given.data.row_labels
     table = pd.DataFrame({"y": np.asarray(given.endog, dtype=float), "row": rows.to_flat_index()})
     table["weight"] = option("weights", 1.0) * option("var_weights", 1) * option("n_trials", 1)
     table["shift"] = option("offset", 0.0) + option("exposure", 0)  # statsmodels keeps the log exposure.
     table["times"] = option("freq_weights", 1) * (table.weight != 0)
-    frame = _frame(result, rows, positions)
-    if np.ndim(groups) and len(groups) == len(x) + len(missing) and not isinstance(groups, pd.Series):
-        groups = np.asarray(groups)[positions]
-    if isinstance(groups, str) and frame is None:
-        raise ValueError("the model has no data frame, or it was edited after fit(): give groups as labels")
     table = _checked(table[table.times != 0], family, response)
-    n, n_missing = int(table.times.sum()), len(x) + len(missing) - len(table)
+    n, n_missing = int(table.times.sum()), total - len(table)
     ordered = (table.times == 1).all()
     binary = family is families.Binomial and (table.weight == 1).all()
     table = _by_predictors(table, x) if binary and not ordered and groups is None else _written_out(table, x)
     used, y, weights = table.index, table.y.to_numpy(), table.weight.to_numpy()
+
+    # The same model, in the form that is refitted in batches.
     design = Design.of(x[used], 1.0 if (weights == 1).all() else weights)
     _require_residuals(design, family)
     if option("loglike_method", "") == "nb1":
@@ -103,7 +104,9 @@ def read_result(result: Any, groups: Any = None) -> RegressionData:
         binary,
     )
     fit = _maximum(model, y, getattr(result, "converged", True))
-    names, separated = pd.Index(given.exog_names[: x.shape[1]], name="coefficient"), _separated(fit)
+
+    names = pd.Index(given.exog_names[: x.shape[1]], name="coefficient")
+    separated = _separated(fit)
     notes = _influence(fit, rows[used]) if ordered else []
     if not design.kept.all():
         notes.append(f"Left out as combinations of earlier columns: {first_few(names[~design.kept])}.")
@@ -114,11 +117,14 @@ def read_result(result: Any, groups: Any = None) -> RegressionData:
     if not np.linalg.norm((fit.coordinates - model.start) @ design.basis.T * fit.root_weights) < UNCONVERGED:
         if kind == "Gaussian":
             raise ValueError("the model's arrays were changed after its fit(): fit it again")
-        notes.append(
-            "The fit from statsmodels had not converged, or its arrays were changed. This is at the maximum."
-        )
-    if groups is not None:
-        groups = group_labels(split_groups(pd.DataFrame(frame, rows), groups)[1], np.ones(len(x), dtype=bool))
+        notes.append("statsmodels had not converged, or its arrays were changed. This fit is at the maximum.")
+
+    frame = _frame(result, rows, positions)
+    if isinstance(groups, str) and frame is None:
+        raise ValueError("the model has no data frame, or it was edited after fit(): give groups as labels")
+    if np.ndim(groups) and len(groups) == total and not isinstance(groups, pd.Series):
+        groups = np.asarray(groups)[positions]
+    groups = group_labels(split_groups(pd.DataFrame(frame, rows), groups)[1], np.ones(len(x), dtype=bool))
     variables = pd.DataFrame(x, columns=names).loc[:, design.kept] if frame is None else frame
     return RegressionData(
         fit.model,
@@ -209,8 +215,8 @@ def _require_residuals(design: Design, family: Any) -> None:
         raise ValueError("the model has no coefficient: give assess the values and their distribution")
     if design.df < (1 if family.discrete else LEAST_DF):
         raise ValueError(
-            f"the model is {'nearly ' * (design.df > 0)}saturated: {rank} coefficients for {n} rows "
-            "leave too little to test it by. Drop a term, such as the highest interaction"
+            f"the model is nearly or fully saturated: {rank} coefficients for {n} rows leave too little "
+            "to test it by. Drop a term, such as the highest interaction"
         )
 
 
@@ -241,8 +247,8 @@ def _separated(fit: RegressionFit) -> np.ndarray:
 
 def _influence(fit: RegressionFit, rows: pd.Index) -> list[str]:
     """A remark on a row that decides the estimates. It is no evidence against the model."""
-    design, leverage = fit.weighted_design, fit.weighted_design.leverage
-    cook = fit.pearson[0] ** 2 * leverage / (1 - leverage).clip(1e-6) ** 2 / len(design.triangle)
+    leverage = fit.weighted_design.leverage  # Its sum is the number of coefficients.
+    cook = fit.pearson[0] ** 2 * leverage / (1 - leverage).clip(1e-6) ** 2 / leverage.sum()
     cook /= max(1, fit.pearson_dispersion)  # Overdispersion would make every row influential.
     notes = []
     if cook.max() > INFLUENTIAL:
@@ -282,14 +288,16 @@ def _predictors(variables: pd.DataFrame, formula: str, model: Regression) -> lis
 
 def _title(fit: RegressionFit, response: str, formula: Any) -> str:
     model = fit.model
-    link = type(model.link).__name__.lower() if model.link else "identity"
-    details = [] if model.linear else [f"{link} link"]
+    subject = " ".join(formula.split()) if isinstance(formula, str) else f"of {response}"
+    kind = "linear" if model.linear else "binary" if model.binary else model.family.title
+    if np.ndim(model.design.weights) and not model.family.discrete:
+        kind = f"weighted {kind}"
+    if model.linear:
+        return f"the {kind} model {subject}"
+    details = f"{type(model.link).__name__.lower() if model.link else 'identity'} link"
     if model.family is families.NegativeBinomial:
         how = "fitted" if model.fits_dispersion else "fixed"
-        details.append(f"alpha {how} at {fit.distribution.dispersion.item():.3g}")
+        details += f", alpha {how} at {fit.distribution.dispersion.item():.3g}"
     if model.binary and response.endswith("]"):
-        details.append(f"{response} is 1")
-    kind = "weighted " * bool(np.ndim(model.design.weights) and not model.family.discrete)
-    kind += "linear" if model.linear else "binary" if model.binary else model.family.title
-    subject = " ".join(formula.split()) if isinstance(formula, str) else f"of {response}"
-    return f"the {kind} model {subject}" + (f" ({', '.join(details)})" if details else "")
+        details += f", {response} is 1"
+    return f"the {kind} model {subject} ({details})"

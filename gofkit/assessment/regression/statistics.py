@@ -19,9 +19,11 @@ from gofkit.core.residuals import Residuals, normal_scores
 class RowResiduals(Residuals):
     """Of any model that gives each row its own distribution. A user's own has no `candidates`."""
 
-    def __init__(self, fit: Any, y: Observations, ranks: Ranks, candidates: Any = None) -> None:
+    def __init__(self, fit: Any, y: Observations, candidates: Any) -> None:
         super().__init__(fit, y)
-        self.ranks, self.weights, self.candidates = ranks, ranks.weights, candidates
+        self.ranks = Ranks.every(self.n)  # Rows with different distributions can't be thinned.
+        self.weights = self.ranks.weights
+        self.candidates = candidates
         self.family = candidates and fit.model.family
 
     @cached_property
@@ -99,14 +101,7 @@ COUNTS = [
 # The weights are shares of the error rate. A wrong mean biases every estimate, so it gets the most.
 OF_MEAN = {"curve": 3, "interaction": 2}
 OF_SHAPE = {"shapiro_wilk": 2, "skewness": 1.5, "kurtosis": 1, "outlier": 1}
-OF_COUNTS = {
-    "dispersion": 4,
-    "zeros": 2,
-    "changing_spread": 0.5,
-    "skewness": 0.5,
-    "kurtosis": 0.5,
-    "outlier": 0.5,
-}
+OF_COUNTS = {"dispersion": 4, "zeros": 2, "changing_spread": 0.5, "skewness": 0.5, "kurtosis": 0.5}
 
 
 def battery(tests: Any, candidates: Candidates | None, uneven: bool) -> list[Statistic]:
@@ -120,7 +115,7 @@ def battery(tests: Any, candidates: Candidates | None, uneven: bool) -> list[Sta
         if candidates.fit.model.binary:  # Its variance, zeros and shape all follow from its mean.
             weights = OF_MEAN | {"outlier": 0.5}
         elif candidates.fit.model.family.discrete:
-            available, weights = available + COUNTS, OF_MEAN | OF_COUNTS
+            available, weights = available + COUNTS, OF_MEAN | OF_COUNTS | {"outlier": 0.5}
     named = {each.name: replace(each, weight=weights.get(each.name, each.weight)) for each in available}
     default = [name for name in weights if name in named and not (uneven and name == "shapiro_wilk")]
     if tests is None and default == ["outlier"]:

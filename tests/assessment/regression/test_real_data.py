@@ -87,6 +87,13 @@ def test_the_trees_need_logarithms():
     assert check("datasets::trees", "log(Volume) ~ log(Girth) + log(Height)").findings.empty
 
 
+def test_the_wool_is_not_additive_until_it_is_logged():
+    result = check("carData::Wool", "cycles ~ len + amp + load")
+    assert (
+        result.findings.text.str.startswith("non-additivity").any() and "np.log(cycles)" in result.next_step
+    )
+
+
 def test_a_fitted_value_has_few_digits():
     assert "18.77777" not in repr(check("datasets::warpbreaks", "breaks ~ wool + tension"))
 
