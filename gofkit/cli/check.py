@@ -98,7 +98,7 @@ def _labels(args: argparse.Namespace) -> list[str]:
     """The columns to read as text. A formula's own stay numbers, unless it calls them categories."""
     named: dict[str, bool] = {}  # by the formula, and whether as a factor
     if args.formula:
-        from gofkit.assessment.regression.predictors import named_in
+        from gofkit.assessment.regression.formula import named_in
 
         named = named_in(args.formula)
     if args.groups:
