@@ -16,8 +16,7 @@ from pathlib import Path
 import nbformat
 from nbformat.v4 import new_code_cell
 
-from gofkit.course.assign import assign
-from gofkit.course.demo import solve
+from gofkit.course.assign import assign, solve
 from gofkit.course.exercise import Exercise
 from gofkit.course.folder import Course
 from gofkit.course.grade import grade

@@ -20,8 +20,7 @@ import joblib
 import nbformat
 from nbgrader.api import Gradebook
 
-from gofkit.course.assign import assign
-from gofkit.course.demo import solve
+from gofkit.course.assign import assign, solve
 from gofkit.course.exercise import Exercise
 from gofkit.files import shipped_notebooks, write
 

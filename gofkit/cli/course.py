@@ -59,9 +59,7 @@ def _assign(args: argparse.Namespace) -> None:
     course, edited = assign(args.roster, args.out, args.exercises)
     print(f"Students: {len(course.students)}, from a {course.platform} roster")
     print(f"Exercises: {', '.join(path.stem for path in course.sources())}")
-    print(
-        f"Give each student their own folder in {args.out / 'release'}. Keep the rest of {args.out} private."
-    )
+    print(f"Give each student their own folder in {args.out / 'release'}. Keep the rest private.")
     for path in edited:
         print(f"Left {path} as it is, because it has been edited.")
     if is_new and not args.exercises:
@@ -70,7 +68,7 @@ def _assign(args: argparse.Namespace) -> None:
 
 def _grade(args: argparse.Namespace) -> None:
     _need_packages()
-    from gofkit.course.demo import build_demo
+    from gofkit.course.assign import build_demo
     from gofkit.course.folder import read_json
     from gofkit.course.grade import grade
     from gofkit.course.running.sandbox import Sandbox
@@ -84,7 +82,8 @@ def _grade(args: argparse.Namespace) -> None:
     books = grade(submissions, root, Sandbox(args.timeout, args.memory, not args.no_isolation), args.jobs)
 
     for book in books:
-        name, statuses = book[0].exercise.name, Counter(standing.status for standing in book)
+        name = book[0].exercise.name
+        statuses = Counter(standing.status for standing in book)
         print(f"{name}: {', '.join(f'{count} {status}' for status, count in statuses.most_common())}")
         for standing in book:
             if alerts := standing.alerts():
@@ -94,8 +93,8 @@ def _grade(args: argparse.Namespace) -> None:
         print(f"  Open {root / 'reports' / name / 'summary.html'}, which says what to upload where.")
     for name, reason in read_json(root / "unmatched.json").items():
         print(f"Not graded: {name!r} {reason}")
-    if unmarked := sum(standing.unmarked for book in books for standing in book if standing.lead is standing):
-        print(f"Marks to enter: {unmarked}. The written answers are in answers.html, beside the summary.")
+    if any(standing.unmarked for book in books for standing in book):
+        print("There are marks to enter. The written answers are in answers.html, beside the summary.")
         print(f"  Fill in {root / 'marks.csv'}, then run: gofkit grade --course {shlex.quote(str(root))}")
     if not books:
         raise ValueError("no submission has been matched to a student and an exercise")

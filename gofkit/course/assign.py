@@ -1,4 +1,7 @@
-"""Make each student's notebooks. Their data is drawn once and kept as text, so no upgrade can change it."""
+"""Make each student's notebooks. Their data is drawn once and kept as text, so no upgrade can change it.
+
+`build_demo` does so for a small synthetic class, to show the whole flow with no students at hand.
+"""
 
 import ast
 import copy
@@ -7,7 +10,8 @@ import pprint
 import re
 import shutil
 import textwrap
-from collections.abc import Sequence
+import zipfile
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 import nbformat
@@ -15,8 +19,24 @@ import numpy as np
 
 from gofkit.course.exercise import Exercise, data_cell
 from gofkit.course.folder import Course, digest, read_json, write_json
-from gofkit.course.roster import read_roster
+from gofkit.course.roster import Student, read_roster
 from gofkit.files import shipped_notebooks, write
+
+DEMO_NOTEBOOK = "01_classical_tests.ipynb"
+DEMO_ROSTER = """Student,ID,Section
+Synthetic Ada,101,A
+Synthetic Ben,102,A
+Synthetic Chen,103,A
+Synthetic Dara,104,A
+Synthetic Eli,105,A
+Synthetic Femi,106,A
+Synthetic Gus,107,A
+Synthetic Hana,108,A
+"""
+DEMO_MARKS = """exercise,student,question,mark,out of,comment,file
+01_classical_tests,101,explain,4,4,,
+01_classical_tests,102,explain,3,4,Quote your own numbers.,
+"""
 
 
 def assign(roster: Path, out: Path, exercises: Sequence[Path] = ()) -> tuple[Course, list[Path]]:
@@ -29,7 +49,9 @@ def assign(roster: Path, out: Path, exercises: Sequence[Path] = ()) -> tuple[Cou
     for name in paths:
         course.received(name)  # which records their groups, before the roster changes them
     _enrol(course, *read_roster(roster, course.platform == "moodle"))
-    for place in exercises or ([] if paths else [shipped_notebooks() / "exercises"]):
+    if not paths and not exercises:
+        exercises = [shipped_notebooks() / "exercises"]
+    for place in exercises:
         found = [place] if place.is_file() else sorted(place.glob("*.ipynb"))
         if not found:
             raise ValueError(f"there is no notebook in {place}")
@@ -44,7 +66,8 @@ def assign(roster: Path, out: Path, exercises: Sequence[Path] = ()) -> tuple[Cou
         write_json(course.data_file(exercise.name), data)
         for student in course.students:
             path = out / "release" / student.filename / f"{exercise.name}.ipynb"
-            if (old := read_json(path)) and old["metadata"].get("gofkit", {}).get("digest") != _digest(old):
+            old = read_json(path)
+            if old and old["metadata"].get("gofkit", {}).get("digest") != _digest(old):
                 edited.append(path)
             else:
                 _write(path.parent, exercise, _handout(exercise, student.id, data["students"][student.id]))
@@ -54,32 +77,31 @@ def assign(roster: Path, out: Path, exercises: Sequence[Path] = ()) -> tuple[Cou
 def _enrol(course: Course, platform: str, roster: list) -> None:
     """Add the new students and update the others. Nobody is removed."""
     if course.platform not in ("", platform):
-        raise ValueError(
-            f"{course.root} was made from a {course.platform} roster, and this one is {platform}"
-        )
+        raise ValueError(f"the course was made from a {course.platform} roster, and this one is {platform}")
     known = {student.id.casefold(): student for student in course.students}
-    names, ids = [student.name for student in roster], {student.id for student in roster}
     for student in roster:
-        before = known.get(student.id.casefold())
-        # Moodle numbers participants afresh in each assignment, so a new number may be no new student.
-        if not before and student.id == student.participant:
-            for other in course.students:
-                if other.name == student.name and other.id not in ids:
-                    if before or names.count(student.name) > 1:
-                        raise ValueError(
-                            f"participant {student.id} cannot be told from the students who are already in "
-                            "the course: use a worksheet of the same assignment as before"
-                        )
-                    before = other
+        before = known.get(student.id.casefold()) or _renumbered(student, roster, course)
         if before:
             student.id, student.name = before.id, student.name or before.name
         known[student.id.casefold()] = student
     course.platform, course.students = platform, list(known.values())
 
 
+def _renumbered(student: Student, roster: list, course: Course) -> Student | None:
+    """Moodle numbers participants afresh in each assignment, so a new number may be a known student's."""
+    ids = [other.id for other in roster]
+    namesakes = [other for other in course.students if other.name == student.name and other.id not in ids]
+    if student.id != student.participant or not namesakes:
+        return None
+    if sum(other.name == student.name for other in roster + namesakes) > 2:
+        raise ValueError(f"several students are called {student.name!r}: use the same worksheet as before")
+    return namesakes[0]
+
+
 def _class_data(course: Course, exercise: Exercise) -> dict:
     """The contents of the exercise's data file, with data drawn for the students who have none yet."""
-    path, source = course.data_file(exercise.name), exercise.draw_source
+    path = course.data_file(exercise.name)
+    source = exercise.draw_source
     data = read_json(path) or {"drawn_by": source, "students": {}}
     try:
         changed = ast.dump(ast.parse(data["drawn_by"])) != ast.dump(ast.parse(source))
@@ -143,3 +165,42 @@ def _write(folder: Path, exercise: Exercise, notebook: str | bytes) -> None:
     write(folder / f"{exercise.name}.ipynb", notebook)
     if exercise.files.is_dir() and exercise.files.resolve() != target.resolve():
         shutil.copytree(exercise.files, target, dirs_exist_ok=True, ignore=shutil.ignore_patterns(".*"))
+
+
+def solve(handout: Path, exercise: Exercise, skip: Collection[str] = ()) -> nbformat.NotebookNode:
+    """A student's notebook, filled in with the instructor's answers."""
+    notebook = nbformat.read(handout, 4)
+    for part, cell in zip(exercise.parts, notebook.cells, strict=True):
+        if part.role in ("answer", "written") and part.id not in skip:
+            cell.source = part.source.partition("Marking:")[0].strip()
+    return notebook
+
+
+def build_demo(folder: Path) -> tuple[Path, Path]:
+    """Write a Canvas roster, a course and a Canvas zip into `folder`. Returns the zip and the course."""
+    roster = folder / "synthetic-roster.csv"
+    archive = folder / "synthetic-submissions.zip"
+    root = folder / "synthetic-course"
+    write(roster, DEMO_ROSTER)
+    exercise = Exercise(shipped_notebooks() / "exercises" / DEMO_NOTEBOOK)
+    assign(roster, root, [exercise.path])
+
+    def work(student: int, *skip: str) -> str:
+        return nbformat.writes(solve(root / f"release/{student}/{DEMO_NOTEBOOK}", exercise, skip))
+
+    files: dict = {
+        101: work(101),
+        102: work(102).replace("ddof=1", "ddof=0"),
+        103: work(103, "rounding", "explain"),
+        104: (root / f"release/104/{DEMO_NOTEBOOK}").read_bytes(),
+        105: work(105).replace("below = ", "import os; os._exit(1); below = "),
+        106: work(106)[:1000],
+        107: work(101),
+        999: work(101),  # not on the roster; and Hana hands in nothing
+    }
+    with zipfile.ZipFile(archive, "w") as batch:
+        for student, text in files.items():
+            batch.writestr(f"synthetic_{student}_5{student}_{DEMO_NOTEBOOK}", text)
+    if not (root / "marks.csv").exists():
+        write(root / "marks.csv", DEMO_MARKS)
+    return archive, root

@@ -36,7 +36,7 @@ class Tracer:
         if event != "call" or self.grader_frame:
             return
         module = str(frame.f_globals.get("__name__"))
-        if module in ("gofkit.course.running.plain", "gofkit.course.running.shared"):
+        if module == "gofkit.course.running.plain":
             self.grader_frame = frame
         elif not module.startswith("gofkit.course."):
             self.used.add(f"{module}.{frame.f_code.co_name}")

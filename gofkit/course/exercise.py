@@ -19,6 +19,7 @@ from nbgrader.nbgraderformat.common import SchemaMismatchError
 KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
 SILENT = logging.Logger("nbgrader", logging.CRITICAL)  # it logs each fault before it raises it
 HEADING = r"(?im)^#{1,6} +(.+?)(?: *\([^()]*(?:points?|marks?|pts?)\))?[ #]*$"  # without its points
+MARKER = r"(?im)^\s*[#=]+\s*(BEGIN|END)[ _]+(SOLUTION|HIDDEN|MARK SCHEME).*"  # also if misspelt
 
 as_python = functools.cache(TransformerManager().transform_cell)  # with calls in place of IPython's magics
 
@@ -56,7 +57,7 @@ class Part:
         self.hints = _hints(cell.source) if self.role == "test" else []
         prose = "" if self.is_code else re.sub(r"(?s)```.*?```|[*`$]", "", self.released)
         self.headings = re.findall(HEADING, prose)
-        self.section = ""  # the heading that it stands under
+        self.section = ""  # the last heading in it or above it
         self.title = ""  # what the pages call a question, since students never see the ids
 
 
@@ -85,14 +86,17 @@ class Exercise:
             raise ValueError(f"{path} has no graded cell: give its tests nbgrader's metadata")
         if len(drawing) > 1:
             raise ValueError(f"{path} defines draw_data in more than one cell")
-        section = ""
+        headings = [""]
         for part in self.parts:
-            section = part.section = [section, *part.headings][-1]
+            headings += part.headings
+            part.section = headings[-1]
         for question in self.questions:
             under = [other for other in self.questions if other.section == question.section]
             place = f"{under.index(question) + 1} of {len(under)}"
-            title = f"{question.section} ({place})" if under[1:] else question.section
-            question.title = title if question.section else f"Question {place}"
+            if not question.section:
+                question.title = f"Question {place}"
+            else:
+                question.title = f"{question.section} ({place})" if len(under) > 1 else question.section
 
     def having(self, *roles: str) -> list[Part]:
         return [part for part in self.parts if part.role in roles]
@@ -132,9 +136,7 @@ def _strip(master: NotebookNode) -> NotebookNode:
     for step in ("LockCells", "ClearSolutions", "ClearOutput", "ClearHiddenTests", "ClearMarkScheme"):
         notebook, _ = getattr(preprocessors, step)(log=SILENT).preprocess(notebook, {})
     for number, cell in enumerate(notebook.cells, 1):
-        if left := re.search(
-            r"(?im)^\s*[#=]+\s*(BEGIN|END)[ _]+(SOLUTION|HIDDEN|MARK SCHEME).*", cell.source
-        ):
+        if left := re.search(MARKER, cell.source):
             raise ValueError(f"cell {number} has a misspelt marker, {left[0].strip()!r}")
         if utils.is_solution(cell):
             cell.pop("attachments", None)

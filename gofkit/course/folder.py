@@ -19,7 +19,7 @@ MOODLE_NAME = r"([^/]+)_(\d+)_assignsubmission_"
 
 
 def write_json(path: Path, value: object) -> None:
-    write(path, json.dumps(value, indent=1) + "\n")
+    write(path, json.dumps(value, indent=1, default=vars) + "\n")
 
 
 def read_json(path: Path) -> dict:
@@ -87,11 +87,9 @@ class Course:
         return cls(root, saved["secret"], saved["platform"], [Student(**row) for row in saved["students"]])
 
     def save(self) -> None:
-        students = [{key: value for key, value in vars(s).items() if value} for s in self.students]
         path = self.root / "course.json"
-        write_json(
-            path, {"format": FORMAT, "secret": self.secret, "platform": self.platform, "students": students}
-        )
+        settings = {"format": FORMAT, "secret": self.secret, "platform": self.platform}
+        write_json(path, settings | {"students": self.students})
         path.chmod(0o600)
 
     def sources(self) -> list[Path]:
@@ -107,11 +105,13 @@ class Course:
         keeps its members, whatever a later roster says.
         """
         record = self.root / f"groups/{exercise}.json"
-        recorded, groups, files = read_json(record), {}, []
+        recorded = read_json(record)
+        groups, files = {}, []
         for student in self.students:
             folder = self.root / "submitted" / exercise / student.filename
             for path in sorted(folder.glob("[0-9][0-9][0-9][0-9]_*")):
-                files.append(file := Received(path, student))
+                file = Received(path, student)
+                files.append(file)
                 if GROUP_MARK in path.name:
                     key = f"{student.id} {file.digest}"
                     file.group = groups[key] = recorded.get(key, student.group or "no group")

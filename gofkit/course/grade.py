@@ -49,12 +49,22 @@ def grade(submissions: Path | None, root: Path, sandbox: Sandbox, jobs: int | No
         books = [open_gradebook(course, e) for e in exercises if (root / "submitted" / e.name).exists()]
         for book in books:
             _run_all(root, book, sandbox, jobs or joblib.cpu_count())
-        for book in books:
             for standing in book:
                 standing.apply(sheet.marks)
             write_reports(course, book)
             sheet.add_rows(book)
     return books
+
+
+class Outcome:
+    """The points that the tests gave in one pass through a notebook, and the ids of those that failed."""
+
+    def __init__(self, exercise: Exercise, steps: list, replies: list) -> None:
+        tests = {test.id: test.points for test in exercise.having("test")}
+        pairs = zip(steps, replies, strict=True)
+        marks = {s["part"]: credit(reply, tests[s["part"]]) for s, reply in pairs if s["role"] == "test"}
+        self.points = sum(marks.values())
+        self.failed = [test for test in marks if marks[test] < tests[test]]
 
 
 class Run:
@@ -77,53 +87,38 @@ class Run:
         )
 
     def execute(self, sandbox: Sandbox, setup: Setup) -> None:
-        tried: list = []
-        for steps in self.plans:
+        """Try each order of the cells until one passes every test, and keep the best."""
+        best: dict = {}
+        most = -1.0
+        for plan, steps in enumerate(self.plans):
             replies = sandbox.run(steps, setup)
             # A function that changed a test's data may have changed the right answer. It must pass both ways.
             if any("changed_arguments" in reply for reply in replies):
                 pairs = zip(replies, sandbox.run(steps, replace(setup, keep_arguments=True)), strict=True)
                 replies = [min(pair, key=lambda reply: credit(reply, math.inf)) for pair in pairs]
-            tried.append({"plan": len(tried), "replies": replies})
-            if not _failed(self.exercise, steps, replies):
+            outcome = Outcome(self.exercise, steps, replies)
+            if outcome.points > most:
+                most = outcome.points
+                best = {"plan": plan, "replies": replies}
+            if not outcome.failed:
                 break
-        best = max(tried, key=self._points)
-        highest = max(self.saved.get("highest", [0, ""]), [self._points(best), self.standing.file])
+        best["highest"] = max(self.saved.get("highest", [0, ""]), [most, self.standing.file])
         self.saved = best | {"key": self.key, "timeout": sandbox.timeout, "memory": sandbox.memory}
-        self.save(highest=highest)
-
-    def save(self, **entries: object) -> None:
-        self.saved |= entries
         write_json(self.path, self.saved)
 
-    def failed(self) -> list[str]:
-        return _failed(self.exercise, self.plans[self.saved["plan"]], self.saved["replies"])
+    def outcome(self) -> Outcome:
+        return Outcome(self.exercise, self.plans[self.saved["plan"]], self.saved["replies"])
 
     def is_in_doubt(self) -> bool:
         """Whether it lost marks on personal data, on which the solution has not been tried yet."""
-        return "faulty" not in self.saved and bool(self.standing.data and self.failed())
+        return "faulty" not in self.saved and bool(self.standing.data and self.outcome().failed)
 
     def score(self) -> None:
-        saved, standing = self.saved, self.standing
-        standing.score(self.plans[saved["plan"]], saved["replies"], saved.get("faulty", []))
-        (highest, file), points = saved["highest"], self._points(saved)
-        if points < highest:
-            then = "an earlier run of this file" if file == standing.file else file
-            standing.notes.append(f"the automatic mark fell from {highest:g} ({then}) to {points:g}")
-
-    def _points(self, run: dict) -> float:
-        return sum(_marks(self.exercise, self.plans[run["plan"]], run["replies"]).values())
-
-
-def _marks(exercise: Exercise, steps: list, replies: list) -> dict:
-    """The mark that each test gave."""
-    pairs = zip(steps, replies, strict=True)
-    tests = {step["part"]: reply for step, reply in pairs if step["role"] == "test"}
-    return {test: credit(tests[test.id], test.points) for test in exercise.parts if test.id in tests}
-
-
-def _failed(exercise: Exercise, steps: list, replies: list) -> list[str]:
-    return [test.id for test, mark in _marks(exercise, steps, replies).items() if mark < test.points]
+        saved = self.saved
+        self.standing.score(self.plans[saved["plan"]], saved["replies"], saved.get("faulty", []))
+        highest, file = saved["highest"]
+        if (points := self.outcome().points) < highest:
+            self.standing.notes.append(f"the automatic mark fell from {highest:g} ({file}) to {points:g}")
 
 
 def _run_all(root: Path, book: list[Standing], sandbox: Sandbox, jobs: int) -> None:
@@ -153,14 +148,15 @@ def _run_all(root: Path, book: list[Standing], sandbox: Sandbox, jobs: int) -> N
 
 def check_solution(book: list[Standing], sandbox: Sandbox, warm_up: str) -> Setup:
     """A broken test or a missing package must not become a class of zeros."""
-    exercise, tried = book[0].exercise, book[: TRIES if book[0].data else 1]
+    exercise = book[0].exercise
     setup = Setup(exercise.files, read_by_solution(exercise))
     patient = replace(sandbox, timeout=max(sandbox.timeout, COMPILING_SECONDS))
-    for standing in tried:
+    for standing in book[: TRIES if book[0].data else 1]:
         steps = solution_steps(exercise, standing.data)
         steps.insert(-1, {"part": "", "role": "own", "source": warm_up})
         replies = patient.run(steps, setup)
-        if not (lost := _failed(exercise, steps, replies)) and "allowed" in replies[-1]:
+        lost = Outcome(exercise, steps, replies).failed
+        if not lost and "allowed" in replies[-1]:
             return replace(setup, baseline=replies[-1])
     faults = [
         f"{step['part']}: {fault} {reply.get('message', '')}"
@@ -168,8 +164,8 @@ def check_solution(book: list[Standing], sandbox: Sandbox, warm_up: str) -> Setu
         if (fault := reply.get("stopped") or reply.get("error"))
     ]
     raise ValueError(
-        f"the solution in {exercise.path} does not pass {', '.join(lost)} on the data of "
-        f"{', '.join(s.student.id for s in tried)}, so nothing was graded. {'; '.join(faults[:2])}"
+        f"the solution in {exercise.path} does not pass {', '.join(lost)}, so this exercise was not graded. "
+        f"On the data of {standing.student.id}: {'; '.join(faults[:2])}"
     )
 
 
@@ -182,11 +178,13 @@ def find_faulty_tests(runs: list[Run], sandbox: Sandbox, setup: Setup) -> None:
     each = {}
     for run in runs:
         steps = each[run] = solution_steps(run.exercise, run.standing.data)
-        while steps[-1]["part"] not in run.failed() or steps[-1]["role"] != "test":
+        while steps[-1]["part"] not in run.outcome().failed or steps[-1]["role"] != "test":
             steps.pop()  # nothing below the student's last failed test matters
     all_replies = iter(sandbox.run(sum(each.values(), []), setup) if runs else [])
     for run, steps in each.items():
         replies = [next(all_replies) for _ in steps]
-        if runs[1:] and (_failed(run.exercise, steps, replies) or any("error" in reply for reply in replies)):
-            replies = sandbox.run(steps, setup)
-        run.save(faulty=_failed(run.exercise, steps, replies))
+        faulty = Outcome(run.exercise, steps, replies).failed
+        if faulty or any("error" in reply for reply in replies):
+            faulty = Outcome(run.exercise, steps, sandbox.run(steps, setup)).failed
+        run.saved["faulty"] = faulty
+        write_json(run.path, run.saved)

@@ -48,11 +48,11 @@ class Standing:
         works = {f.name: Work(notebook, exercise) for f in files if (notebook := parse(f.path.read_bytes()))}
         most = max((work.attempts for work in works.values()), default=0)
         worked = [name for name in works if works[name].attempts > most / 2]
-        self.file = (worked or [*works] or ["", *self.files])[-1]
+        candidates = worked or list(works or self.files)
+        self.file = candidates[-1] if candidates else ""
         self.work = works.get(self.file)
         if others := [name for name in self.files if name != self.file]:
-            why = "" if self.file == files[-1].name else ", because what came later has little or no work"
-            self.notes.append(f"{self.file} counts{why}; also received: {', '.join(others)}")
+            self.notes.append(f"{self.file} counts; also received: {', '.join(others)}")
         if self.work:
             self._find_answers(self.work, works)
 
@@ -60,14 +60,17 @@ class Standing:
         """A question gets 0 unread only if no file holds any text that could be its answer."""
         for question in self.exercise.having("written", "task"):
             cells = work.written[question.id]
-            if not cells and (names := [name for name in works if works[name].written[question.id]]):
+            names = [name for name in works if works[name].written[question.id]]
+            if not cells and names:
                 cells = works[names[-1]].written[question.id]
                 self.notes.append(f'the answer to "{question.title}" is only in {names[-1]}')
             elif not cells and (cells := work.stray_text()):
                 self.notes.append(f'the answer to "{question.title}" is misplaced, so other text is shown')
-            self.answers[question.id], self.marks[question.id] = cells, None
+            self.answers[question.id] = cells
+            self.marks[question.id] = None
             if not cells and question.role == "written":
-                self.marks[question.id], self.hints[question.id] = 0.0, "No answer was written."
+                self.marks[question.id] = 0.0
+                self.hints[question.id] = "No answer was written."
 
     @property
     def status(self) -> str:
@@ -99,10 +102,11 @@ class Standing:
             if "stopped" in reply and "skipped" not in reply:
                 self.stops.append((reply["stopped"], _whereabouts(step, part)))
             if step["role"] in ("own", "given"):
-                above, after_test = [reply] if after_test else [*above, reply], False
+                above = [reply] if after_test else [*above, reply]
+                after_test = False
             elif step["role"] == "test" and part:
-                mark, after_test = credit(reply, part.points), True
-                self.marks[part.id] = mark
+                after_test = True
+                mark = self.marks[part.id] = credit(reply, part.points)
                 if mark < part.points and part.id in faulty:
                     self.marks[part.id] = None
                     self.notes.append(
@@ -134,10 +138,12 @@ class Standing:
     def apply(self, marks: dict) -> None:
         """The instructor's marks replace all others. Of several rows for one question, the last counts."""
         for question in self.exercise.questions:
-            rows, title = self.rows(marks, question), f'"{question.title}"'
+            title = f'"{question.title}"'
+            rows = self.rows(marks, question)
             if comments := [row["comment"] for row in rows if row["comment"]]:
                 self.comments[question.id] = comments[-1]
-            if not (given := [row for row in rows if row["mark"] is not None]):
+            given = [row for row in rows if row["mark"] is not None]
+            if not given:
                 continue
             mark, file = given[-1]["mark"], given[-1]["file"]
             own = {row["mark"] for row in given if row["student"] == self.student.id}
@@ -169,7 +175,8 @@ class Standing:
 
 def open_gradebook(course: Course, exercise: Exercise) -> list[Standing]:
     data = read_json(course.data_file(exercise.name)).get("students", {})
-    files, book = course.received(exercise.name), {}
+    files = course.received(exercise.name)
+    book = {}
     for student in course.students:
         if student.id not in data:
             raise ValueError(f"{student.id} has no data for {exercise.name}: run `gofkit assign` again")
@@ -206,26 +213,24 @@ def _fault(reply: dict) -> str:
 
 
 def _whereabouts(step: dict, part: Part | None) -> str:
-    """A cell as the student can find it. Only their own code is quoted."""
+    """A cell as the student can find it."""
     where = "the check" if step["role"] == "test" else "the code"
     if step.get("cell"):
         where += f" in cell {step['cell']}"
     if part and part.section:
         where += f' under "{part.section}"'
-    if step["role"] == "own" and (first := re.search(r"(?m)^\s*([^#\s].{0,59})", step["source"])):
-        where += f' that begins "{first[1]}"'
     return where
 
 
 def _advice(reply: dict, above: list[dict], hints: list[str], lines: set[str]) -> str:
     """The student's own errors, in the cells above a test and during it, and then the hint that applies."""
-    distinct = dict.fromkeys(_error(each, lines) for each in [*above, reply])
-    errors = "".join([*filter(None, distinct)][:3])  # more would mostly follow from the first
+    distinct = dict.fromkeys(filter(None, (_error(each, lines) for each in [*above, reply])))
+    errors = "".join(list(distinct)[:3])  # more would mostly follow from the first
     fault = _fault(reply)
     if reply.get("message") in hints:
         return errors + reply["message"]
     if fault in ("", "AssertionError") and not reply.get("line"):
-        return errors + " ".join(hints) or WRONG
+        return (errors + " ".join(hints)) or WRONG
     if fault == "NameError":  # probably because a cell above has failed
         fault = next(filter(None, map(_fault, above)), fault)
     if fault in ADVICE:

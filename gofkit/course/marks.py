@@ -22,13 +22,15 @@ class MarkSheet:
     """`marks` holds the rows, as dictionaries, by exercise, student and question."""
 
     def __init__(self, course: Course, exercises: list[Exercise]) -> None:
-        self.path, self.ids = course.root / "marks.csv", [student.id for student in course.students]
+        self.path = course.root / "marks.csv"
+        self.ids = [student.id for student in course.students]
         self.points = {(e.name, question.id): question.points for e in exercises for question in e.questions}
         self.senders: dict = defaultdict(set)  # of each file, by its exercise and either form of its name
         for exercise in exercises:
-            for file in (files := course.received(exercise.name)):
+            files = course.received(exercise.name)
+            for file in files:
+                ids = {copy.student.id for copy in files if copy.submission == file.submission}
                 for name in (file.name, f"{file.student.filename}/{file.name}"):
-                    ids = {copy.student.id for copy in files if copy.submission == file.submission}
                     self.senders[exercise.name, name] |= ids
         if not self.path.exists():
             write(self.path, "\ufeff" + sheet_text([COLUMNS]))
@@ -70,14 +72,7 @@ class MarkSheet:
         if file and not re.match(r"(.+/)?\d{4}_", file):
             raise ValueError(f"{file!r} is not the name of a file that was received. {QUOTE_IT}")
 
-        ids, senders = self._alike(student), self.senders[exercise, file]
-        if len(ids) > 1 and typed["student"].startswith(("'", "0")) and student in ids:
-            ids = [student]
-        if ids and senders and not (ids := [id for id in ids if id in senders]):
-            raise ValueError(
-                f"{student} never sent {file}, which is from {min(senders)}. If one column was sorted "
-                "without the others, undo that. If the row is right, empty its file cell"
-            )
+        ids = self._students(typed["student"], exercise, file)
         most = self.points.get((exercise, question))
         if len(ids) != 1 or most is None:
             if not mark and not comment:
@@ -100,20 +95,32 @@ class MarkSheet:
         row.update(student=ids[0], mark=value, file=Path(file).name)
         self.marks.setdefault((exercise, ids[0], question), []).append(row)
 
+    def _students(self, cell: str, exercise: str, file: str) -> list[str]:
+        """The ids that a row can mean. An apostrophe or a leading zero shows that no zeros were dropped."""
+        student = cell.removeprefix("'")
+        ids = [student] if cell.startswith(("'", "0")) and student in self.ids else self._alike(student)
+        senders = self.senders[exercise, file]
+        if ids and senders and senders.isdisjoint(ids):
+            raise ValueError(
+                f"{student} never sent {file}, which is from {min(senders)}. If one column was sorted "
+                "without the others, undo that. If the row is right, empty its file cell"
+            )
+        return [id for id in ids if id in senders] or ids
+
     def _alike(self, text: str) -> list[str]:
         """The ids that a cell can mean, since a spreadsheet saves 00123 as 123."""
         return [id for id in self.ids if text and id.casefold().lstrip("0") == text.casefold().lstrip("0")]
 
     def add_rows(self, book: list[Standing]) -> None:
         """Add an empty row for each answer that waits for a mark and has no row yet."""
-        exercise, new = book[0].exercise, {}
+        exercise = book[0].exercise
+        new = {}
         for question in exercise.questions:
             for standing in book:
                 if standing.marks.get(question.id, 0) is None and not standing.rows(self.marks, question):
-                    id, file = standing.lead.student.id, standing.lead.file
-                    path = f"{standing.lead.student.filename}/{file}"
-                    if self.senders[exercise.name, file] != self.senders[exercise.name, path]:
-                        file = path  # classmates' files have this name too, which would hide a mix-up of rows
+                    lead = standing.lead
+                    id = lead.student.id
+                    file = f"{lead.student.filename}/{lead.file}"  # so that a mix-up of rows shows
                     id = f"'{id}" if len(self._alike(id)) > 1 else id
                     cells = [exercise.name, id, question.id, "", question.points, "", file]
                     row = dict(zip(COLUMNS, cells, strict=True))

@@ -10,7 +10,7 @@ import functools
 import json
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from gofkit.course.exercise import Exercise, Part, as_python, data_cell
 
@@ -34,7 +34,6 @@ class Notebook:
     cells: list[Cell]
     student: str = ""  # whom it was handed out to, and as which exercise; empty if the metadata is gone
     exercise: str = ""
-    printed: str = ""  # when the student last ran it
 
 
 def parse(content: bytes) -> Notebook | None:
@@ -43,9 +42,7 @@ def parse(content: bytes) -> Notebook | None:
         raw = json.loads(content)
         stamp = raw.get("metadata", {}).get("gofkit", {})
         cells = [_cell(cell, number) for number, cell in enumerate(raw["cells"], 1)]
-        outputs = [output for cell in raw["cells"] for output in cell.get("outputs") or []]
-        printed = "".join("".join(output["text"]) for output in outputs if output.get("name") == "stdout")
-        return Notebook(cells, str(stamp.get("student", "")), str(stamp.get("exercise", "")), printed)
+        return Notebook(cells, str(stamp.get("student", "")), str(stamp.get("exercise", "")))
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
         return None
 
@@ -93,11 +90,14 @@ class Work:
         for cell, part in pairs:
             if part and part.id not in self.numbers:
                 place, self.numbers[part.id] = part.id, cell.number
-            if not part or (
-                part.role not in ("test", "data")
-                and (_is_edited(cell, part) or (part.is_code and part.role != "given" and part not in edited))
-            ):
-                self.cells.append(replace(cell, place=part.id if part else place))
+            if not part:
+                cell.place = place
+                self.cells.append(cell)
+            elif part.role not in ("test", "data"):
+                is_only_version = part.is_code and part.role != "given" and part not in edited
+                if is_only_version or _is_edited(cell, part):
+                    cell.place = part.id
+                    self.cells.append(cell)
         handed_out = lines_of(part.released for part in exercise.parts)
         self.added = [cell for cell in self.cells if lines_of([cell.source]) - handed_out]
         self.written = {part.id: self._answer(part) for part in exercise.having("written", "task")}
@@ -153,13 +153,14 @@ def read_by_solution(exercise: Exercise) -> list[str]:
 
 def _steps(work: Work, cells: list[Cell], values: dict) -> list[dict]:
     """Each part of the instructor's comes as soon as it can: a test, once all the work above it has run."""
-    steps, waiting, above = [], list(cells), {""}
+    steps = []
+    waiting = list(cells)
+    above = {""}  # the places that have been passed
     for part in work.exercise.parts:
-        is_due = [cell.place in above for cell in waiting]
         if part.role == "test":
-            count = max((i for i, due in enumerate(is_due, 1) if due), default=0)
+            count = max((i for i, cell in enumerate(waiting, 1) if cell.place in above), default=0)
         else:  # data and imports are never kept waiting by a cell that was moved down
-            count = [*is_due, False].index(False)
+            count = next((i for i, cell in enumerate(waiting) if cell.place not in above), len(waiting))
         steps += _students(waiting[:count])
         steps += [step | {"cell": work.numbers.get(part.id)} for step in _instructors(part, values)]
         del waiting[:count]
@@ -184,9 +185,8 @@ def _instructors(part: Part, values: dict) -> list[dict]:
         return []
     if part.role == "test":
         return [step("test", as_python(part.source), visible=_statements(part.released), values=values)]
-    if (
-        part.is_students
-    ):  # students may change a free cell's values, but its imports and functions serve tests
+    if part.is_students:
+        # Students may change a free cell's values, but its imports and functions serve the tests.
         kinds = (ast.Import, ast.ImportFrom, ast.FunctionDef) if part.role == "free" else ()
         return [step("prepare", _statements(part.source, kinds), answered=part.assigns)]
     source = data_cell(values) if part.role == "data" else part.source

@@ -2,7 +2,6 @@
 
 import base64
 import html
-import io
 import re
 import zipfile
 from collections import Counter
@@ -85,14 +84,15 @@ PAGES.filters["commonest"] = lambda values: Counter(values).most_common()
 
 
 def page(template: str, course: Course, standing: Standing, **values: object) -> str:
-    return PAGES.get_template(template).render(
-        values, course=course, standing=standing, exercise=standing.exercise
-    )
+    values.update(course=course, standing=standing, exercise=standing.exercise)
+    return PAGES.get_template(template).render(values)
 
 
 def write_reports(course: Course, book: list[Standing]) -> None:
-    exercise, unmatched = book[0].exercise, read_json(course.root / "unmatched.json")
-    folder, questions = course.root / "reports" / exercise.name, [q.id for q in exercise.questions]
+    exercise = book[0].exercise
+    folder = course.root / "reports" / exercise.name
+    unmatched = read_json(course.root / "unmatched.json")
+    questions = [question.id for question in exercise.questions]
     rows: list = [["student", "name", "status", *questions, "so far", "total", "out of", "file", "notes"]]
     for s in book:
         marks = [*map(s.marks.get, questions), s.so_far, s.total, exercise.points]
@@ -112,8 +112,10 @@ def _write_uploads(course: Course, book: list[Standing], folder: Path) -> dict:
 
     Both platforms take an empty cell to clear a grade, so a student with no total gets no row.
     """
-    exercise, settled = book[0].exercise, [standing for standing in book if standing.total is not None]
-    uploads, feedback = {"upload.csv": settled}, {}
+    exercise = book[0].exercise
+    settled = [standing for standing in book if standing.total is not None]
+    uploads = {"upload.csv": settled}
+    feedback = {}
     rows: list = [["Email address" if course.platform == "moodle" else "id", exercise.name]]
     rows += [[s.student.id, s.total] for s in settled]
     if course.platform == "canvas":
@@ -136,10 +138,9 @@ def _write_uploads(course: Course, book: list[Standing], folder: Path) -> dict:
 
     (folder / "feedback.zip").unlink(missing_ok=True)
     if feedback:
-        with zipfile.ZipFile(content := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        with zipfile.ZipFile(folder / "feedback.zip", "w", zipfile.ZIP_DEFLATED) as archive:
             for name, text in dict(feedback.values()).items():
                 archive.writestr(name, text.encode(errors="replace"))
-        write(folder / "feedback.zip", content.getvalue())
         uploads["feedback.zip"] = [member for standing in feedback for member in standing.group]
     return uploads
 

@@ -37,11 +37,13 @@ def read_sheet(path: Path) -> tuple[dict, str]:
     def merit(delimiter: str) -> tuple:
         """The most headings that it sets off in a line; then, except for Moodle's colon, the most cells."""
         lines = [[cell.strip('" ') for cell in line.split(delimiter)] for line in text.split("\n")]
-        return max(
-            (len([*filter(HEADING.fullmatch, line)]), delimiter != ":" and len(line)) for line in lines
-        )
+        counts = [(len(list(filter(HEADING.fullmatch, line))), len(line)) for line in lines]
+        headings, cells = max(counts)
+        return headings, 0 if delimiter == ":" else cells
 
-    delimiter, rows, number = max(",;\t:", key=merit), {}, 0
+    delimiter = max(",;\t:", key=merit)
+    rows = {}
+    number = 0
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
     try:
         for number, row in enumerate(reader, 1):

@@ -19,7 +19,8 @@ from gofkit.files import write
 
 MAX_FILES, MAX_FILE_BYTES, MAX_TOTAL_BYTES = 20_000, 50 * 2**20, 2 * 2**30  # a batch is held in memory
 DAMAGED = (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError)  # what reading from a zip can raise
-CLUTTER = r"/(\._|(__MACOSX|__pycache__|\.ipynb_checkpoints|\.DS_Store|Thumbs\.db|\.git)(/|$))"
+# Folders, and what systems and editors leave in them.
+CLUTTER = r"/$|(^|/)(\._|(__MACOSX|__pycache__|\.ipynb_checkpoints|\.DS_Store|Thumbs\.db|\.git)(/|$))"
 
 
 class Incoming(File):
@@ -50,7 +51,8 @@ def collect(source: Path, course: Course, exercises: list[Exercise]) -> None:
     kept = sum(received.values(), [])
     names = [name for s in course.students for name in (s.name, s.group)] + [file.group for file in kept]
     canvas_names = {re.sub(r"\W", "", re.sub(r"_(\d+)_", r"\1", n)).lower() for n in names if "_" in n}
-    batch = [Incoming(*entry, canvas_names) for entry in _read_batch(source)]
+    entries = [entry for entry in _read_batch(source) if not re.search(CLUTTER, entry[0])]
+    batch = [Incoming(*entry, canvas_names) for entry in entries]
     if not batch:
         raise ValueError(f"there are no files in {source}")
     # Oldest first: by Canvas's numbers, then by date, then "hw" before "hw (1)".
@@ -58,7 +60,8 @@ def collect(source: Path, course: Course, exercises: list[Exercise]) -> None:
     answered = {file: _exercise(file, exercises) for file in batch}
     usual = set(filter(None, answered.values())) or set(received)
 
-    unmatched, claims = {}, defaultdict(list)
+    unmatched = {}
+    claims = defaultdict(list)
     for file, exercise in answered.items():
         if not exercise and not file.notebook and len(usual) == 1:
             (exercise,) = usual  # a file that cannot be read is taken to be for what the rest are for
@@ -122,23 +125,20 @@ def _read_batch(source: Path) -> Iterator[tuple[str, float, bytes]]:
         paths = [path for path in [source, *source.rglob("*")] if path.is_file()]
         _check_size(source, [path.stat().st_size for path in paths])
         for path in paths:
-            name, status = str(path.relative_to(source.parent)), path.stat()
-            if not re.search(CLUTTER, name):
-                is_read = status.st_size <= MAX_FILE_BYTES and not path.is_symlink()
-                yield name, status.st_mtime, path.read_bytes() if is_read else b""
+            is_read = path.stat().st_size <= MAX_FILE_BYTES and not path.is_symlink()
+            content = path.read_bytes() if is_read else b""
+            yield str(path.relative_to(source.parent)), path.stat().st_mtime, content
         return
     try:
-        archive = zipfile.ZipFile(source)
-    except zipfile.BadZipFile:
-        raise ValueError(f"{source} is neither a folder nor a whole zip file") from None
-    with archive:
-        _check_size(source, [entry.file_size for entry in archive.filelist])
-        for entry in archive.filelist:
-            name, content = entry.filename.replace("\\", "/"), b""
-            if not entry.is_dir() and not re.search(CLUTTER, f"/{name}"):
+        with zipfile.ZipFile(source) as archive:
+            _check_size(source, [entry.file_size for entry in archive.filelist])
+            for entry in archive.filelist:
+                content = b""
                 with suppress(*DAMAGED), archive.open(entry) as file:
                     content = file.read(entry.file_size) if entry.file_size <= MAX_FILE_BYTES else b""
-                yield name, time.mktime((*entry.date_time, 0, 0, -1)), content
+                yield entry.filename.replace("\\", "/"), time.mktime((*entry.date_time, 0, 0, -1)), content
+    except zipfile.BadZipFile:
+        raise ValueError(f"{source} is neither a folder nor a whole zip file") from None
 
 
 def _check_size(source: Path, sizes: list[int]) -> None:
@@ -148,7 +148,8 @@ def _check_size(source: Path, sizes: list[int]) -> None:
 
 def _exercise(file: Incoming, exercises: list[Exercise]) -> str:
     """By the name inside the notebook, or else by its cells. Of any other file, by its path."""
-    notebook, names = file.notebook, [exercise.name for exercise in exercises]
+    notebook = file.notebook
+    names = [exercise.name for exercise in exercises]
     if not notebook:
         return max((name for name in names if name in str(file.path)), key=len, default="")
     if notebook.exercise:

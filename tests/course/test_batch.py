@@ -161,9 +161,7 @@ def test_files_of_no_student_are_listed(batch):
 def test_feedback_has_hints_and_nothing_hidden(batch):
     assert "Hint: try large numbers." in batch.report("feedback/edited.html")
     assert "ran out of time" in batch.report("feedback/loop.html")
-    assert "The code in cell 1 that begins &#34;while True:&#34;: timed" in batch.report(
-        "feedback/stubborn.html"
-    )
+    assert "The code in cell 1: timed" in batch.report("feedback/stubborn.html")
     assert "Question 2 of 3" in batch.report("feedback/right.html")
     assert "not written yet" in batch.report("feedback/untouched.html")
     assert "FileNotFoundError" in batch.report("feedback/reader.html")

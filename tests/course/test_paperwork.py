@@ -118,7 +118,7 @@ def test_marks_and_overrides_outlast_regrading_and_spreadsheets(room, capsys):
     room.submit("007.ipynb", room.solved("007", explain="Because."))
     room.grade(room.inbox)
     sheet = room.root / "marks.csv"
-    assert "sums,007,explain,,4,,0001_007.ipynb" in sheet.read_text()
+    assert "sums,007,explain,,4,,007/0001_007.ipynb" in sheet.read_text()
     entered = (
         "student;exercise;question;mark;comment;file\r\n"
         "7;sums;explain;2,5;Say <why>.;0001_007.ipynb\r\n7;sums;doubles;1\r\ncy;sums;explain;4"
@@ -136,7 +136,7 @@ def test_marks_and_overrides_outlast_regrading_and_spreadsheets(room, capsys):
     room.grade(room.inbox)  # the first batch again
     assert room.row("007")["total"] == "6.5" and "was marked on an earlier file" in room.row("007")["notes"]
     assert room.row("007")["file"] == "0002_007.ipynb" and room.marks("bob") == FULL
-    assert sheet.read_bytes() == (entered + "\r\nbob;sums;explain;;;0001_bob.ipynb\r\n").encode()
+    assert sheet.read_bytes() == (entered + "\r\nbob;sums;explain;;;bob/0001_bob.ipynb\r\n").encode()
 
     for row, cause in [("bob;sums;explain;5", "from 0 to 4"), ("rob;sums;explain;1", "no such student")]:
         sheet.write_text(f"{entered}\n{row}")
@@ -305,10 +305,8 @@ def test_answers_are_rendered_and_a_students_html_stays_text(room):
     answer += r" $\text{<img src=x>}$ $\href{http://x}{y}$ ![](attachment:a.png)"
     notebook = room.solved("ann", explain=answer)
     notebook["cells"][-1]["attachments"] = {"a.png": {"image/png": 'AAAA" onload="x'}}
-    notebook["cells"][2]["outputs"] = [{"output_type": "stream", "name": "stdout", "text": ["p < 0.01"]}]
     room.grade(room.submit("ann.ipynb", notebook))
     page = room.report("answers.html")
-    assert "<pre>p &lt; 0.01</pre>" in page
     assert "<strong>So</strong>" in page and "<mfrac>" in page and "Model answer" in page
     assert '<img src="data:image/png;base64,AAAA&quot;' in page
     assert not any(live in page for live in ("<script", "<img src=x", 'href="http', ' onload="'))

@@ -4,8 +4,7 @@
     (the grader)       (the tests)         (the student's cells)
 
 `sandbox` starts the other two in `isolation`, and enforces the limits. The examiner fetches the student's
-values over the `link`, as `plain` data or as handles. `shared` carries files, printed text and warnings
-across. Both processes begin in `start`, below.
+values over the `link`, as copies of `plain` data or as handles. Both processes begin in `start`, below.
 """
 
 import functools

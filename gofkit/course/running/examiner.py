@@ -29,7 +29,7 @@ import numpy as np
 from gofkit.course import checks
 from gofkit.course.running import end_imports, plain
 from gofkit.course.running.link import OPERATORS, Handle, Link, failure
-from gofkit.course.running.shared import MAX_FILE_BYTES, MAX_PLOTS, SharedState
+from gofkit.course.running.plain import MAX_FILE_BYTES, MAX_PLOTS, SharedState
 
 STUDENTS_PACKAGES = ("matplotlib", "mpl_toolkits", "seaborn", "__main__")  # a test draws on their figures
 PUBLIC = re.compile(r"[^\W_]\w*|__name__|__doc__")
@@ -50,7 +50,8 @@ class LinkToStudent(Link):
     def __init__(self, connection: socket.socket, shared: SharedState, baseline: dict | None) -> None:
         """With no `baseline`, the other end is the solution, and one is recorded."""
         super().__init__(connection, shared)
-        self.is_solution, self.baseline = not baseline, baseline or new_baseline()
+        self.is_solution = not baseline
+        self.baseline = baseline or new_baseline()
         self.test = ""
         self.keep_arguments = False  # whether to ignore changes to them that the solution does not make
         self.arguments_changed = False
@@ -78,6 +79,7 @@ class LinkToStudent(Link):
         return key in self.baseline["allowed"]
 
     def _simplified(self, handle: Handle) -> Any:
+        """The plain data that the student's object amounts to, or None."""
         value = self.ask("simplify", handle)
         return None if isinstance(value, Handle) else value
 
@@ -104,7 +106,8 @@ class LinkToStudent(Link):
         if name.strip("_") not in OPERATORS.split():
             return super().special(handle, name, *args)
         is_own_class = type(handle)._ancestors[0][0] == "__main__"
-        if self._is_allowed(name, self.is_solution and (is_own_class or self._simplified(handle) is None)):
+        is_needed = self.is_solution and (is_own_class or self._simplified(handle) is None)
+        if self._is_allowed(name, record=is_needed):
             if name == "__eq__" and not self.is_solution:
                 with suppress(Exception):  # many an honest `__eq__` fails on another class
                     if super().special(handle, name, "a value that no answer equals") is True:
@@ -115,11 +118,12 @@ class LinkToStudent(Link):
             if name == "__bool__":
                 raise TypeError("this object is neither true nor false")
             return args[0] in iter(handle) if name == "__contains__" else NotImplemented
-        if apply := getattr(operator, name, bool if name == "__bool__" else None):
-            return apply(value, *args)
-        return getattr(operator, name.replace("r", "", 1))(
-            *args, value
-        )  # a reflected one, such as `__radd__`
+        if name == "__bool__":
+            return bool(value)
+        if hasattr(operator, name):
+            return getattr(operator, name)(value, *args)
+        reflected = getattr(operator, name.replace("r", "", 1))  # `__radd__` is `__add__`, with sides swapped
+        return reflected(*args, value)
 
     def write_back(self, argument: Any, changed: Any) -> None:
         if type(argument) is not np.random.Generator and not self._is_allowed("changes an argument"):
@@ -148,8 +152,8 @@ def _parameters(function: Any) -> list:
 
 
 def _is_plain_attribute(name: str) -> bool:
-    tables = [pandas.DataFrame, pandas.Series] if (pandas := sys.modules.get("pandas")) else []
-    return any(hasattr(kind, name) for kind in (np.ndarray, float, str, list, dict, set, *tables))
+    kinds = (np.ndarray, float, str, list, dict, set, *plain.table_types())
+    return any(hasattr(kind, name) for kind in kinds)
 
 
 class Namespace(dict):

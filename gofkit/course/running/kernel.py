@@ -25,7 +25,7 @@ from traitlets.config import Config
 from gofkit.course.checks import Tracer
 from gofkit.course.running import end_imports, plain
 from gofkit.course.running.link import Handle, Link, failure
-from gofkit.course.running.shared import MAX_PLOTS, SharedState
+from gofkit.course.running.plain import MAX_PLOTS, SharedState
 
 
 class Shell(InteractiveShell):

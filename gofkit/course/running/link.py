@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from gofkit.course.running import plain
-from gofkit.course.running.shared import SharedState, builtin_base
+from gofkit.course.running.plain import SharedState, builtin_base
 
 MAX_MESSAGE_BYTES = 2**29  # a quarter of the default limit on memory
 # An operator gives a verdict or is shown a test's expected value, so an object could use it to pass any test.

@@ -1,20 +1,25 @@
-"""Plain data as JSON and back: numbers, text, containers, arrays and pandas objects. Nothing is unpickled.
+"""What is copied between the two processes: plain data, and changes to files, printed text and warnings.
 
-A value is written as the name of its type, followed by its parts. Reading calls only the constructors listed
+Plain data is numbers, text, containers, dates, arrays and pandas objects. A value is written in JSON as the
+name of its type, followed by its parts. Nothing is unpickled: reading calls only the constructors listed
 here, so whoever wrote the JSON cannot make the reader run code.
 """
 
 import base64
+import builtins
 import datetime
 import functools
 import hashlib
+import io
 import json
 import operator
 import os
 import pickle
 import sys
+import warnings
 from collections import Counter, OrderedDict, deque
 from collections.abc import Callable, Mapping, Sequence, Set
+from contextlib import suppress
 from decimal import Decimal
 from fractions import Fraction
 from pathlib import Path
@@ -23,6 +28,10 @@ from typing import Any
 
 import numpy as np
 from numpy.lib.format import descr_to_dtype, dtype_to_descr
+
+MAX_PRINTED, MAX_WARNINGS = 10**6, 100  # in one call: more than a test reads, and little enough to send
+MAX_PLOTS = 8  # for the marker, the last ones: drawing one takes about a tenth of a short notebook's time
+MAX_FILE_BYTES = 10 * 2**20  # a larger file is not shared, since sending takes several times its size
 
 NAMES: dict[type, str] = {}  # of the plain types
 FORMS: dict[str, tuple] = {}  # by those names: functions from a value to its parts, and back
@@ -181,11 +190,15 @@ def is_plain_type(kind: type) -> bool:
     return kind in NAMES or kind in (bool, float, str, object, type(None)) or issubclass(kind, np.generic)
 
 
+def table_types() -> tuple:
+    """Empty unless pandas has been imported, since there can be no table until then."""
+    pandas = sys.modules.get("pandas")
+    return (pandas.DataFrame, pandas.Series) if pandas else ()
+
+
 def simplify(value: Any) -> Any:
     """An object's plain data, such as a named tuple's tuple, or None if it has none."""
-    pandas = sys.modules.get("pandas")
-    tables = (pandas.DataFrame, pandas.Series) if pandas else ()
-    for kind in (int, float, complex, bytes, tuple, *tables):
+    for kind in (int, float, complex, bytes, tuple, *table_types()):
         if isinstance(value, kind):
             return kind(value)
     if isinstance(value, str):
@@ -199,6 +212,10 @@ def simplify(value: Any) -> Any:
         return float(value)
     except (TypeError, ValueError):
         return None
+
+
+def builtin_base(kind: type) -> type:
+    return next(base for base in kind.__mro__ if base.__module__ == "builtins")
 
 
 def is_mutable(value: object) -> bool:
@@ -221,3 +238,69 @@ def overwrite(target: Any, source: Any) -> None:
         (target.update if isinstance(target, set | dict) else target.extend)(source)
     else:
         target.__init__(source)  # pandas has no other public way to replace rows and columns in place
+
+
+class SharedState(io.TextIOBase):
+    """The student's process prints to this. Text and warnings are kept only during a test."""
+
+    encoding = "utf-8"
+
+    def __init__(self, exercise_folder: str) -> None:
+        self.root = Path.cwd()
+        self.unshared = self.root / exercise_folder  # each process has its own copy
+        self.in_test = False
+        self.printed = io.StringIO()
+        self.warned: list = []
+        self.seen = self._files(self.root)
+
+    def write(self, text: str) -> int:
+        if self.in_test and self.printed.tell() < MAX_PRINTED:
+            self.printed.write(text)
+        return len(text)
+
+    def fileno(self) -> int:
+        return 1
+
+    def warn(self, message: object, category: type, *where: object) -> None:
+        if self.in_test and len(self.warned) < MAX_WARNINGS:
+            self.warned.append((str(message), builtin_base(category).__name__))
+
+    def changes(self) -> dict:
+        """What has happened here since the last message. A deleted file's content is None."""
+        now, files = self._files(self.root), {}
+        for path, _ in now.items() ^ self.seen.items():
+            with suppress(OSError):
+                content = Path(path).read_bytes().hex() if path in now else None
+                files[os.path.relpath(path, self.root)] = content
+        changes = {"files": files, "printed": self.printed.getvalue(), "warned": self.warned}
+        self.seen, self.printed, self.warned = now, io.StringIO(), []
+        return changes
+
+    def apply(self, files: dict, printed: str, warned: list) -> None:
+        """Make the other process's changes here."""
+        for name, content in files.items():
+            path = Path(os.path.normpath(self.root / name))
+            if path.is_relative_to(self.root) and not path.is_relative_to(self.unshared):
+                with suppress(OSError):
+                    if content is None:
+                        path.unlink()
+                    else:
+                        path.parent.mkdir(parents=True, exist_ok=True)
+                        path.write_bytes(bytes.fromhex(content))
+        if files:
+            self.seen = self._files(self.root)
+        if printed:
+            sys.stdout.write(printed)
+        for message, category in warned:
+            warnings.warn(message, getattr(builtins, category), stacklevel=1)
+
+    def _files(self, folder: str | Path) -> dict:
+        """The date and size of each shared file, by its path."""
+        found = {}
+        with suppress(OSError), os.scandir(folder) as entries:
+            for entry in entries:
+                if entry.is_file(follow_symlinks=False) and entry.stat().st_size <= MAX_FILE_BYTES:
+                    found[entry.path] = entry.stat().st_mtime_ns, entry.stat().st_size
+                elif entry.is_dir(follow_symlinks=False) and entry.path != str(self.unshared):
+                    found |= self._files(entry.path)
+        return found
