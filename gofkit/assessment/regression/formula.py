@@ -5,7 +5,6 @@ The formula is its writer's code, and is evaluated. The table's column names are
 
 import re
 import warnings
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -26,9 +25,12 @@ FAMILIES = {
 FUNCTIONS = {name: getattr(np, name) for name in ("log", "log2", "log10", "log1p", "exp", "sqrt")}
 #: Words that a formula may hold without their being columns.
 WORDS = {"True", "False", "None", "and", "or", "not", "in", "Treatment", "Sum", "Poly", "Helmert", "Diff"}
-# In a formula: a name in Q("...") or in backticks, or a bare one that is no function, module or keyword.
 NAME = re.compile(
-    r"""(C\(\s*)?(?:Q\(\s*(['"])(.*?)\2\s*\)|`(.*?)`|(?<![\w.'"])([^\W\d]\w*)\b(?!\s*[(.]|=[^=]))"""
+    r"""(C\(\s*)?  # declares a factor
+    (?: Q\(\s*(['"])(.*?)\2\s*\) | `(.*?)`  # a quoted name
+    | (?<![\w.'"]) (?!np\.) ([^\W\d][\w.]*) (?![\w.]|\s*\(|=[^=])  # a bare one that is no function or keyword
+    )""",
+    re.VERBOSE,
 )
 
 
@@ -87,22 +89,25 @@ def fit_formula(frame: pd.DataFrame, formula: str, family: str = "gaussian") -> 
 
 def _with_plain_columns(formula: str, frame: pd.DataFrame) -> tuple[str, pd.DataFrame]:
     """The formula as patsy reads it, and the columns that it names, as plain numbers or objects."""
-    formula, columns = re.sub(r"`(.*?)`", lambda name: f"Q({name[1]!r})", formula), {}
-    for name in named_in(formula):
-        if name in frame.columns:
-            numeric = pd.api.types.is_numeric_dtype(frame[name])
-            columns[name] = frame[name].astype(float if numeric else object)
-        elif name not in WORDS:
-            raise unknown("column", name, [str(name) for name in frame.columns])
     # A column such as C or Q would hide the function of that name, so it gets an underscore.
-    for name in columns.keys() & {"C", "Q", *re.findall(r"(\w+)\s*[(.]", formula)}:
-        formula = NAME.sub(partial(_renamed, name=name), formula)
-        columns[name + "_"] = columns.pop(name)
+    functions = {"C", "Q", "np", *re.findall(r"(\w+)\s*\(", formula)}
+    columns = {}
+
+    def rewritten(found: re.Match) -> str:
+        factor, _, quoted, in_backticks, bare = found.groups("")
+        name = quoted or in_backticks or bare
+        if name not in frame.columns:
+            if name in WORDS:
+                return found[0]
+            raise unknown("column", name, [str(name) for name in frame.columns])
+        column = frame[name]
+        if name in functions:
+            name += "_"
+        columns[name] = column.astype(float if pd.api.types.is_numeric_dtype(column) else object)
+        return factor + (name if bare.isidentifier() else f"Q({name!r})")
+
+    formula = NAME.sub(rewritten, formula)
     return formula, pd.DataFrame(columns)
-
-
-def _renamed(found: re.Match, name: str) -> str:
-    return f"{found[1] or ''}{name}_" if name in (found[3], found[5]) else found[0]
 
 
 def _model(data: pd.DataFrame, formula: str, family: str) -> Any:

@@ -515,13 +515,16 @@ def test_a_binary_frequency_table_costs_by_its_rows(rng):
         ("y ~ bs(a, df=4)", "y ~ bs(a, df=4)"),
         ("y ~ offset(b) + a", "I(y - b) ~ a"),
         ("y ~ 0 + offset(b) + a + offset(2 * t)", "I(y - b - 2 * t) ~ 0 + a"),
+        ("y.1 ~ a + Acid.Conc. + C(g.x)", "y ~ g + a + b"),
+        ("y ~ a + np.sin(np.pi * Acid.Conc.)", "y ~ a + np.sin(np.pi * b)"),
         ("y ~ a + C + Q", "y ~ a + b + t"),
         ("y ~ C(g) + a + C + `Q` + I(I**2)", "y ~ g + a + b + t + I(x**2)"),
     ],
 )
 def test_formulas_with_missing_values_offsets_and_awkward_names(formula, same, d):
     d = d.assign(y=d.a + d.b + d.e, a=d.a.mask(d.index == "id4"))
-    result = check(fit_formula(d.assign(C=d.b, Q=d.t, I=d.x), formula), groups=list(d.g), simulations=19)
+    awkward = {"C": d.b, "Q": d.t, "I": d.x, "y.1": d.y, "Acid.Conc.": d.b, "g.x": d.g}
+    result = check(fit_formula(d.assign(**awkward), formula), groups=list(d.g), simulations=19)
     assert np.allclose(result.estimates.estimate, smf.ols(same, d.dropna()).fit().params)
     assert result.n_missing == 1
 
