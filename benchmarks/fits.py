@@ -41,9 +41,8 @@ def shortfall(truth, shapes, z, scale, simulations):
     with warnings.catch_warnings(action="ignore"):
         if isinstance(truth, stats.rv_discrete):
             return truth.logpmf(x, *shapes).sum() - result.distribution.logpmf(x).sum(), result.failed
-        return truth.logpdf(x, *shapes, scale=scale).sum() - result.distribution.logpdf(
-            x
-        ).sum(), result.failed
+        true = truth.logpdf(x, *shapes, scale=scale).sum()
+        return true - result.distribution.logpdf(x).sum(), result.failed
 
 
 def sweep(names, n, seed, simulations):

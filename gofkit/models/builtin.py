@@ -35,6 +35,18 @@ def zero_inflated(name: str) -> Family:
     """With chance `inflation` a count is 0, and otherwise it comes from the named family."""
     base = FAMILIES[name]
 
+    def start(y: Observations, known: Params) -> Params:
+        """Ratios of factorial moments don't depend on the number of zeros.
+
+        Each refit needs a start of its own, since it could not leave the data's fit near the Poisson limit.
+        """
+        k = y.values
+        first, second, third = (average(a, y.weights) for a in (k, k * (k - 1), k * (k - 1) * (k - 2)))
+        dispersion = np.nan_to_num(third * first / second**2 - 1).clip(0.02, 2) if name == "nbinom" else 0
+        mu = np.maximum(second / first / (1 + dispersion), first)
+        n = known.get("n", np.divide(1, dispersion))
+        return {"mu": mu, "n": n, "p": n / (n + mu), "inflation": np.clip(1 - first / mu, 0.05, 1 - 1e-6)}
+
     def logpmf(k: np.ndarray, *shapes: Any) -> np.ndarray:
         drawn = np.log1p(-shapes[-1]) + base.logpdf(k, *shapes[:-1])
         return np.where(k == 0, np.logaddexp(np.log(shapes[-1]), drawn), drawn)
@@ -46,7 +58,8 @@ def zero_inflated(name: str) -> Family:
         cdf=lambda k, *shapes: shapes[-1] + (1 - shapes[-1]) * base.cdf(k, *shapes[:-1]),
         sf=lambda k, *shapes: (1 - shapes[-1]) * base.sf(k, *shapes[:-1]),
         logpdf=logpmf,
-        estimate=None,
+        estimate=start,
+        estimate_is_start=True,
         recipe=(zero_inflated, name),
     )
 

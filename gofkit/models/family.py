@@ -47,6 +47,7 @@ class Family:
     ceilings: dict[str, float] = field(default_factory=dict)  # on a shape's size, past which little changes
 
     estimate: Any = None  # an estimator, as in `builtin`
+    estimate_is_start: bool = False  # whether Newton's method must finish it
     allowed_step: float = 0.0  # the widest rounding cell that `estimate` allows for, in units of `scale`
     scipy: Any = None  # a function from the parameters to a frozen distribution of SciPy's
     recipe: Any = None  # a function and its argument that make it again, since lambdas can't be pickled

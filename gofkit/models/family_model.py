@@ -81,7 +81,7 @@ class FamilyModel(DistributionModel):
             params = super().estimate(y)
         else:
             params = self._by_formula(y)
-            if self.by_intervals and y.intervals:
+            if (self.by_intervals and y.intervals) or self.family.estimate_is_start:
                 params = self.optimize(params, y, TOLERANCE)
         varied = (y.values[:, :1] < y.values[:, -1:]) | censored  # A constant can't be fitted.
         return {name: np.where(varied, column, np.nan) for name, column in params.items()}

@@ -116,3 +116,9 @@ def test_a_huge_table_of_rounded_normal_values_has_the_textbooks_standard_errors
     counts = np.random.default_rng(0).multinomial(n, np.diff(stats.norm(50, 4).cdf(values + 0.5), prepend=0))
     se = gk.assess(values, counts=counts, tests="skewness", simulations=399, rng=0).estimates.se
     assert se.tolist() == approx([4 / np.sqrt(n), 4 / np.sqrt(2 * n)], rel=0.12)
+
+
+def test_refits_leave_the_poisson_limit_of_a_zero_inflated_negative_binomial():
+    k = np.random.default_rng(0).poisson(30, 50)
+    p = gk.assess(k, dist="zinb", dependence=None, simulations=99, rng=0).estimates.loc["p"]
+    assert p.estimate > 0.99 and p.low < 0.9
