@@ -76,7 +76,7 @@ class FittedAssessment(Assessment):
         if len(refits) < FEWEST_REFITS or not np.ptp(refits):  # Refits keep a shape that is a whole number.
             return estimate, np.nan, np.nan, np.nan
         below = np.mean(refits < estimate)
-        balanced = 0.1 < below < 0.9
+        balanced = 0.1 < below < 0.9  # whether refits fall on both sides of the estimate
         # An end of the support is always estimated from one side, so the truth lies on the other.
         # Without free shapes, a scale's ratio to the truth has the same distribution whatever the truth.
         pivotal = name == "scale" and set(self.model.free) <= {"loc", "scale"}

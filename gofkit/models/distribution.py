@@ -123,9 +123,11 @@ class Distribution(ABC):
         return x, self._levels(x)
 
     def _levels(self, x: np.ndarray) -> np.ndarray:
+        """The cdf at sorted points, kept from falling through rounding error."""
         return np.fmax.accumulate(np.nan_to_num(self.tails(x)[0]))
 
     def _solve(self, u: np.ndarray, points: np.ndarray, levels: np.ndarray) -> np.ndarray:
+        """Quantiles between neighbouring points: by bisection for counts, and else by root finding."""
         at = np.searchsorted(levels, u).clip(1, len(points) - 1)
         low, high = points[at - 1], points[at]
         if self.discrete:

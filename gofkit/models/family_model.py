@@ -144,9 +144,11 @@ class FamilyModel(DistributionModel):
             fits = objective(moderate, rows) > objective(origin, rows) - CLEAR_GAIN
             origin = np.where(fits[:, None], moderate, origin)
         # An end with 1e-4 expected values before the outermost one has run into it.
-        margin, end = np.log(y.weights.sum() / np.array([MARGIN, 1e-4]))
+        end = np.log(y.weights.sum() / 1e-4)
         bounds = np.where(sides < 0, -end, -space.reach), np.where(sides > 0, end, space.reach)
         theta = maximize(objective, origin, *bounds, tolerance)
+        # An end beside the outermost value steps back to the margin, unless the likelihood falls steeply.
+        margin = np.log(y.weights.sum() / MARGIN)
         if (near := sides * theta > margin + 1).any():
             stepped_back = np.where(near, sides * margin, theta)
             cheap = objective(theta, rows) - objective(stepped_back, rows) < 3 * MARGIN * near.sum(axis=1)

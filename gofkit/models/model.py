@@ -91,6 +91,7 @@ class DistributionModel(ABC):
         return fits[np.argmax(np.nan_to_num(likelihoods, nan=-np.inf))]
 
     def estimate(self, y: Observations) -> Params:
+        """A global search for the data, and the nearest maximum for their simulations."""
         if not self.start:
             return self.search(y)
         y = y if self.by_intervals or self.discrete else Observations(self.middles(y), y.ranks)
@@ -108,7 +109,7 @@ class DistributionModel(ABC):
         rng = np.random.default_rng(0)  # All data get the same probes.
         starts, reached = self.guesses(small), -np.inf
         best = {name: np.full((1, 1), np.nan) for name in starts}
-        for _ in range(7):
+        for _ in range(7):  # The first round starts from the guesses, and later ones from probes.
             values = self.log_likelihoods(starts, small)
             better = np.sum(values > reached + 10 * SEARCH_TOLERANCE)
             chosen = np.argsort(-values, kind="stable")[: min(better, 2 * len(self.at(best).free))]

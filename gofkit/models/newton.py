@@ -61,7 +61,8 @@ def maximize(
         converged = (gain < 10 * np.sqrt(tolerance)) & (np.abs(gain - predicted) < 10 * tolerance + 2 * noise)
         stalls[rows] += gain <= tolerance
         rows = rows[~converged & (stalls[rows] < len(DELTAS))]
-    theta[rows[gains[rows] > RIDGE_GAIN]] = theta[~np.isfinite(value)] = np.nan
+    theta[rows[gains[rows] > RIDGE_GAIN]] = np.nan  # still climbing
+    theta[~np.isfinite(value)] = np.nan
     return theta
 
 
