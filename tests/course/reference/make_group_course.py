@@ -13,10 +13,10 @@ import zipfile
 from pathlib import Path
 
 import nbformat
+from gofkit.course.demo import solve
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 from gofkit.cli import main
-from gofkit.course.demo import solve
 from gofkit.course.exercise import Exercise
 
 GROUPS = {"Ann": "Team A", "Bob": "Team A", "Cy": "Team B", "Di": "Team B", "Eve": "", "Fay": ""}

@@ -12,12 +12,12 @@ import tempfile
 from pathlib import Path
 
 import nbformat
+from gofkit.course.demo import solve
+from gofkit.locations import shipped_notebooks
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 from gofkit.cli import main
-from gofkit.course.demo import solve
 from gofkit.course.exercise import Exercise
-from gofkit.locations import shipped_notebooks
 
 GIVEN = """import io, inspect, random, tempfile, unittest, warnings
 from contextlib import redirect_stdout
