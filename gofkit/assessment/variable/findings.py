@@ -181,7 +181,7 @@ class RejectedVariable(Ranges):
         z, findings = np.triu(signed_root(observed, expected, self.n), 1), []
         for sign in (1, -1):
             i, j = np.unravel_index(np.argmax(sign * z), z.shape)
-            limits = {"at least": edges[i], "at most": edges[j]}
+            limits = {"at least": self._inward(edges[i], 1), "at most": self._inward(edges[j], -1)}
             where = " and ".join(f"{word} {edge:.7g}" for word, edge in limits.items() if np.isfinite(edge))
             low, high = edges[[i, j]].clip(ends[0], ends[-1])
             shown = Range(low, high, observed[i, j], expected[i, j], z[i, j], f"known to be {where}")
@@ -189,13 +189,26 @@ class RejectedVariable(Ranges):
         first, second = strongest_first(findings)
         return [first, second] if second.evidence > 3 else [first]
 
+    def _inward(self, edge: float, sign: int) -> float:
+        """The edge of a rounding cell as the written value beside it; any other limit as it is."""
+        grid = self.fitted.precision.grid
+        if not (grid and grid.even and np.isfinite(edge)):
+            return edge
+        point = edge + sign * grid.step / 2
+        return float(grid.as_written(point)) if abs(grid.snap(point) - point) < grid.step / 100 else edge
+
     def _next_step(self, findings: list[Finding]) -> str:
         title, censored = self.distribution.title, self.sample.bounds
         skewness, kurtosis = self._shape
         if not self.distribution.free:
             return f"let the parameters be fitted: give {option('dist')} a family's name alone"
         if self.distribution.discrete:
-            others = ["nbinom" if title == "Poisson" else "zero_inflated_nbinom"]
+            wider = self.residuals.moments[1].item() > 1  # than the model, by the variance of the scores
+            if title == "binomial" and wider:
+                return f"try {option('dist', 'betabinom')}, with the same {option('known')}"
+            if title == "Poisson" and not wider:
+                return f"try {option('dist', 'binom')}, with the largest possible n in {option('known')}"
+            others = ["zero_inflated_nbinom" if title == "negative binomial" else "nbinom"]
         elif not censored and any(map(self._is_valley, findings)):
             return _groups_step()
         elif self.sample.values[0] > 0 and (title != "normal" or skewness > 0.25 or censored):
