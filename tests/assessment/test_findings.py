@@ -254,3 +254,10 @@ def test_the_way_to_wild_values_is_no_hole(n):
 def test_a_large_skewed_sample_leads_with_skew_and_not_with_its_largest_values(seed):
     x = np.random.default_rng(seed).gamma(30, size=100_000)
     assert gk.assess(x, simulations=99, rng=0).findings.kind[0] == "skew"
+
+
+def test_a_heap_of_differences_that_floating_point_splits_is_one_value():
+    rng = np.random.default_rng(0)
+    ends = rng.integers(30, 60, 30) / 100
+    x = rng.permutation(np.r_[rng.normal(0.04, 0.03, 100), (ends + 0.05) - ends])
+    assert "too many values at 0.05:" in gk.assess(x, resolution=None, simulations=99, rng=0).findings.text[0]

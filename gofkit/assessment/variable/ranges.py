@@ -138,7 +138,8 @@ class Ranges:
             where = f"at {a}" if a == b and not side else WITH_ENDS[side].format(a, b)
         else:
             where = WITHOUT_ENDS[side].format(*self._short_ends(ends, sign, side, observed))
-        if sign > 0 and observed > 1 and self.sample.at(start + 1) == self.sample.at(stop):  # A heap.
+        inside = self.sample.values[[0, -1]] if observed < 2 else self.sample.at(np.array([start + 1, stop]))
+        if sign > 0 and np.ptp(inside) <= 1e-12 * np.ptp(self.sample.values):  # A heap, up to rounding error.
             value = self.grid.as_written(self.sample.at(stop)) if self.grid else self.sample.at(stop)
             if abs(value) <= 1e-12 * np.ptp(self.sample.values):
                 where = "at 0"
