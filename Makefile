@@ -44,17 +44,22 @@ bench: $(READY)  ## the timings in docs/evidence/
 	$(BIN)python benchmarks/studies.py speed
 	$(BIN)python benchmarks/regression.py speed memory
 	$(BIN)python benchmarks/fits.py speed
+	$(BIN)python benchmarks/grading.py --students 16
 	$(BIN)python benchmarks/growth.py
 	$(BIN)python benchmarks/waiting.py
 
 calibration: $(READY)  ## the error rates in docs/evidence/, in about an hour
-	$(BIN)python benchmarks/false_alarms.py
+	$(BIN)python benchmarks/false_alarms.py recording dependence
+	$(BIN)python benchmarks/false_alarms.py censoring families --replications 300
+	$(BIN)python benchmarks/false_alarms.py regression --replications 200
 	$(BIN)python benchmarks/lookalikes.py
 	$(BIN)python benchmarks/real_columns.py
 	$(BIN)python benchmarks/interval_coverage.py
-	$(BIN)python benchmarks/calibration.py
-	$(BIN)python benchmarks/robust_power.py
-	$(BIN)python benchmarks/regression.py first second ordered sorted coverage
+	$(BIN)python benchmarks/calibration.py univariate_power other_power multivariate_power multivariate_size location papers_power --replications 400
+	$(BIN)python benchmarks/calibration.py family_size rounded_normal_size bands large_samples --replications 200
+	$(BIN)python benchmarks/robust_power.py --replications 60
+	$(BIN)python benchmarks/regression.py first second ordered sorted --samples 80
+	$(BIN)python benchmarks/regression.py coverage
 	$(BIN)python benchmarks/studies.py size
 	$(BIN)python benchmarks/studies.py options
 
