@@ -199,9 +199,15 @@ def split_groups(frame: pd.DataFrame, groups: Any) -> tuple[pd.DataFrame, pd.Ser
 def _aligned(given: Any, data: pd.Series | pd.DataFrame) -> pd.Series:
     """A Series goes with pandas data by its index, if that holds all of theirs. All else goes by position."""
     column = only_column(given)[0]
-    if column.attrs.get("by_position") or data.attrs.get("by_position") or not column.index.is_unique:
+    by_position = column.attrs.get("by_position") or data.attrs.get("by_position")
+    if by_position or column.index.equals(data.index) or not data.index.isin(column.index).all():
         return column
-    return column.loc[data.index] if data.index.isin(column.index).all() else column
+    if not column.index.is_unique:
+        raise ValueError(
+            "counts= and groups= are matched to the data by their index, but it has repeated labels in "
+            "another order: use reset_index() on the whole frame first, or to_numpy() to match by position"
+        )
+    return column.loc[data.index]
 
 
 def group_labels(groups: pd.Series | None, kept: np.ndarray) -> np.ndarray | None:

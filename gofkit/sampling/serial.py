@@ -10,9 +10,9 @@ from gofkit.core.seeds import single_normals
 
 FALSE_ALARMS = 0.005  # of the test on independent rows; so rare that they cost under 0.01 of power
 LONGEST_SEASON = 400  # lags; a year of days, with a margin
-# Added to each partial autocorrelation of a slow drift, in units of 1 / n. Its memory is estimated so
-# roughly that without this margin a true model is rejected 8% of the time.
-DRIFT_MARGIN = 8
+# Batches of rows have the autocorrelations of a slow drift, but twice its variance of skewness. The two can't
+# be told apart, so a drift is simulated with a memory that is so many times as long.
+DRIFT_MEMORY = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,8 +125,8 @@ class Autoregression:
         variances = max(z.var(), 1e-300) * np.r_[1, np.cumprod((1 - partials**2).clip(1e-12))]
         aic = n * np.log(variances) + 2 * np.arange(most + 1)
         order = least + int(aic[least:].argmin())
-        # A slow drift under noise has many small positive partials, which the AIC cuts off too soon.
-        drifts = order > 1 and bool((partials[:order] > 0).all())
+        # A slow drift under noise starts with several positive partials, which the AIC cuts off too soon.
+        drifts = order > 1 and bool((partials[:order][:3] > 0).all())
         return cls(n, partials[: order * (1 + drifts)], float(aic[order]), drifts), forward
 
     def process(self, bias: float = 1) -> Stationary:
@@ -137,12 +137,15 @@ class Autoregression:
         partials, n = self.partials, self.n
         if not len(partials):
             return Stationary.white(n)
-        partials = partials + bias * (1 + 3 * partials.clip(0) + DRIFT_MARGIN * self.drifts) / n
+        partials = partials + bias * (1 + 3 * partials.clip(0)) / n
         polynomial = np.ones(1)
         for partial in partials.clip(-1 + 1 / n, 1 - 1 / n):  # Levinson's recursion
             polynomial = np.r_[polynomial, 0] - partial * np.r_[0, polynomial[::-1]]
         length = fft.next_fast_len(min(16 * n, max(4 * n, 2**16)), real=True)  # so that little wraps around
         covariances = fft.irfft(1 / np.abs(fft.rfft(polynomial, length)) ** 2, length)[:n]
+        if self.drifts:
+            lags = np.arange(1, n)
+            covariances[1:] = np.interp(lags / DRIFT_MEMORY, lags, covariances[1:])
         return Stationary(n, trimmed(covariances / covariances[0]))
 
 
