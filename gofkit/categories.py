@@ -87,7 +87,8 @@ def count_categories(
     missing, rows = int(often[~present].sum()), None
     if counts is None:
         rows = Table(numbers, missing, column.index[present], [name], group_labels(groups, present))
-    return Categories(list(dist), probabilities / probabilities.sum(), totals, missing, name, rows)
+    labels = [label.item() if isinstance(label, np.generic) else label for label in dist]
+    return Categories(labels, probabilities / probabilities.sum(), totals, missing, name, rows)
 
 
 def refuse_numeric_options(resolution: Any, **options: Any) -> None:

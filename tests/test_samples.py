@@ -185,3 +185,11 @@ def test_options_in_their_other_spellings_work_or_name_the_cause():
     assert gk.assess(x[:, 0], truncated=np.array([-4, 4]), simulations=19, rng=0).pvalue > 0
     with pytest.raises(ValueError, match="whole numbers"):
         gk.assess(np.arange(20) * 5, dist="poisson", resolution=5)
+
+
+def test_repeated_index_labels_match_only_in_the_same_order():
+    half = pd.DataFrame({"v": np.arange(20.0), "n": np.arange(1, 21)})
+    frame = pd.concat([half, half + 20])
+    assert gk.assess(frame.v, counts=frame.n, simulations=0).n == frame.n.sum()
+    with pytest.raises(ValueError, match="repeated labels"):
+        gk.assess(frame.v, counts=frame.n.sort_values(ascending=False))

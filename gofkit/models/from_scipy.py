@@ -224,6 +224,17 @@ def _extreme_value_logpdf(z: np.ndarray, c: Any) -> np.ndarray:
     return (1 - c) * log_tail - np.exp(log_tail)
 
 
+def _skew_normal_logpdf(z: np.ndarray, a: Any) -> np.ndarray:
+    return sp.log_ndtr(a * z) - (z * z + np.log(np.pi / 2)) / 2
+
+
+def _skew_normal_cdf(z: np.ndarray, a: Any) -> np.ndarray:
+    """By Owen's T. Where its terms cancel, by Mills's ratio: SciPy integrates each such point on its own."""
+    cdf = sp.ndtr(z) - 2 * sp.owens_t(z, a)
+    cancelled = (z < 0) & (cdf <= 1e-11 * sp.ndtr(z))
+    return np.where(cancelled, np.exp(_skew_normal_logpdf(z, a)) / (-z * (1 + a * a)), cdf)
+
+
 def _irwin_hall(z: np.ndarray, n: float, order: int) -> np.ndarray:
     """The density (order 0) or the cdf (order 1), from one spline for all the points."""
     from scipy.interpolate import BSpline
@@ -233,7 +244,11 @@ def _irwin_hall(z: np.ndarray, n: float, order: int) -> np.ndarray:
 
 # In place of SciPy's methods, where those are several times slower, or leave out the support.
 FORMULAS: dict[str, dict[str, Function]] = {
-    "skewnorm": {"logpdf": lambda z, a: sp.log_ndtr(a * z) - (z * z + np.log(np.pi / 2)) / 2},
+    "skewnorm": {
+        "logpdf": _skew_normal_logpdf,
+        "cdf": _skew_normal_cdf,
+        "sf": lambda z, a: _skew_normal_cdf(-z, -a),
+    },
     "genextreme": {"logpdf": _extreme_value_logpdf},
     "pearson3": {"support": lambda s: (np.where(s > 0, -2 / s, -np.inf), np.where(s < 0, -2 / s, np.inf))},
     "irwinhall": {

@@ -94,7 +94,7 @@ def spacings(y: Observations) -> Observations:
     """
     x, infinity = y.values, np.full((len(y), 1), np.inf)
     seen = y.intervals or Intervals(x, x, np.broadcast_to(y.weights, x.shape))
-    if not (exact := seen.low == seen.high).any():
+    if seen.cell_of is not None or not (exact := seen.low == seen.high).any():
         return y
     before = np.maximum.accumulate(np.hstack([-infinity, np.where(np.diff(x) > 0, x[:, :-1], -np.inf)]), 1)
     low, high = np.hstack([np.where(exact, before, seen.low), x[:, -1:]]), np.hstack([seen.high, infinity])

@@ -68,8 +68,8 @@ def _first_order(variance: float, semivariance: float, sizes: np.ndarray) -> tup
     # A group's sum has this variance over its size, for an AR(1) of variance 1.
     of_sum = (1 + rho) / (1 - rho) - 2 * rho * (1 - rho**size) / (size * (1 - rho) ** 2)
     expected = often @ (size - of_sum) / (sizes.sum() - len(sizes))
-    best = rho[np.abs((1 - rho) / expected - semivariance / variance).argmin()]
-    return semivariance / (1 - best), Stationary(sizes.sum(), trimmed(best ** np.arange(sizes.max())))
+    best = np.abs((1 - rho) / expected - semivariance / variance).argmin()
+    return variance / expected[best], Stationary(sizes.sum(), trimmed(rho[best] ** np.arange(sizes.max())))
 
 
 def has_runs(x: np.ndarray) -> bool:

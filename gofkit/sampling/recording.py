@@ -72,16 +72,19 @@ def find_precision(ordered: np.ndarray, resolution: Resolution, counts: Any = No
     written = [grid for grid in (significant_digits(ties.points), even) if grid]
     if written and written[0].digits == 1:  # A few round numbers among small ones look like that by chance.
         written.reverse()
-    last_digit, closest = written[0].width(ties.points).max() if written else 0, None
+    last_digit = written[0].width(ties.points).max() if written else 0
+    uneven = []
     for grid in filter(None, chain(written, other_grids(ties.points, last_digit))):
         heaping = find_heaping(ties, grid)
         if heaping.explains(ties) if heaping else ties.fit(grid):
             return Precision(grid, heaping)
         # A grid that is neither decimal nor well filled may rest on one value, such as an imputed mean.
         if grid.step == float(f"{grid.step:.2g}") or np.median(np.diff(grid.index(ties.points))) < 3:
-            heaping = heaping if heaping and heaping.on_multiples else None
-            closest = closest if closest and not heaping else Precision(grid, heaping, uneven=True)
-    return closest or Precision(uneven=True)
+            uneven.append(Precision(grid, heaping if heaping and heaping.on_multiples else None, uneven=True))
+    # No grid explains the ties, so the values keep the one with the widest cells.
+    return max(
+        uneven, key=lambda each: np.mean(np.ptp(each.cell(ties.points), 0)), default=Precision(uneven=True)
+    )
 
 
 def uneven_allowance(literal: Resolution | list[Resolution], without: Callable[[], Problem]) -> Allowance:

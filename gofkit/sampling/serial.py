@@ -125,8 +125,9 @@ class Autoregression:
         variances = max(z.var(), 1e-300) * np.r_[1, np.cumprod((1 - partials**2).clip(1e-12))]
         aic = n * np.log(variances) + 2 * np.arange(most + 1)
         order = least + int(aic[least:].argmin())
-        # A slow drift under noise starts with several positive partials, which the AIC cuts off too soon.
-        drifts = order > 1 and bool((partials[:order][:3] > 0).all())
+        # A slow drift under noise has positive partials that fade, unlike a season's. The AIC stops too soon.
+        chosen = partials[:order]
+        drifts = order > 1 and bool((chosen[:3] > 0).all() and np.abs(chosen[1:]).argmax() < 3)
         return cls(n, partials[: order * (1 + drifts)], float(aic[order]), drifts), forward
 
     def process(self, bias: float = 1) -> Stationary:

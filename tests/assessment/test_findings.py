@@ -261,3 +261,9 @@ def test_a_heap_of_differences_that_floating_point_splits_is_one_value():
     ends = rng.integers(30, 60, 30) / 100
     x = rng.permutation(np.r_[rng.normal(0.04, 0.03, 100), (ends + 0.05) - ends])
     assert "too many values at 0.05:" in gk.assess(x, resolution=None, simulations=99, rng=0).findings.text[0]
+
+
+def test_numpys_labels_are_named_as_plain_values():
+    flags = np.arange(100) % 5 == 0
+    result = gk.assess(flags, dist=dict.fromkeys(np.unique(flags), 0.5), dependence=None, rng=1)
+    assert "too few of True:" in repr(result) and "np." not in repr(result)

@@ -7,7 +7,9 @@ import gofkit as gk
 from gofkit.core.observations import Observations
 from gofkit.core.ranks import Ranks
 from gofkit.models.builtin import FAMILIES
+from gofkit.models.likelihood import spacings
 from gofkit.sampling.draws import OrderStatistics
+from gofkit.sampling.grids import Grid
 from gofkit.sampling.recording import find_precision
 
 MEMBERS = {
@@ -192,3 +194,18 @@ def test_a_frozen_model_whose_samples_are_mostly_constant_is_rejected(function):
 def test_ceda_takes_a_distribution_whose_cdf_cannot_broadcast(dist):
     result = gk.ceda_test(stats.skewnorm(4).rvs(80, random_state=0), dist=dist, simulations=19, rng=0)
     assert result.pvalue > 0.05 and result.expected.sum() == approx(80)
+
+
+@pytest.mark.parametrize("a", [-5, 0.5, 2, 30])
+def test_the_skew_normals_tails_are_scipys_far_into_the_short_one(a):
+    z, frozen = np.linspace(-6, 6, 49), stats.skewnorm(a)
+    fit = gk.assess(frozen.rvs(20, 0), dist=frozen, simulations=0).model
+    for ours, theirs in zip(fit.exact_tails(z), (frozen.cdf(z), frozen.sf(z)), strict=True):
+        assert ours[theirs > 1e-10] == approx(theirs[theirs > 1e-10], rel=1e-4)
+        assert np.log(ours[theirs > 1e-100]) == approx(np.log(theirs[theirs > 1e-100]), abs=0.1)
+
+
+def test_rounded_values_keep_their_cells_where_exact_ones_would_get_spacings():
+    values = np.array([[1.0, 1, 2, 3, 3, 1e17]])  # The last cell is too narrow for floating point.
+    y = Grid(1.0).record(Observations(values, Ranks.every(6)))
+    assert spacings(y) is y

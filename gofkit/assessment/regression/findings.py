@@ -34,6 +34,13 @@ SHAPES = {
     "skewness": [("skew", "are skewed to the left"), ("skew", "are skewed to the right")],
     "kurtosis": [("light_tails", "have light tails"), ("heavy_tails", "have heavy tails")],
 }
+#: By statistic: whether a high value means an excess (1) or a shortage (-1) in each tail, or neither (0).
+TAILS = {
+    "spread": np.ones(len(EDGES)),
+    "location": np.sign(EDGES),
+    "skewness": np.sign(EDGES) * (abs(EDGES) >= 1),
+    "kurtosis": 1.0 * (abs(EDGES) >= 2),
+}
 #: The powers of Box and Cox's family that are easy to interpret.
 POWERS = {0: "take logarithms: np.log({})", 0.5: "take roots: np.sqrt({})", -1: "take reciprocals: I(1 / {})"}
 
@@ -202,18 +209,22 @@ class Diagnosis:
     def shape(self) -> TableFinding:
         """One finding for all statistics of the residuals' distribution, with the tail that departs most."""
         kind, words = "shape", "are not distributed as the model says"
-        if moment := next((name for name in SHAPES if name in self.rejecting), None):
-            kind, words = SHAPES[moment][int(self.verdict.deviation(moment) > 0)]
         seen, expected = np.sum(self.r.z.T / EDGES > 1, axis=0), self.r.n * special.ndtr(-abs(EDGES))
-        roots = abs(signed_root(seen, expected, self.r.n))
-        edge, seen, expected = np.c_[EDGES, seen, expected][roots.argmax()]
+        roots = signed_root(seen, expected, self.r.n)
+        signs = np.sign(roots)
+        if moment := next((name for name in SHAPES if name in self.rejecting), None):
+            deviation = self.verdict.deviation(moment)
+            kind, words = SHAPES[moment][int(deviation > 0)]
+            signs = np.sign(deviation) * TAILS[moment]
+        evidence = abs(roots).max()
+        edge, seen, expected = np.c_[EDGES, seen, expected][np.argmax(signs * roots)]
         where = f"too {'many' if seen > expected else 'few'} {'above' if edge > 0 else 'below'} {edge:g}"
         text = f"the residuals {words}, with {where}: {seen_and_expected(seen, expected)}"
         step = "try another distribution, or a robust fit such as smf.rlm"
         if self.r.family:
             step = self.best_change(step)
         low, high = sorted([edge, edge * np.inf])
-        return TableFinding(kind, low, high, seen, expected, np.nan, text, roots.max(), next_step=step)
+        return TableFinding(kind, low, high, seen, expected, np.nan, text, evidence, next_step=step)
 
     def best_change(self, otherwise: str, x: Predictor | None = None, by: Predictor | None = None) -> str:
         """The change with the least BIC: a curve in `x`, `x` times `by`, or a power of the response.
@@ -228,19 +239,22 @@ class Diagnosis:
             design = Design.of(np.column_stack(columns), weights**2)
             return n * np.log(np.sum((weights * design.residuals(response)) ** 2)) - design.df * np.log(n)
 
+        def lacks(column: np.ndarray) -> bool:
+            return abs(model.design.residuals(column)).max() > 1e-6
+
         if x and by:
             scores = {f"add {x.written}:{by.written} to the formula": bic(working, columns, x.times(by))}
         elif x:
             powers = x.columns ** [2, 3, 4, 5]  # as flexible as a spline with five degrees of freedom
             logs, logged = _logarithms(columns, [x])
-            scores = {
-                f"add I({x.written}**2) to the formula": bic(working, columns, powers[:, 0]),
-                f"use the spline bs({x.written}, df=5) for {x.written}": bic(working, columns, powers),
-                f"use {logs} for {x.written}": bic(working, logged) if logs else np.inf,
-            }
+            scores = {f"use the spline bs({x.written}, df=5) for {x.written}": bic(working, columns, powers)}
+            if lacks(powers[:, 0]):
+                scores[f"add I({x.written}**2) to the formula"] = bic(working, columns, powers[:, 0])
+            if logs:
+                scores[f"use {logs} for {x.written}"] = bic(working, logged)
         else:
             scores = {otherwise: bic(working, columns) - np.log(n)}
-        if abs(model.design.residuals(np.ones(n))).max() > 1e-6:
+        if lacks(np.ones(n)):
             scores["add an intercept"] = bic(working, columns, np.ones(n))
         if model.linear and y.max() > WIDE_RANGE * y.min() > 0:
             mean = np.exp(np.log(y).mean())  # Scaling by the geometric mean takes the place of the Jacobian.

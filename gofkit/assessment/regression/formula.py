@@ -63,6 +63,7 @@ def fit_formula(frame: pd.DataFrame, formula: str, family: str = "gaussian") -> 
         One of gaussian, poisson, binomial, probit, negative_binomial and gamma (with the log link).
     """
     import patsy
+    import statsmodels.api  # noqa: F401  Its first import turns its warnings on, so it precedes the filter.
 
     family = re.sub("[- ]", "_", family.strip().lower())
     if family not in FAMILIES:
@@ -133,6 +134,8 @@ def _model(data: pd.DataFrame, formula: str, family: str) -> Any:
             )
         success = max(y.columns, key=str.casefold)  # statsmodels would count the first label as 1
         data[success], response = y[success], f"Q({success!r}) "
+    if kind != "Gaussian" and (negative := (y < 0).any(axis=1)).any():  # statsmodels would fail from inside
+        raise ValueError(f"a {family} model takes no negative response, as in row {negative.idxmax()}")
     offsets = [name for name in x.columns if name.startswith("offset(")]
     formula, options = f"{response}~{terms}", {"eval_env": environment}
     if offsets:

@@ -65,7 +65,9 @@ def read_result(result: Any, groups: Any = None) -> RegressionData:
     kind, link_name, keywords = MODELS[type(given).__name__]
     family = FAMILIES[kind or type(given.family).__name__]
     link = getattr(links, link_name)() if kind else given.family.link
-    response = re.sub(r"^Q\(.(.*).\)$", r"\1", str(np.ravel(given.endog_names)[0]))
+    response = str(np.ravel(given.endog_names)[0])
+    while quoted := re.fullmatch(r"Q\(.(.*).\)(\[.*\])?", response):  # as in Q('my outcome')[yes]
+        response = "".join(quoted.groups(""))
 
     def option(name: str, default: Any) -> Any:
         value = getattr(given, name, None) if name in keywords else None
@@ -115,9 +117,12 @@ def read_result(result: Any, groups: Any = None) -> RegressionData:
             f"Separation: some rows are fitted exactly, so {first_few(names[separated])} can't be estimated."
         )
     if not np.linalg.norm((fit.coordinates - model.start) @ design.basis.T * fit.root_weights) < UNCONVERGED:
+        cause = "statsmodels had not converged, or its arrays were changed"
         if kind == "Gaussian":
-            raise ValueError("the model's arrays were changed after its fit(): fit it again")
-        notes.append("statsmodels had not converged, or its arrays were changed. This fit is at the maximum.")
+            if given.rank >= design.kept.sum():
+                raise ValueError("the model's arrays were changed after its fit(): fit it again")
+            cause = "The columns differ too much in scale for statsmodels, so centre or rescale them"
+        notes.append(f"{cause}. This fit is at the maximum.")
 
     frame = _frame(result, rows, positions)
     if isinstance(groups, str) and frame is None:
@@ -197,7 +202,7 @@ def _checked(table: pd.DataFrame, family: Any, name: str) -> pd.DataFrame:
         raise _refusal("a negative binomial GLM with var_weights")
     if family is families.Binomial and not np.allclose(weights, weights.round(), rtol=1e-9):
         raise _refusal("a binomial model whose trials, or var_weights, are not whole numbers")
-    valid = np.isfinite(y) & (y >= np.floor(family.limits[0]))
+    valid = np.isfinite(y) & y.between(*np.round(family.limits))
     if family.discrete:
         y = y * weights  # A share that was saved with three decimals still gives its count.
         valid &= abs(y - y.round()) <= np.clip(5.1e-4 * (weights - 1), 1e-6, 0.25)
@@ -263,7 +268,8 @@ def _frame(result: Any, rows: pd.Index, positions: np.ndarray) -> pd.DataFrame |
     with suppress(Exception):  # The formula is the user's code, and can fail in any way on edited data.
         frame = pd.DataFrame(result.model.data.frame)
         frame = frame.loc[rows] if frame.index.is_unique else frame.iloc[positions]
-        if np.allclose(result.predict(frame), result.predict(result.model.exog, transform=False), 1e-9, 0):
+        fitted = result.predict(result.model.exog, transform=False)  # NaN if statsmodels's optimiser failed
+        if np.allclose(result.predict(frame), fitted, 1e-9, 0, equal_nan=True):
             return frame
     return None
 

@@ -558,3 +558,54 @@ def test_every_finding_is_marked_with_its_number(faults, d, rng):
     result = check(SEVERAL[faults](d, rng))
     marks = {text.get_text() for ax in result.plot().axes for text in ax.texts}
     assert len(marks) > 1 and marks == {str(i + 1) for i in range(len(result.main_findings))}
+
+
+def test_a_cubic_in_the_year_gets_the_least_squares_fit_that_statsmodels_misses(rng):
+    frame = pd.DataFrame({"year": np.arange(1950.0, 2020)}).assign(t=lambda f: f.year - 1985)
+    frame["y"] = (frame.t / 30) ** 3 + rng.normal(0, 0.1, len(frame))
+    raw, centred = (check(smf.ols(f"y ~ {x} + I({x}**2) + I({x}**3)", frame).fit()) for x in ("year", "t"))
+    assert raw.residuals.to_numpy() == pytest.approx(centred.residuals.to_numpy(), abs=1e-3)
+    assert "rescale" in " ".join(raw.notes) and not centred.notes
+
+
+@pytest.mark.parametrize(
+    ("family", "values", "cause"), [("binomial", [1, 2], "needs 0 or 1"), ("gamma", [-1, 2, 3], "negative")]
+)
+def test_a_response_outside_the_familys_range_is_refused_for_that_cause(d, rng, family, values, cause):
+    with pytest.raises(ValueError, match=cause):
+        check(fit_formula(d.assign(y=rng.choice(values, N)), "y ~ a", family))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_counts_beside_a_shape_bear_it_out(d, seed):
+    rng = np.random.default_rng(seed)
+    for errors, kind, sign in (
+        (rng.uniform(size=N), "light_tails", -1),
+        (rng.standard_t(2, N), "heavy_tails", 1),
+    ):
+        (found,) = check(ols(d, errors), tests=["kurtosis"]).findings.itertuples()
+        assert found.kind == kind and np.sign(found.observed - found.expected) == sign
+        assert min(abs(found.low), abs(found.high)) >= 2
+
+
+def test_the_next_step_never_adds_a_square_that_the_model_has(d, rng):
+    result = check(ols(d, 0.004 * (d.x - 5) ** 3 + rng.normal(0, 0.25, N), "x + I(x**2)"), dependence=None)
+    assert result.findings.kind[0] == "curve" and "bs(x" in result.next_step
+
+
+def test_findings_name_the_columns_after_statsmodels_failed_and_quietly():
+    program = """
+import numpy as np, pandas as pd, gofkit as gk
+from gofkit.assessment.regression import fit_formula
+rng = np.random.default_rng(0)
+d = pd.DataFrame({"gross pay": rng.uniform(5e4, 2e5, 200)})
+d["y"] = rng.poisson(5 + ((d["gross pay"] - 1.2e5) / 1e4) ** 2)
+print(gk.assess(fit_formula(d, "y ~ `gross pay`", "negative_binomial"), simulations=39, rng=1))
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert "a missed curve in gross pay" in done.stdout and not done.stderr
+
+
+def test_a_quoted_binary_response_is_named_without_its_quotes(d):
+    frame = d.assign(**{"my outcome": np.where(d.a + d.e > 0, "yes", "no")})
+    assert check(fit_formula(frame, "`my outcome` ~ a", "binomial")).name == "my outcome[yes]"
