@@ -64,7 +64,7 @@ def arguments(description, replications):
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--replications", type=int, default=replications)
     parser.add_argument("--match", default="", help="only the rows whose label holds this")
-    parser.add_argument("--seed", type=int, default=2027)
+    parser.add_argument("--seed", type=int, default=2028)
     parser.add_argument("--jobs", type=int, default=-1)
     return parser
 

@@ -209,5 +209,5 @@ def _of_whole_numbers(result: VariableAssessment, sample: Variable) -> float:
     """The log-likelihood in which each exact value stands for the unit interval around it."""
     if sample.bounds:
         return result.model.log_likelihood(censor(*sample.bounds, Grid(1.0), discrete=True)[0]).item()
-    ranks = Ranks.every(sample.n) if sample.counts is None else Ranks.tallied(sample.counts)
+    ranks = Ranks.for_fitting(sample.n, sample.counts)
     return result.model.log_likelihood(Grid(1.0).record(Observations(sample.values[None], ranks))).item()

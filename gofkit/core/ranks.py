@@ -29,9 +29,9 @@ class Ranks:
         return _every(n) if n <= THIN_ABOVE else _every.__wrapped__(n)
 
     @classmethod
-    def tallied(cls, counts: np.ndarray) -> "Ranks":
-        """One for each distinct value of a tally, which is all that a fit needs."""
-        return cls(int(counts.sum()), counts.cumsum(), counts.astype(float))
+    def for_fitting(cls, n: int, counts: np.ndarray | None) -> "Ranks":
+        """Every rank, or one for each distinct value of a frequency table."""
+        return cls.every(n) if counts is None else cls(n, counts.cumsum(), counts.astype(float))
 
     @classmethod
     def thinned(cls, n: int, above: float = THIN_ABOVE) -> "Ranks":

@@ -110,7 +110,7 @@ class Standing:
                 if mark < part.points and part.id in faulty:
                     self.marks[part.id] = None
                     self.notes.append(
-                        f'your solution also fails "{part.title}" on their data: mend the test, or mark it'
+                        f'your solution also fails "{part.title}" on their data: correct the test, or mark it'
                     )
                 elif mark < part.points:
                     self.hints[part.id] = _advice(reply, above, part.hints, lines)

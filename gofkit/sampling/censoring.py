@@ -143,9 +143,8 @@ def _on_grid(low: np.ndarray, high: np.ndarray, grid: Grid) -> tuple[np.ndarray,
             start, end = grid.cell(grid.snap(side * np.max(side * limits[rows])))[::side]
             inward = (start - seen) / (end - start)  # in cells; the next four show how crowded they are
             if np.sum(np.abs(inward - 2) < 2) >= 4 * CROWDED_CELL and inward.min() > -1:
-                in_cell = (exact | np.isinf(open_ends)) & (
-                    np.abs(2 * limits - start - end) < abs(end - start)
-                )
+                in_cell = np.abs(2 * limits - start - end) < abs(end - start)
+                in_cell &= exact | np.isinf(open_ends)
                 limits[in_cell], open_ends[in_cell] = start, side * np.inf
     return low, high
 

@@ -26,9 +26,8 @@ class OrderStatistics:
         n = self.ranks.n
         if self.copula:
             z = self.copula.normals(rng, size)
-            x = fit.ppf(
-                special.ndtr((z if self.remember_order else self.ranks.pick(np.sort(z))).astype(float))
-            )
+            z = z if self.remember_order else self.ranks.pick(np.sort(z))
+            x = fit.ppf(special.ndtr(z.astype(float)))
             return Observations.in_order(x) if self.remember_order else Observations(x, self.ranks)
         if self.remember_order:
             return Observations.in_order(fit.simulate(rng, (size, n)))

@@ -35,9 +35,8 @@ class Grid:
     def record(self, y: Observations, rng: np.random.Generator | None = None) -> Observations:
         x = self.snap(y.values)
         points, counts, cell_of = distinct(x, y.weights) if y.ranks else (x, np.ones_like(x), None)
-        return replace(
-            y, values=x, intervals=Intervals(*self.cell(points), counts, cell_of), grid=self, finest=None
-        )
+        intervals = Intervals(*self.cell(points), counts, cell_of)
+        return replace(y, values=x, intervals=intervals, grid=self, finest=None)
 
     def snap(self, values: Any) -> np.ndarray:
         """The point whose cell holds each value."""
@@ -66,9 +65,6 @@ class Grid:
 
     def as_written(self, points: Any) -> np.ndarray:
         return points - self.direction * self.step
-
-    def with_direction(self, direction: float) -> "Grid":
-        return replace(self, origin=self.origin + direction * self.step, direction=direction)
 
     def transformed(self, plain: Any) -> np.ndarray:
         return np.log(plain) / LOGARITHMS[self.transform] if self.transform else plain

@@ -82,9 +82,8 @@ def find_precision(ordered: np.ndarray, resolution: Resolution, counts: Any = No
         if grid.step == float(f"{grid.step:.2g}") or np.median(np.diff(grid.index(ties.points))) < 3:
             uneven.append(Precision(grid, heaping if heaping and heaping.on_multiples else None, uneven=True))
     # No grid explains the ties, so the values keep the one with the widest cells.
-    return max(
-        uneven, key=lambda each: np.mean(np.ptp(each.cell(ties.points), 0)), default=Precision(uneven=True)
-    )
+    widths = [np.ptp(each.cell(ties.points), axis=0).mean() for each in uneven]
+    return uneven[np.argmax(widths)] if uneven else Precision(uneven=True)
 
 
 def uneven_allowance(literal: Resolution | list[Resolution], without: Callable[[], Problem]) -> Allowance:

@@ -36,9 +36,8 @@ def changing_level(z: np.ndarray, stationary: Autoregression) -> tuple[int, ...]
         parts = zip((0, *shifts), np.split(z, shifts), strict=True)
         shifts = tuple(sorted([*shifts, max(_best_split(part, start) for start, part in parts)[1]]))
         candidates.append((np.concatenate([part - part.mean() for part in np.split(z, shifts)]), shifts))
-    aics = [
-        len(z) * np.log(rest.var() + 1e-12) + (SHIFT_COST * len(at) or TREND_COST) for rest, at in candidates
-    ]
+    costs = np.array([TREND_COST, SHIFT_COST, 2 * SHIFT_COST])
+    aics = len(z) * np.log([rest.var() + 1e-12 for rest, _ in candidates]) + costs
     rest, shifts = candidates[np.argmin(aics)]
     return shifts if min(aics) < stationary.aic and not shows_dependence(rest) else None
 

@@ -11,7 +11,7 @@ from gofkit.core.seeds import single_normals
 FALSE_ALARMS = 0.005  # of the test on independent rows; so rare that they cost under 0.01 of power
 LONGEST_SEASON = 400  # lags; a year of days, with a margin
 # Batches of rows have the autocorrelations of a slow drift, but twice its variance of skewness. The two can't
-# be told apart, so a drift is simulated with a memory that is so many times as long.
+# be told apart, so a drift is simulated with this many times the memory that was fitted.
 DRIFT_MEMORY = 2
 
 
@@ -21,6 +21,7 @@ class Stationary:
 
     n: int
     correlations: np.ndarray  # by lag, from 0; 0 beyond the last
+    stretch: int = 1  # In simulations, each correlation is reached at this many times its lag.
 
     @classmethod
     def white(cls, n: int) -> "Stationary":
@@ -45,10 +46,13 @@ class Stationary:
 
     @cached_property
     def _amplitudes(self) -> np.ndarray:
-        memory = len(self.correlations)
+        fitted = self.correlations[1:]
+        memory = min(self.stretch * len(fitted) + 1, self.n)
+        lags = np.arange(1, memory) / self.stretch
+        simulated = np.r_[1, np.interp(lags, np.arange(1, len(fitted) + 1), fitted)]
         length = 2 * fft.next_fast_len((self.n + memory + 1) // 2, real=True)
         circle = np.zeros(length)
-        circle[:memory], circle[length - memory + 1 :] = self.correlations, self.correlations[:0:-1]
+        circle[:memory], circle[length - memory + 1 :] = simulated, simulated[:0:-1]
         spectrum = fft.rfft(circle).real.clip(0) * length / 2
         spectrum[[0, -1]] *= 2  # These two have no imaginary part to share with.
         return np.sqrt(spectrum).astype(np.float32)
@@ -144,10 +148,7 @@ class Autoregression:
             polynomial = np.r_[polynomial, 0] - partial * np.r_[0, polynomial[::-1]]
         length = fft.next_fast_len(min(16 * n, max(4 * n, 2**16)), real=True)  # so that little wraps around
         covariances = fft.irfft(1 / np.abs(fft.rfft(polynomial, length)) ** 2, length)[:n]
-        if self.drifts:
-            lags = np.arange(1, n)
-            covariances[1:] = np.interp(lags / DRIFT_MEMORY, lags, covariances[1:])
-        return Stationary(n, trimmed(covariances / covariances[0]))
+        return Stationary(n, trimmed(covariances / covariances[0]), DRIFT_MEMORY if self.drifts else 1)
 
 
 def trimmed(correlations: np.ndarray) -> np.ndarray:

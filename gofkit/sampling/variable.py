@@ -41,7 +41,7 @@ class RecordedVariable:
     def observe(self, ranks: Ranks | None = None, *, remember_order: bool = False) -> Observations:
         """The data as a batch of one: at these ranks, or else whole."""
         sample = self.sample
-        ranks = ranks or (Ranks.every(sample.n) if sample.counts is None else Ranks.tallied(sample.counts))
+        ranks = ranks or Ranks.for_fitting(sample.n, sample.counts)
         values = sample.values if ranks.complete and sample.counts is None else sample.at(ranks.ranks)
         y = self.censored()[0] if sample.bounds else self.precision.observe(Observations(values[None], ranks))
         if not remember_order:
@@ -175,8 +175,8 @@ def _best_direction(fit: FittedVariable, sample: Variable, model: DistributionMo
     assert grid
     for direction in (0.5, -0.5):
         with suppress(ValueError):  # A 0 among waits, for one, can't have been rounded up.
-            precision = replace(fit.precision, grid=grid.with_direction(direction))
-            fits.append(_fit_as_recorded(sample, model, precision))
+            moved = replace(grid, origin=grid.origin + direction * grid.step, direction=direction)
+            fits.append(_fit_as_recorded(sample, model, replace(fit.precision, grid=moved)))
     directions = [(fit.distribution.log_likelihood(fit.observe()).item(), fit.distribution) for fit in fits]
     scores = [likelihood - DIRECTION_EVIDENCE * bool(i) for i, (likelihood, _) in enumerate(directions)]
     return replace(fits[np.nanargmax(scores)], directions=directions)

@@ -37,6 +37,17 @@ def test_draws_have_the_stated_correlations_from_the_first_row_to_the_last(rng):
     assert np.cov(draws.T) == approx(0.9 ** np.abs(np.subtract.outer(range(30), range(30))), abs=0.03)
 
 
+def test_stretched_draws_reach_each_correlation_at_twice_the_lag(rng):
+    draws = Stationary(30, np.r_[1, 0.5 * 0.8 ** np.arange(1, 30)], stretch=2).normals(rng, 40_000)
+    assert np.cov(draws.T)[0, 2::2] == approx(0.5 * 0.8 ** np.arange(1, 15), abs=0.03)
+
+
+def test_the_effective_sample_size_of_a_drift_is_that_of_its_true_correlations(rng):
+    true = Stationary(1000, arma_acf([1, -0.97], [1, -0.7], 1000))
+    sizes = [find_dependence(arma(rng, 1000, [0.97], [-0.7]), "auto").effective_n for _ in range(60)]
+    assert np.median(sizes) == approx(1000 / true.inflation(), rel=0.25)
+
+
 @pytest.mark.parametrize("draw", [lambda rng: rng.normal(size=100), lambda rng: rng.poisson(0.2, 300)])
 def test_independent_rows_seldom_pass_the_gate(draw, rng):
     assert np.mean([find_dependence(draw(rng), "auto") is not None for _ in range(600)]) < 0.017
@@ -237,5 +248,6 @@ def test_groups_with_equal_means_share_nothing_however_slowly_their_rows_change(
 
 
 def test_unlabelled_batches_are_simulated_with_their_variance_of_skewness(rng):
-    found = [find_dependence(grouped(rng, [20] * 100, 0.5)[0], "auto").inflation(3) for _ in range(20)]
-    assert np.median(found) == approx(1 + 19 * 0.5**3, rel=0.3)
+    found = [find_dependence(grouped(rng, [20] * 100, 0.5)[0], "auto") for _ in range(20)]
+    inflations = [2000 / 6 * (z**3 - 3 * z).mean(axis=1).var() for z in (f.normals(rng, 400) for f in found)]
+    assert np.median(inflations) == approx(1 + 19 * 0.5**3, rel=0.3)

@@ -123,7 +123,7 @@ def assess_variable(
         fields["tests"]["textbook_pvalue"] = np.nan
         irregular = fitted.precision.uneven or not fitted.precision.grid
         if irregular and (note := inspection_note(*bounds)):
-            if outcome.findings:  # No other family would mend it.
+            if outcome.findings:  # No other family would fit better.
                 fields["next_step"] = note[0].lower() + note[1:].removesuffix(".")
             else:
                 notes.append(note)

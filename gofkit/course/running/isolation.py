@@ -120,7 +120,7 @@ def _libraries(*private: Path) -> list:
 
 
 def why_unavailable() -> str | None:
-    """What stops isolation on this machine and how to mend it, or None if it works."""
+    """What stops isolation on this machine and what to do about it, or None if it works."""
     if not program():
         return NOT_INSTALLED
     if platform.machine() not in REFUSED_CALLS:
