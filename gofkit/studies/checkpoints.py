@@ -29,6 +29,7 @@ _LIBRARIES = sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getuser
 _INSTALLED = str(_PACKAGE), *_LIBRARIES
 _REACH_ANYTHING = {"eval", "exec", "globals", "__main__"}
 _CLASS_BOOKKEEPING = ("__dict__", "__weakref__", "__firstlineno__", "__slotnames__", "__dataclass_", "_abc_")
+_LAZY_ANNOTATIONS = ("__annotate_func__", "__annotations_cache__")  # in classes, from Python 3.14
 # Read on import, so that it is the code that this process runs.
 _GOFKIT = sha256(b"".join(file.read_bytes() for file in sorted(_PACKAGE.rglob("*.py")))).hexdigest()
 
@@ -94,7 +95,7 @@ def _parts(value: Any) -> Any:
     if isinstance(value, type):
         if _is_installed(value.__module__):
             return value.__module__, value.__qualname__
-        return value.__qualname__, value.__bases__, _members(value, _CLASS_BOOKKEEPING)
+        return value.__qualname__, value.__bases__, _members(value, _CLASS_BOOKKEEPING + _LAZY_ANNOTATIONS)
     if isinstance(value, CodeType):
         return value.co_code, value.co_consts, value.co_names, value.co_varnames, value.co_exceptiontable
     if isinstance(value, FunctionType):
