@@ -219,28 +219,23 @@ CASES = {
     "OLS, sorted by the response, n = 100": partial(by_response, make=ols),
     "Logit, sorted by the response, n = 100": partial(by_response, make=logit),
 }
-#: These played no part in the choice of the method.
 CASES |= {
-    "further: OLS by dose, AR(0.4), n = 40": partial(with_season, kind="OLS", n=40, ar=[0.4]),
-    "further: OLS by dose, AR(0.6), n = 80": partial(with_season, kind="OLS", n=80, ar=[0.6]),
-    "further: OLS by dose, AR(0.95), n = 200": partial(with_season, kind="OLS", n=200, ar=[0.95]),
-    "further: OLS by dose, ARMA(0.9, -0.6), n = 150": partial(
-        with_season, kind="OLS", n=150, ar=[0.9], ma=[-0.6]
-    ),
-    "further: OLS by dose, a season of 7, n = 140": partial(
-        with_season, kind="OLS", n=140, ar=[0] * 6 + [0.6]
-    ),
-    "further: Poisson by dose, AR(0.5), n = 100": partial(with_season, kind="Poisson", n=100, ar=[0.5]),
-    "further: OLS, rows repeated in runs": partial(in_runs, make=ols),
-    "further: Poisson, rows repeated in runs": partial(in_runs, make=rare_counts),
-    "further: OLS, unlabelled visits in time": partial(visits, with_time=True),
-    "further: OLS, unlabelled visits in rising order": partial(visits, with_time=False),
-    "further: OLS, sorted within a factor": partial(sorted_in_levels, make=ols),
-    "further: Poisson, sorted within a factor": partial(sorted_in_levels, make=rare_counts),
-    "further: Logit, sorted within a factor": partial(sorted_in_levels, make=logit),
-    "further: binary frequency table of 400,000": frequency_table,
-    "further: ANOVA, preferred digits, n = 300": lambda rng: (anova(rng, 300, heaped), QUICK),
-    "further: ANOVA, steps of three SDs, n = 300": lambda rng: (
+    "OLS by dose, AR(0.4), n = 40": partial(with_season, kind="OLS", n=40, ar=[0.4]),
+    "OLS by dose, AR(0.6), n = 80": partial(with_season, kind="OLS", n=80, ar=[0.6]),
+    "OLS by dose, AR(0.95), n = 200": partial(with_season, kind="OLS", n=200, ar=[0.95]),
+    "OLS by dose, ARMA(0.9, -0.6), n = 150": partial(with_season, kind="OLS", n=150, ar=[0.9], ma=[-0.6]),
+    "OLS by dose, a season of 7, n = 140": partial(with_season, kind="OLS", n=140, ar=[0] * 6 + [0.6]),
+    "Poisson by dose, AR(0.5), n = 100": partial(with_season, kind="Poisson", n=100, ar=[0.5]),
+    "OLS, rows repeated in runs": partial(in_runs, make=ols),
+    "Poisson, rows repeated in runs": partial(in_runs, make=rare_counts),
+    "OLS, unlabelled visits in time": partial(visits, with_time=True),
+    "OLS, unlabelled visits in rising order": partial(visits, with_time=False),
+    "OLS, sorted within a factor": partial(sorted_in_levels, make=ols),
+    "Poisson, sorted within a factor": partial(sorted_in_levels, make=rare_counts),
+    "Logit, sorted within a factor": partial(sorted_in_levels, make=logit),
+    "binary frequency table of 400,000": frequency_table,
+    "ANOVA, preferred digits, n = 300": lambda rng: (anova(rng, 300, heaped), QUICK),
+    "ANOVA, steps of three SDs, n = 300": lambda rng: (
         anova(rng, 300, lambda y: np.round(y / 1.8)),
         QUICK,
     ),

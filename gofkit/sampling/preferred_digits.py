@@ -126,4 +126,5 @@ def _preference(counts: np.ndarray, index: np.ndarray, multiple: int, level: int
     expected = total * (0.5 if multiple == 2 * level else 1 / (2 * beside + 1))
     # In a huge sample, the curve of the density alone leaves an excess of a few per cent.
     noticeable = seen > (1.03 if len(heaps) >= 10 else 1.1) * expected
-    return float(signed_root(seen, expected, total)) * noticeable, multiple, phase
+    search = np.log(max(multiple / level / 10, 1)) / PREFERENCE  # Bonferroni's cost of trying over ten phases
+    return float(signed_root(seen, expected, total) - search) * noticeable, multiple, phase

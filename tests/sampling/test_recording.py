@@ -219,3 +219,9 @@ def test_whole_numbers_are_no_logarithms_of_powers():
 def test_a_heap_at_the_very_start_gets_its_words():
     x = np.random.default_rng(0).permutation(np.repeat([0, 0.6, 1.1], [90, 7, 3]))
     assert "at 0" in gk.assess(x, resolution=None, simulations=99, rng=0).findings.text[0]
+
+
+def test_sparse_whole_numbers_are_seldom_called_heaped():
+    rng = np.random.default_rng(0)
+    samples = np.sort(np.rint(rng.normal(0, 20_000, (500, 3000))))
+    assert sum(find_precision(x, "auto").heaping is not None for x in samples) <= 3

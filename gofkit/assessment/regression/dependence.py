@@ -84,11 +84,10 @@ def find_correlation(r: RowResiduals, dependence: str | None, labels: Any) -> Co
     gains = weigh(missed.columns)[1] if missed else plain
     gain = (gains - costs).max()
     clear = certain or gain > CLEAR
-    if missed and not clear and r.n > SHORT and gain < 1:
-        return None  # The term explains the correlation.
-    # If a correlation remains, the term may be a part of it. In a short series a trace is enough.
-    if gain > min((r.n / SHORT) ** 2, CLEAR):
+    if gain > min(r.n / SHORT, 1) ** 2:  # Some correlation remains, so the term may be a part of it.
         gains = (gains + plain) / 2
+    elif missed and not clear and r.n > SHORT:
+        return None  # The term explains the correlation.
     chances = special.softmax(gains - costs * (1 if clear else 3))
     best = candidates[np.argmax(plain - costs)]
     if isinstance(best, Grouped):
