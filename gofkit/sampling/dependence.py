@@ -121,11 +121,11 @@ def rank_scores(x: np.ndarray) -> np.ndarray:
 def _groups(x: np.ndarray, groups: np.ndarray, dependence: str | None) -> RowDependence:
     if dependence == "auto" and any(map(is_sorted, x[groups.argsort(kind="stable")].T)):
         dependence = None
-    processes = [fit_groups(z, groups, dependence) for z in _scores(x, groups)]
+    scores = _scores(x, groups)
     what = "the variance" + " of one combination of the columns" * (x.shape[1] > 1)
-    share = max(process.share for process in processes)
+    share = max(fit_groups(z, groups, None).share for z in scores)  # as a one-way ANOVA gives it
     text = f"{share:.0%} of {what} lies between {groups.max() + 1:,} groups"
-    return RowDependence("groups", text, processes)
+    return RowDependence("groups", text, [fit_groups(z, groups, dependence) for z in scores])
 
 
 def _runs(x: np.ndarray, column: int) -> RowDependence:

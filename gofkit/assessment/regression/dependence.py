@@ -84,12 +84,12 @@ def find_correlation(r: RowResiduals, dependence: str | None, labels: Any) -> Co
     gains = weigh(missed.columns)[1] if missed else plain
     gain = (gains - costs).max()
     clear = certain or gain > CLEAR
+    best = candidates[np.argmax(plain - costs)]
     if gain > min(r.n / SHORT, 1) ** 2:  # Some correlation remains, so the term may be a part of it.
         gains = (gains + plain) / 2
-    elif missed and not clear and r.n > SHORT:
+    elif missed and not clear and (r.n > SHORT or isinstance(best, Grouped)):
         return None  # The term explains the correlation.
     chances = special.softmax(gains - costs * (1 if clear else 3))
-    best = candidates[np.argmax(plain - costs)]
     if isinstance(best, Grouped):
         kind, parts = ("groups", "groups") if grouped else ("runs", "runs of rows that share a predictor")
         text = f"{best.share:.0%} of the residuals' variance lies between {best.between.n:,} {parts}"

@@ -23,8 +23,12 @@ def check(rows, formula, family="gaussian", rng=1):
 
 
 @pytest.mark.parametrize("seed", range(6))
-def test_a_missed_curve_comes_before_dependence(seed):
-    result = check("datasets::pressure", "pressure ~ temperature", rng=seed)
+@pytest.mark.parametrize(
+    "name, formula",
+    [("datasets::pressure", "pressure ~ temperature"), ("datasets::ToothGrowth", "len ~ dose + supp")],
+)
+def test_a_missed_curve_comes_before_dependence(name, formula, seed):
+    result = check(name, formula, rng=seed)
     assert result.findings.kind[0] == "curve" and result.dependence is None and not result.unsettled
 
 
