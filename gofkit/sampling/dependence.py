@@ -123,7 +123,7 @@ def _groups(x: np.ndarray, groups: np.ndarray, dependence: str | None) -> RowDep
         dependence = None
     scores = _scores(x, groups)
     what = "the variance" + " of one combination of the columns" * (x.shape[1] > 1)
-    share = max(fit_groups(z, groups, None).share for z in scores)  # as a one-way ANOVA gives it
+    share = max(fit_groups(z, groups, None).share for z in (scores if x.shape[1] > 1 else x.T))  # ANOVA's
     text = f"{share:.0%} of {what} lies between {groups.max() + 1:,} groups"
     return RowDependence("groups", text, [fit_groups(z, groups, dependence) for z in scores])
 

@@ -42,7 +42,7 @@ class Grouped:
 
 
 def fit_groups(z: np.ndarray, groups: np.ndarray, dependence: str | None) -> Grouped:
-    """From normal scores of unit variance. `dependence` says whether order may matter too, as in `assess`."""
+    """By the method of moments. `dependence` says whether order may matter too, as in `assess`."""
     n, sizes, order = len(z), np.bincount(groups), groups.argsort(kind="stable")
     means = np.bincount(groups, z) / sizes
     noise = ((z - means[groups]) ** 2).sum() / (n - len(sizes))
@@ -57,7 +57,7 @@ def fit_groups(z: np.ndarray, groups: np.ndarray, dependence: str | None) -> Gro
     if dependence and len(sizes) >= 10 and not is_sorted(means) and shows_dependence(means):
         between = Autoregression.fit(means).process()
     # The variance around the grand mean misses the part of the effects that the mean took up.
-    effects = max(0.0, 1 - noise) / (1 - sizes @ sizes / n**2)
+    effects = max(0.0, (z.var() or 1) - noise * (1 - 1 / n)) / (1 - sizes @ sizes / n**2)
     return Grouped(groups, order.argsort(), float(effects / (effects + noise)), between, within)
 
 
