@@ -37,6 +37,23 @@ def test_the_first_finding_is_the_accepted_one_and_the_next_step_lowers_the_aic(
     assert gk.compare(x, [dist, suggested], simulations=0).table.delta_aic[dist] > 2
 
 
+@pytest.mark.parametrize(
+    "data, dist, expected",
+    [
+        (("MASS", "birthwt", "lwt"), "lognorm", "invgamma"),
+        (("MASS", "birthwt", "bwt"), "lognorm", "gamma"),
+        (("MASS", "birthwt", "bwt"), "gamma", "weibull"),
+        (("datasets", "rivers"), "gamma", "lognorm"),
+        (("palmerpenguins", "penguins", "flipper_length_mm"), "norm", "normal_mixture"),
+    ],
+)
+def test_the_suggested_family_differs_in_the_direction_of_the_data(data, dist, expected):
+    x = column(*data)
+    step = gk.assess(x, dist=dist, dependence=None, simulations=199, rng=0).next_step
+    assert re.search(r"dist='(\w+)'", step)[1] == expected
+    assert gk.compare(x, [dist, expected], simulations=0).table.delta_aic[dist] > 2
+
+
 def test_both_of_newcombs_outliers_are_named_and_nothing_else():
     x = column("MASS", "newcomb")
     result = gk.assess(x, rng=0)

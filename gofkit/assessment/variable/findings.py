@@ -18,6 +18,9 @@ from gofkit.options import at_command_line, each_group, option
 from gofkit.sampling.draws import CLUSTER
 
 RIVAL = 0.6  # A possible cause comes first if its signed root is this share of the first finding's.
+SLIGHT_SKEW = 0.25  # One standard error of the skewness of 100 normal values.
+# Titles and names of families, by the skewness of their logarithms: from left to right.
+BY_SKEW = {"Weibull": "weibull", "gamma": "gamma", "lognormal": "lognorm", "invgamma": "invgamma"}
 
 
 class RejectedVariable(Ranges):
@@ -198,8 +201,7 @@ class RejectedVariable(Ranges):
         return float(grid.as_written(point)) if abs(grid.snap(point) - point) < grid.step / 100 else edge
 
     def _next_step(self, findings: list[Finding]) -> str:
-        title, censored = self.distribution.title, self.sample.bounds
-        skewness, kurtosis = self._shape
+        title = self.distribution.title
         if not self.distribution.free:
             return f"let the parameters be fitted: give {option('dist')} a family's name alone"
         if self.distribution.discrete:
@@ -209,18 +211,35 @@ class RejectedVariable(Ranges):
             if title == "Poisson" and not wider:
                 return f"try {option('dist', 'binom')}, with the largest possible n in {option('known')}"
             others = ["zero_inflated_nbinom" if title == "negative binomial" else "nbinom"]
-        elif not censored and any(map(self._is_valley, findings)):
+        elif not self.sample.bounds and self._suggests_groups(findings):
             return _groups_step()
-        elif self.sample.values[0] > 0 and (title != "normal" or skewness > 0.25 or censored):
-            others = [name for name in ("lognorm", "gamma", "weibull") if not title.lower().startswith(name)]
-        elif title != "normal" or abs(skewness) > 1:  # No skew-normal distribution is so skewed.
-            others = ["johnsonsu"]
-        elif abs(skewness) > abs(kurtosis) / 2:  # It adds more to Jarque and Bera's statistic.
-            others = ["skewnorm"]
         else:
-            others = ["t" if kurtosis > 0 else "gennorm"]
+            others = self._other_families()
         step = "try " + " or ".join(option("dist", name) for name in others)
         return step if at_command_line() else f"{step}; gk.compare(x) ranks the usual families"
+
+    def _suggests_groups(self, findings: list[Finding]) -> bool:
+        """Whether there is a valley, or the scores are flat and the first finding is a gap."""
+        skewness, kurtosis = self._shape
+        flat = kurtosis < -2 * abs(skewness)
+        return any(map(self._is_valley, findings)) or (flat and findings[0].kind == "gap")
+
+    def _other_families(self) -> list[str]:
+        """Continuous families that differ from the model in the direction of the data."""
+        title, censored, positive = self.distribution.title, self.sample.bounds, self.sample.values[0] > 0
+        skewness, kurtosis = self._shape
+        skewed = abs(skewness) > abs(kurtosis) / 2  # Skewness adds more to Jarque and Bera's statistic.
+        if title in BY_SKEW and not censored:
+            if title == "lognormal" and kurtosis > 0 and abs(skewness) < SLIGHT_SKEW:
+                return ["loglogistic"]
+            names, place = list(BY_SKEW.values()), list(BY_SKEW).index(title)
+            beyond = names[place + 1 :] if skewness > 0 else names[:place][::-1]
+            return beyond[:2] or ["gengamma"]  # It includes them all, the lognormal as a limit.
+        if positive and (title != "normal" or skewness > SLIGHT_SKEW or censored):
+            return [name for name in ("lognorm", "gamma", "weibull") if name != BY_SKEW.get(title)]
+        if title != "normal" or abs(skewness) > 1:  # No skew-normal distribution is so skewed.
+            return ["johnsonsu"]
+        return ["skewnorm" if skewed else "t" if kurtosis > 0 else "gennorm"]
 
 
 def _groups_step() -> str:
