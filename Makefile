@@ -49,9 +49,9 @@ bench: $(READY)  ## the timings in docs/evidence/
 	$(BIN)python benchmarks/waiting.py
 
 calibration: $(READY)  ## the error rates in docs/evidence/, in about an hour
-	$(BIN)python benchmarks/false_alarms.py recording dependence
-	$(BIN)python benchmarks/false_alarms.py censoring families --replications 300
-	$(BIN)python benchmarks/false_alarms.py regression --replications 200
+	$(BIN)python benchmarks/false_alarms.py recording dependence unseen --replications 1000
+	$(BIN)python benchmarks/false_alarms.py censoring families --replications 500
+	$(BIN)python benchmarks/false_alarms.py regression --replications 300
 	$(BIN)python benchmarks/lookalikes.py
 	$(BIN)python benchmarks/real_columns.py
 	$(BIN)python benchmarks/interval_coverage.py
