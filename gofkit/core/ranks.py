@@ -6,7 +6,8 @@ ranks before they are compared with the simulations, so the p-value stays exact.
 """
 
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -26,7 +27,8 @@ class Ranks:
 
     @classmethod
     def every(cls, n: int) -> "Ranks":
-        return _every(n) if n <= THIN_ABOVE else _every.__wrapped__(n)
+        """One object for each size while it is in use, since statistics cache their work by it."""
+        return _IN_USE.get(n) or _IN_USE.setdefault(n, cls(n, np.arange(1, n + 1), np.ones(n)))
 
     @classmethod
     def for_fitting(cls, n: int, counts: np.ndarray | None) -> "Ranks":
@@ -74,7 +76,4 @@ class Ranks:
         return sums[:, :-1] / sums[:, -1:]
 
 
-@lru_cache(maxsize=16)
-def _every(n: int) -> Ranks:
-    """A study meets the same small size thousands of times, and the scans cache their work by these."""
-    return Ranks(n, np.arange(1, n + 1), np.ones(n))
+_IN_USE: WeakValueDictionary[int, Ranks] = WeakValueDictionary()

@@ -173,3 +173,11 @@ def test_significant_digits_beside_a_detection_limit_raise_no_warning():
     x = np.array([float(f"{value:.2g}") for value in np.random.default_rng(0).lognormal(0, 1.2, 150)])
     data = stats.CensoredData.left_censored(x.clip(0.5), x < 0.5)
     assert "2 significant digits" in gk.assess(data, dist="lognorm", simulations=19, rng=0).recording
+
+
+def test_large_simulations_share_the_ranks_by_which_statistics_cache_their_work():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=5000)
+    data, censoring = censor(np.minimum(x, 1), np.where(x > 1, np.inf, x))
+    simulated = censoring.record(Observations.in_order(rng.normal(size=(2, len(x)))), rng)
+    assert simulated.ranks is data.ranks

@@ -19,6 +19,7 @@ from gofkit.core.residuals import Residuals
 from gofkit.sampling.draws import CLUSTER
 
 DETAIL = 6  # Spans per doubling of the span. An interval's ends move in steps of 1/DETAIL of it, or less.
+FEW_SAMPLES = 64  # With fewer columns, NumPy finds their extremes faster if each is contiguous.
 
 
 class Interval(NamedTuple):
@@ -69,6 +70,7 @@ def extremes(r: Residuals) -> tuple[np.ndarray, np.ndarray]:
         for i, (_, starts, ends) in enumerate(groups):
             slack = surplus.take(ends, axis=0)
             slack -= surplus.take(starts, axis=0)
+            slack = np.asfortranarray(slack) if len(r.u) < FEW_SAMPLES else slack
             least[i], most[i] = slack.min(axis=0), slack.max(axis=0)
         spans = np.array([span for span, _, _ in groups])[:, None]
         hump, gap = evidence(spans, least, r.n, 1).max(axis=0), evidence(spans, most, r.n, -1).max(axis=0)
