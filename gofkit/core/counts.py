@@ -25,9 +25,7 @@ def likelihood_ratio(observed: np.ndarray, expected: np.ndarray) -> np.ndarray:
 def signed_root(observed: Any, expected: Any, n: float) -> np.ndarray:
     """The signed root of the binomial likelihood ratio: about standard normal, and positive for an excess."""
     expected = np.clip(expected, 1e-12, n * (1 - 1e-12))
-    inside, outside = (observed, expected), (n - observed, n - expected)
-    # This is `special.rel_entr`, but NumPy's logarithm is several times as fast.
-    ratio = sum(seen * np.log(np.maximum(seen, 1e-100) / due) for seen, due in (inside, outside))
+    ratio = special.rel_entr(observed, expected) + special.rel_entr(n - observed, n - expected)
     return np.sign(observed - expected) * np.sqrt(2 * np.maximum(ratio, 0))
 
 

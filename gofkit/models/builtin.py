@@ -15,7 +15,6 @@ from gofkit.core.observations import Observations
 from gofkit.core.residuals import average
 from gofkit.models.distribution import Params
 from gofkit.models.family import Family
-from gofkit.models.newton import maximize
 
 MAX_SIZE = 1e6  # The negative binomial's n, beyond which it is the Poisson.
 
@@ -146,17 +145,10 @@ def von_mises(y: Observations, known: Params) -> Params:
 
 
 def negative_binomial(y: Observations, known: Params) -> Params:
-    """Newton's method on the profile likelihood of n, from the moments."""
+    """The method of moments, as a start."""
     centre = mean(y)
-
-    def likelihood(log_n: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        n, k = np.exp(log_n), y.values[rows]
-        log_p = np.log(known["p"]) if "p" in known else -np.log1p(centre[rows] / n)
-        terms = n * log_p + k * np.log(-np.expm1(log_p)) - sp.betaln(n, k + 1) - np.log(n + k)
-        return terms @ y.weights
-
     excess = np.maximum(average((y.values - centre) ** 2, y.weights) - centre, centre**2 / MAX_SIZE)
-    n = known.get("n") or np.exp(maximize(likelihood, np.log(centre**2 / excess), upper=np.log(MAX_SIZE)))
+    n = known.get("n", centre**2 / excess)
     return {"n": n, "p": n / (n + centre)}
 
 
@@ -314,6 +306,7 @@ FAMILIES = {
         "negative binomial",
         ("n", "p"),
         estimate=negative_binomial,
+        estimate_is_start=True,
         cdf=lambda k, n, p: sp.betainc(n, k + 1, p),
         sf=lambda k, n, p: sp.betainc(k + 1, n, 1 - p),
         logpdf=lambda k, n, p: n * np.log(p) + sp.xlog1py(k, -p) - sp.betaln(n, k + 1) - np.log(n + k),

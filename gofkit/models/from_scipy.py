@@ -267,6 +267,6 @@ _NONCENTRAL = {"quick_ppf": False, "ceilings": dict.fromkeys(("nc", "df", "dfn",
 TRAITS: dict[str, dict[str, Any]] = dict.fromkeys(("ncf", "nct", "ncx2"), _NONCENTRAL) | {
     "beta": {"straighten": (sp.logit, sp.expit)},
     "irwinhall": {"ceilings": {"n": 32}},  # By then it is normal, and each value costs n² steps.
-    "skewnorm": {"straighten": (lambda z: np.arcsinh(3 * z), lambda t: np.sinh(t) / 3), "quick_ppf": False},
+    "skewnorm": {"quick_ppf": False},
     "vonmises": {"circular": True, "estimate": von_mises},
 }

@@ -1,7 +1,6 @@
 """Statistics of multivariate normality."""
 
 from collections.abc import Callable
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -20,20 +19,10 @@ def energy(rows: RowResiduals) -> np.ndarray:
         raise ValueError(f"the energy test compares all pairs of rows, and is limited to {bhep.MOST_ROWS:,}")
     shrink = (n - 1) / n
     length = np.sqrt(2) * np.exp(special.gammaln((d + 1) / 2) - special.gammaln(d / 2))
-    # The mean distance to a normal point is smooth in the radius, and a spline is far quicker than 1F1.
-    radii = np.sqrt(shrink * rows.squares)
-    to_normal = length * _mean_distance(n, d)(radii).sum(axis=1)
+    to_normal = length * special.hyp1f1(-0.5, d / 2, -shrink * rows.squares / 2).sum(axis=1)
     y: np.ndarray = rows.y.astype(rows.dtype)
     pairs = distance_sum(lambda tile: np.sqrt(np.abs(tile, out=tile), out=tile), y, shrink)
     return 2 * to_normal - n * np.sqrt(2) * length - pairs / n
-
-
-@lru_cache(maxsize=1)
-def _mean_distance(n: int, dimension: int) -> Callable[[np.ndarray], np.ndarray]:
-    from scipy.interpolate import CubicSpline
-
-    radii = np.sinh(np.linspace(0, np.arcsinh(np.sqrt(n)), 2_000))
-    return CubicSpline(radii, special.hyp1f1(-0.5, dimension / 2, -(radii**2) / 2))
 
 
 def mardia_skewness(rows: RowResiduals) -> np.ndarray:

@@ -59,8 +59,6 @@ def _coefficients(ranks: Ranks) -> np.ndarray:
 
 def anderson_darling(r: Residuals) -> np.ndarray:
     below = (2 * r.ranks.ranks - 1) / r.n
-    if r.ranks.complete:  # The textbook's form, which takes half as many logarithms.
-        return -r.n - np.log(np.maximum(r.tails[0] * r.tails[1][:, ::-1], TINY)) @ below
     lower, upper = (np.log(np.maximum(tail, TINY)) for tail in r.tails)
     return -r.n - lower @ (below * r.weights) - upper @ ((2 - below) * r.weights)
 
