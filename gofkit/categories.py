@@ -11,7 +11,8 @@ from gofkit.core.bootstrap import Problem
 from gofkit.core.observations import Observations
 from gofkit.core.protocols import Estimates, Exact, Independent, Statistic
 from gofkit.samples import MIN_VALUES, Table, as_counts, as_frame, group_labels, only_column, split_groups
-from gofkit.sampling.dependence import RowDependence, dependence_allowance, find_dependence
+from gofkit.sampling.allowances import allowances
+from gofkit.sampling.dependence import RowDependence, find_dependence
 from gofkit.sampling.row_order import is_sorted
 
 
@@ -131,6 +132,6 @@ def counts_problem(data: Categories, statistics: Sequence[Statistic], found: Row
     draws: Any = Independent(data.n)
     if found and not found.independent:
         draws = DesignEffect(max(1.0, found.inflation(1)))
-    allowances = dependence_allowance(found, lambda: counts_problem(data, statistics, None))
+    allowed = allowances(lambda found, _: counts_problem(data, statistics, found), found)
     y, residuals = Observations(data.counts[None]), Categories.residuals
-    return Problem(y, data, data, draws, Exact(), residuals, statistics, allowances, keep=lambda r: r.sample)
+    return Problem(y, data, data, draws, Exact(), residuals, statistics, allowed, keep=lambda r: r.sample)

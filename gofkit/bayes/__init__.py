@@ -6,7 +6,7 @@ process prior around that one, and asks whether the data make a small distance b
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from functools import lru_cache
 from numbers import Real
 from typing import Any
 
@@ -17,7 +17,7 @@ from scipy import special
 from gofkit.assessment.table import recording
 from gofkit.bayes.dirichlet import Distance, distance_draws, lemma1_distance, prior_moments, stick_breaking
 from gofkit.core.batches import MAX_SIMULATIONS
-from gofkit.core.bootstrap import Allowance
+from gofkit.core.readings import Allowance, other_readings
 from gofkit.core.seeds import Seed, resolve_seed, stream
 from gofkit.models.multinormal import radii_distribution, whiten
 from gofkit.names import label_of, unknown
@@ -26,8 +26,8 @@ from gofkit.plots.page import Layout
 from gofkit.plots.quantiles import draw_radii, radii_band
 from gofkit.results import Result
 from gofkit.samples import as_table, whole_number
-from gofkit.sampling.dependence import RowDependence, dependence_allowance, find_dependence
-from gofkit.sampling.recording import uneven_allowance
+from gofkit.sampling.allowances import allowances
+from gofkit.sampling.dependence import RowDependence, find_dependence
 
 __all__ = [
     "RelativeBeliefResult",
@@ -243,70 +243,70 @@ def relative_belief_test(
         raise ValueError(f"concentration must be a number from 0.001 to 1e12, got {concentration!r}")
     table, seed = as_table(X, groups), resolve_seed(rng)
     n, dimension = table.values.shape
-    found = find_dependence(table.values, dependence, table.groups, table.rows)
-    precisions = recording.column_precisions(table, resolution, found)
 
-    # 1. The squared radii, and their probabilities under the reference. Rounded rows first get random last
-    # digits, since their radii take few values, which no continuous distribution could give.
-    radii = _radii(recording.unrounded(table, precisions, stream(seed, "digits")).values)
-    if reference == "beta":
-        observed = special.betainc(*radii_distribution(n, dimension), radii)
-    else:
-        observed = special.chdtr(dimension, radii * (n - 1) ** 2 / n)
+    def weigh(found: RowDependence | None, resolution: Any) -> _Reading:
+        precisions = recording.column_precisions(table, resolution, found)
 
-    # 2. The concentration. Dependent rows carry less information about a statistic of degree 2.
-    weight = 1 / found.inflation(2) if found else 1.0
-    a = float(concentration or weight * n / 2)
+        # 1. The squared radii, and their probabilities under the reference. Rounded rows first get random
+        # last digits, since their radii take few values, which no continuous distribution could give.
+        radii = _radii(recording.unrounded(table, precisions, stream(seed, "digits")).values)
+        if reference == "beta":
+            observed = special.betainc(*radii_distribution(n, dimension), radii)
+        else:
+            observed = special.chdtr(dimension, radii * (n - 1) ** 2 / n)
 
-    # 3. Draws of the distance from the process to the reference, before and after seeing the radii.
-    if shared_prior and weight == 1 and isinstance(distance, str):
-        prior = _shared_prior(a, draws, distance)
-    else:
-        prior = distance_draws(a, draws, stream(seed, "prior"), distance=distance)
-    posterior = distance_draws(a, draws, stream(seed, "posterior"), observed, weight, distance)
+        # 2. The concentration. Dependent rows carry less information about a statistic of degree 2.
+        weight = 1 / found.inflation(2) if found else 1.0
+        a = float(concentration or weight * n / 2)
 
-    # 4. The relative belief that the distance is as good as 0.
-    ratio, strength = relative_belief(prior, posterior)
-    result = RelativeBeliefResult(
-        n=n,
-        n_missing=table.n_missing,
-        seed=seed,
-        ratio=ratio,
-        strength=strength,
-        concentration=a,
-        distance_text=TITLES.get(label_of(distance), label_of(distance)),
-        reference_text=REFERENCES[reference],
-        prior=prior,
-        posterior=posterior,
-        radii=_radii(table.values),
-        dependence=found,
-        weight=weight,
-        recording=recording.describe_columns(table, precisions),
-        dimension=dimension,
-    )
+        # 3. Draws of the distance from the process to the reference, before and after seeing the radii.
+        if shared_prior and weight == 1 and isinstance(distance, str):
+            prior = _shared_prior(a, draws, distance)
+        else:
+            prior = distance_draws(a, draws, stream(seed, "prior"), distance=distance)
+        posterior = distance_draws(a, draws, stream(seed, "posterior"), observed, weight, distance)
 
-    # Beyond the paper: would the evidence change sides without the allowance for dependence or recording?
-    again: Any = partial(relative_belief_test, table.values, draws=draws, shared_prior=shared_prior, rng=seed)
-    again = partial(again, concentration=concentration, distance=distance, reference=reference)
-    allowances = dependence_allowance(found, partial(again, resolution=resolution, dependence=None))
-    if ratio >= 1 and any(precision.uneven for precision in precisions):
-        literal = recording.literal_resolution(precisions, resolution)
-        as_recorded = partial(again, resolution=literal, dependence=dependence, groups=table.groups)
-        allowances.append(uneven_allowance(literal, as_recorded))
-    return _with_other_readings(result, allowances)
+        # 4. The relative belief that the distance is as good as 0.
+        ratio, strength = relative_belief(prior, posterior)
+        result = RelativeBeliefResult(
+            n=n,
+            n_missing=table.n_missing,
+            seed=seed,
+            ratio=ratio,
+            strength=strength,
+            concentration=a,
+            distance_text=TITLES.get(label_of(distance), label_of(distance)),
+            reference_text=REFERENCES[reference],
+            prior=prior,
+            posterior=posterior,
+            radii=_radii(table.values),
+            dependence=found,
+            weight=weight,
+            recording=recording.describe_columns(table, precisions),
+            dimension=dimension,
+        )
+        return _Reading(result, allowances(weigh, found, resolution, precisions))
+
+    return _checked(weigh(find_dependence(table.values, dependence, table.groups, table.rows), resolution))
 
 
-def _with_other_readings(result: RelativeBeliefResult, allowances: list[Allowance]) -> RelativeBeliefResult:
-    """Weigh the evidence again without each allowance, until it changes sides or is unsettled there."""
-    for allowance in allowances:
-        other: Any = allowance.without()
-        if allowance.for_dependence:
-            result = replace(result, ratio_independent=other.ratio)
-        if (other.ratio < 1) != (result.ratio < 1) or other.unsettled:
-            also = " (also unsettled)" if other.unsettled else ""
+@dataclass(frozen=True)
+class _Reading:
+    result: RelativeBeliefResult
+    allowances: list[Allowance["_Reading"]]
+
+
+def _checked(reading: _Reading) -> RelativeBeliefResult:
+    """Beyond the paper: the result is unsettled if the evidence changes sides without an allowance."""
+    result = reading.result
+    for dropped, other in other_readings(reading, result.ratio < 1):
+        ratio = other.result.ratio
+        if not dropped.for_recording:
+            result = replace(result, ratio_independent=ratio)
+        if (ratio < 1) != (result.ratio < 1):
             text = (
-                f"Unsettled: ratio = {result.ratio:.3g} allowing for {allowance.subject}, but "
-                f"{other.ratio:.3g}{also} if {allowance.otherwise}. In that case, {allowance.advice}."
+                f"Unsettled: ratio = {result.ratio:.3g} allowing for {dropped.subject}, but {ratio:.3g} if "
+                f"{dropped.otherwise}. In that case, {dropped.advice}."
             )
             return replace(result, unsettled_text=text)
     return result

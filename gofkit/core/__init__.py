@@ -8,5 +8,5 @@
           serial, groups      censored                            normal scores        gaps, curves
 
 The data enter at `y`, and from there take the same path as every simulation. Read `protocols`, `bootstrap`,
-`calibration` and `runner`, in that order.
+`calibration`, `readings` and `runner`, in that order.
 """

@@ -11,6 +11,7 @@ from gofkit.core.calibration import Verdict
 from gofkit.core.findings import Finding
 from gofkit.core.observations import Observations
 from gofkit.core.protocols import Dependence, Estimates, Model, Recording, Statistic
+from gofkit.core.readings import Allowance
 from gofkit.options import option
 
 MOST_FAILURES = 0.5  # If more than this share of the refits fail, the others no longer represent the model.
@@ -24,17 +25,6 @@ class RefitsFailed(ValueError):
 
 
 @dataclass(frozen=True)
-class Allowance:
-    """Something that a problem allows for, and that only the data's owner can confirm."""
-
-    subject: str  # "the row order"
-    otherwise: str  # "the rows are independent"
-    advice: str  # "pass dependence=None"
-    without: Callable[[], "Problem"]  # the problem that following the advice gives
-    for_dependence: bool
-
-
-@dataclass(frozen=True)
 class Problem(Generic[F, R]):
     """A null hypothesis, the data, and the statistics that compare them. Each kind of data builds one."""
 
@@ -45,7 +35,7 @@ class Problem(Generic[F, R]):
     recording: Recording
     residuals: Callable[[F, Observations], R]  # what the statistics see
     statistics: Sequence[Statistic]
-    allowances: Sequence[Allowance] = ()
+    allowances: Sequence[Allowance["Problem"]] = ()
     explain: Callable[[Verdict], list[Finding]] | None = None
     keep: Callable[[R], np.ndarray] | None = None  # what to store of each simulation, for a band
     cost: int | None = None  # the work in one simulation, counted in values; it sets the size of a batch

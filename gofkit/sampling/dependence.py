@@ -4,7 +4,7 @@ A Gaussian process is fitted to the normal scores of the ranks, which a wrong mo
 draws go through the model's quantiles. This extends Psaradakis and Vávra's sieve bootstrap for normality.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,10 +12,8 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from gofkit.core.bootstrap import Allowance, Problem
 from gofkit.core.observations import Observations
 from gofkit.models.multinormal import whiten
-from gofkit.options import option
 from gofkit.sampling.groups import Grouped, fit_groups, has_runs
 from gofkit.sampling.row_order import changing_level, is_sorted
 from gofkit.sampling.serial import FALSE_ALARMS, Autoregression, Stationary, season, shows_dependence
@@ -63,16 +61,6 @@ class RowDependence:
             once = x[np.unique(process.groups, return_index=True)[1]]
             return once if (once[process.groups] == x).all() else x
         return x
-
-
-def dependence_allowance(found: RowDependence | None, without: Callable[[], Problem]) -> list[Allowance]:
-    """`without` builds the problem with no groups and `dependence=None`."""
-    if not found or found.independent:
-        return []
-    subject, advice = "the row order", f"pass {option('dependence', None)}"
-    if found.kind == "groups":
-        subject, advice = "the groups", f"{advice} in place of {option('groups')}"
-    return [Allowance(subject, "the rows are independent", advice, without, for_dependence=True)]
 
 
 def checked_dependence(dependence: Any, simulations: int = 1) -> str | None:

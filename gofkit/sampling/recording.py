@@ -1,15 +1,12 @@
 """How a column of numbers was recorded: exactly, on a grid, or unevenly."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any, Literal
 
 import numpy as np
 
-from gofkit.core.bootstrap import Allowance, Problem
 from gofkit.core.observations import Observations
-from gofkit.options import option
 from gofkit.sampling.grid_search import even_grid, given_grid, other_grids, significant_digits
 from gofkit.sampling.grids import Grid
 from gofkit.sampling.preferred_digits import Heaping, find_heaping
@@ -37,11 +34,6 @@ class Precision:
     @property
     def step(self) -> float | None:
         return self.grid.step if self.grid and not self.grid.transform else None
-
-    @property
-    def literal(self) -> float | None:
-        """The `resolution` that takes uneven values as they stand."""
-        return float(f"{self.grid.step:.8g}") if self.grid and self.grid.even else None
 
     def record(self, y: Observations, rng: np.random.Generator) -> Observations:
         return self.heaping.record(y, rng) if self.heaping else self.observe(y)
@@ -84,9 +76,3 @@ def find_precision(ordered: np.ndarray, resolution: Resolution, counts: Any = No
     # No grid explains the ties, so the values keep the one with the widest cells.
     widths = [np.ptp(each.cell(ties.points), axis=0).mean() for each in uneven]
     return uneven[np.argmax(widths)] if uneven else Precision(uneven=True)
-
-
-def uneven_allowance(literal: Resolution | list[Resolution], without: Callable[[], Problem]) -> Allowance:
-    """`without` builds the problem that the `literal` resolution gives."""
-    advice = f"pass {option('resolution', literal)}"
-    return Allowance("uneven recording", "the ties are real", advice, without, for_dependence=False)

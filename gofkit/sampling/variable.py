@@ -4,25 +4,26 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 
-from gofkit.core.bootstrap import Allowance, Problem
+from gofkit.core.bootstrap import Problem
 from gofkit.core.observations import Observations
 from gofkit.core.protocols import Recording, Statistic, needs_order
 from gofkit.core.ranks import THIN_ABOVE, Ranks
+from gofkit.core.readings import Allowance
 from gofkit.core.residuals import Residuals
 from gofkit.models.checks import biased_by_rounding, require_suitable_values, require_support
 from gofkit.models.distribution import Distribution
 from gofkit.models.model import DistributionModel
 from gofkit.samples import Variable
+from gofkit.sampling.allowances import allowances
 from gofkit.sampling.censoring import Censoring, censor
-from gofkit.sampling.dependence import RowDependence, dependence_allowance, find_dependence
+from gofkit.sampling.dependence import RowDependence, find_dependence
 from gofkit.sampling.draws import OrderStatistics, WithNoise, finest_detail
 from gofkit.sampling.grids import Grid
-from gofkit.sampling.recording import Precision, Resolution, find_precision, uneven_allowance
+from gofkit.sampling.recording import Precision, Resolution, find_precision
 
 MOST_WHOLE = 200_000  # The largest frequency table that is written out, for a statistic of every value.
 # The gain in log-likelihood at which values count as rounded up or down. At less, the mistake is too small
@@ -119,14 +120,17 @@ class FittedVariable(RecordedVariable):
         draws = OrderStatistics(ranks, in_order, self.copula)
         return Problem(y, self.model, self.distribution, draws, recording, Residuals, statistics, **more)
 
-    def allowances(self, build: Callable[["FittedVariable"], Problem]) -> list[Allowance]:
-        """For dependence and for uneven recording. `build` makes the problem of another fit of the data."""
+    def allowances(self, build: Callable[["FittedVariable"], Problem]) -> list[Allowance[Problem]]:
+        """`build` makes the problem of another fit of the data."""
         assert self.given
-        (sample, model, resolution, dependence), literal = self.given, self.precision.literal
-        independent = partial(fit_variable, replace(sample, groups=None), model, resolution, None)
-        uneven = uneven_allowance(literal, lambda: build(fit_variable(sample, model, literal, dependence)))
-        for_rows = dependence_allowance(self.dependence, lambda: build(independent()))
-        return for_rows + [uneven] * self.precision.uneven
+        sample, model, resolution, dependence = self.given
+
+        def refitted(found: RowDependence | None, resolution: Resolution) -> Problem:
+            if found:
+                return build(fit_variable(sample, model, resolution, dependence))
+            return build(fit_variable(replace(sample, groups=None), model, resolution, None))
+
+        return allowances(refitted, self.dependence, resolution, [self.precision])
 
 
 def fit_variable(

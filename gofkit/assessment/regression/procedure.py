@@ -28,9 +28,9 @@ from gofkit.names import label_of
 from gofkit.plots.order import RowOrder
 from gofkit.plots.page import Layout
 from gofkit.samples import as_variable
-from gofkit.sampling.dependence import dependence_allowance
+from gofkit.sampling.allowances import allowances
 from gofkit.sampling.grids import Grid
-from gofkit.sampling.recording import Precision, Resolution, find_precision, uneven_allowance
+from gofkit.sampling.recording import Precision, Resolution, find_precision
 
 FINE = 0.05  # In SDs of normal errors. Rounding to a smaller step adds under 0.03% to their variance.
 
@@ -128,14 +128,14 @@ def _assess(
     found = data.fit and find_correlation(RowResiduals(data.fit, exact, given), dependence, data.groups)
     family = data.model.family if data.fit else data.model
     discrete = getattr(family, "discrete", False)
-    distinct = found.distinct(data.y) if found else data.y
-    precision = Precision(Grid(1.0)) if discrete else find_precision(np.sort(distinct), resolution)
 
-    def problem_for(precision: Precision, found: Any) -> Problem:
-        allowances = dependence_allowance(found, partial(problem_for, precision, None))
-        if precision.uneven:
-            literal = find_precision(np.sort(data.y), precision.literal)
-            allowances.append(uneven_allowance(precision.literal, partial(problem_for, literal, found)))
+    def precision_for(found: Any, resolution: Resolution) -> Precision:
+        distinct = found.distinct(data.y) if found else data.y
+        return Precision(Grid(1.0)) if discrete else find_precision(np.sort(distinct), resolution)
+
+    def problem_for(found: Any, resolution: Resolution) -> Problem:
+        precision = precision_for(found, resolution)
+        allowed = allowances(problem_for, found, resolution, [precision])
         candidates = given
         if found:
             samples = np.clip(MOST_VALUES // n, 10, 200)
@@ -152,16 +152,17 @@ def _assess(
         cost = min(n, max(25_000, n // 4))
         rows = found or Independent(n)
         return Problem(
-            y, data.model, fit, rows, precision, residuals, statistics, allowances, explain, cost=cost
+            y, data.model, fit, rows, precision, residuals, statistics, allowed, explain, cost=cost
         )
 
-    problem = problem_for(precision, found if found and found.clear else None)
+    used = found if found and found.clear else None
+    problem = problem_for(used, resolution)
     outcome = run(problem, simulations, seed)
     if found and not found.clear and outcome.findings:  # A weak correlation may overturn the rejection.
-        dependent = problem_for(precision, found)
+        dependent = problem_for(found, resolution)
         other = run(dependent, simulations, seed)
         if other.other_reading:
-            problem, outcome = dependent, other
+            used, problem, outcome = found, dependent, other
     r = problem.residuals(problem.fit, problem.data)
     fields = assessed(problem, outcome, n=data.n, scored=r, finding_type=TableFinding)
     findings = fields["findings"]
@@ -176,8 +177,8 @@ def _assess(
         n_missing=data.n_missing,
         seed=seed,
         model_text=data.title,
-        recording="" if discrete else str(precision),
-        dependence=None if isinstance(problem.dependence, Independent) else found,
+        recording="" if discrete else str(precision_for(used, resolution)),
+        dependence=used,
         groups=data.groups,
         notes=tuple(data.notes),
         distance=float(kolmogorov_smirnov(r)[0]),

@@ -13,7 +13,6 @@ from gofkit.assessment.table.recording import (
     RoundedColumns,
     column_precisions,
     describe_columns,
-    literal_resolution,
     unrounded,
 )
 from gofkit.assessment.table.result import TableAssessment
@@ -27,8 +26,9 @@ from gofkit.core.runner import run
 from gofkit.core.seeds import stream
 from gofkit.models.multinormal import MANY_ROWS, Multinormal, radii_distribution
 from gofkit.samples import Table
-from gofkit.sampling.dependence import RowDependence, dependence_allowance, find_dependence
-from gofkit.sampling.recording import Precision, uneven_allowance
+from gofkit.sampling.allowances import allowances
+from gofkit.sampling.dependence import RowDependence, find_dependence
+from gofkit.sampling.recording import Precision
 
 
 def table_problem(
@@ -41,12 +41,10 @@ def table_problem(
     replayed = [Precision() if each.uneven else each for each in precisions]
     tested = unrounded(table, noisy, stream(seed, "digits"))
     y, triangle, to_data = whitened(tested.values)
-    allowances = dependence_allowance(found, lambda: table_problem(table, None, resolution, tests, seed)[0])
-    if any(each.uneven for each in precisions):
-        literal = literal_resolution(precisions, resolution)
-        allowances += [
-            uneven_allowance(literal, lambda: table_problem(table, found, literal, tests, seed)[0])
-        ]
+
+    def read_as(found: RowDependence | None, resolution: Any) -> Problem:
+        return table_problem(table, found, resolution, tests, seed)[0]
+
     problem = Problem(
         y,
         Multinormal(),
@@ -55,7 +53,7 @@ def table_problem(
         RoundedColumns(tested, triangle, replayed) if any(each.grid for each in replayed) else Exact(),
         partial(RowResiduals, to_data=to_data),
         choose(tests, STATISTICS, BATTERY),
-        allowances,
+        allowances(read_as, found, resolution, precisions),
         lambda verdict: find_departures(RejectedTable(table, verdict)),
         # Pairs of rows cost as much as 20 columns. Large tables need larger batches to keep threads busy.
         cost=n * max(dimension, 20) // (4 if n > MANY_ROWS else 1),

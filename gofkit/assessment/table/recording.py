@@ -48,15 +48,6 @@ def unrounded(table: Table, precisions: Sequence[Precision], rng: np.random.Gene
     return replace(table, values=values)
 
 
-def literal_resolution(precisions: Sequence[Precision], resolution: Any) -> Any:
-    """The `resolution` that takes the uneven columns as they stand: one value if that serves all columns."""
-    steps = [precision.literal for precision in precisions]
-    if len(set(steps)) == 1:
-        return steps[0]
-    given = list(resolution) if np.ndim(resolution) else [resolution] * len(steps)
-    return [step if p.uneven else own for p, step, own in zip(precisions, steps, given, strict=True)]
-
-
 class RoundedColumns:
     """Rounds standard normal tables as the data were rounded, and whitens them as the data were whitened."""
 
