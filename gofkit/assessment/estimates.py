@@ -88,8 +88,9 @@ class FittedAssessment(Assessment):
             bias = 2 * special.ndtri(below) if balanced and not gathered else 0
             ends = _percentiles(refits, _critical_value(self.effective_n or self.n), bias)
         others = [fit.params[name] for _, fit in self.directions]
-        low, high = self._widened(estimate, ends, others, self.model.untruncated.domain(name))
-        return estimate, np.hypot(_standard_error(refits), self._over_directions(others)[1]), low, high
+        domain = self.model.untruncated.domain(name)
+        se = np.hypot(_standard_error(refits, domain), self._over_directions(others)[1])
+        return estimate, se, *self._widened(estimate, ends, others, domain)
 
     def _quantile(self, u: float) -> tuple[float, float, float]:
         """The bootstrap-t interval, with 1 / density as the unit of error, on a logarithmic axis if positive.
@@ -162,7 +163,9 @@ def fit_fields(fitted: FittedVariable, refits: Mapping[str, Any], notes: list[st
         with np.errstate(all="ignore"):
             refits = model.asymptotic_draws(y, size)  # NaN if the likelihood has no curvature to measure
     columns = {name: np.ravel(refits.get(name, [])) for name in distribution.free}
-    if size >= FEWEST_REFITS and (vague := [k for k in columns if np.isnan(_standard_error(columns[k]))]):
+    domain = distribution.untruncated.domain
+    vague = [k for k in columns if size >= FEWEST_REFITS and np.isnan(_standard_error(columns[k], domain(k)))]
+    if vague:
         notes = [*notes, f"The data say too little for a standard error of {' or '.join(vague)}."]
     return {
         "model": distribution,
@@ -182,10 +185,14 @@ def _critical_value(n: float | None) -> float:
     return special.stdtrit(max(n - 1, 2) if n else np.inf, 1 - TAIL)
 
 
-def _standard_error(refits: Any) -> float:
-    """The refits' SD, or NaN if a few of them make it over twice what their middle 68% imply."""
-    sd = np.std(refits, ddof=1)
-    return sd if sd <= np.ptp(_percentiles(refits, 1.0)) else np.nan
+def _standard_error(refits: Any, domain: tuple[float, float]) -> float:
+    """The refits' SD, or NaN where it would mislead.
+
+    That is if a few refits make it over twice what their middle 68% imply, or if the parameter is positive
+    and those 68% don't even agree on its order of magnitude.
+    """
+    sd, (low, high) = np.std(refits, ddof=1), _percentiles(refits, 1.0)
+    return sd if sd <= high - low and not (domain == (0, np.inf) and high > 10 * low) else np.nan
 
 
 def _percentiles(values: Any, z: float, shift: float = 0.0) -> np.ndarray:

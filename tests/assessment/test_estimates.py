@@ -66,6 +66,16 @@ def test_five_failures_give_no_standard_error_for_the_scale_and_say_so():
     assert (table.low < 0.8 * table.estimate).all() and (table.high > 1.2 * table.estimate).all()
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_shape_near_its_familys_limit_has_no_standard_error(seed):
+    rng = np.random.default_rng(seed)
+    for x, dist, shape in ((rng.standard_t(30, 100), "t", "df"), (rng.poisson(3, 100), "nbinom", "n")):
+        result = gk.assess(x, dist=dist, simulations=199, rng=0)
+        assert np.isnan(result.estimates.se[shape]) and f"standard error of {shape}" in repr(result)
+    sure = gk.assess(rng.standard_t(3, 500), dist="t", simulations=199, rng=0)
+    assert 0.2 < sure.estimates.se["df"] < 1.5
+
+
 def test_an_interval_is_open_where_the_estimate_is_at_the_end_of_its_range():
     df = gk.assess(stats.uniform.rvs(size=60, random_state=0), dist="t", simulations=99, rng=0).estimates.loc[
         "df"
