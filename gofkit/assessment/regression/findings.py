@@ -17,30 +17,21 @@ from gofkit.assessment.regression.formula import in_formula
 from gofkit.assessment.regression.model import Design
 from gofkit.assessment.regression.statistics import RowResiduals
 from gofkit.assessment.regression.terms import FITTED, OFFSET, Predictor, told_apart
+from gofkit.assessment.variable.ranges import Ranges
+from gofkit.assessment.variable.scan import clearest_interval
+from gofkit.assessment.variable.shape import MEANINGS, explain_moment
 from gofkit.core.bootstrap import score
 from gofkit.core.calibration import LEVEL, Verdict
 from gofkit.core.counts import seen_and_expected, signed_root
 from gofkit.core.findings import MOST_OUTLIERS, Finding, TableFinding, first_few
+from gofkit.models.lookup import as_model
+from gofkit.samples import Variable
+from gofkit.sampling.variable import fit_variable
 
 MOST_CAUSES = 3  # Each is ranked among simulations of the model without any, so later p-values are rough.
 APART = 1.4  # A residual that is so many times the next is no part of a smooth tail.
 WIDE_RANGE = 3  # A power is nearly linear unless the largest response is so many times the smallest.
 CAUSES = ("curve", "interaction", "changing_spread", "dispersion", "zeros", "outlier")
-EDGES = np.r_[-3:0:0.5, 0.5:3.5:0.5]  # of the tails in which quantile residuals are counted
-#: By statistic: the kind and the words for a value that is too low, and for one that is too high.
-SHAPES = {
-    "spread": [("narrow", "have less spread than the model"), ("wide", "have more spread than the model")],
-    "location": [("shift", "are shifted down"), ("shift", "are shifted up")],
-    "skewness": [("skew", "are skewed to the left"), ("skew", "are skewed to the right")],
-    "kurtosis": [("light_tails", "have light tails"), ("heavy_tails", "have heavy tails")],
-}
-#: By statistic: whether a high value means an excess (1) or a shortage (-1) in each tail, or neither (0).
-TAILS = {
-    "spread": np.ones(len(EDGES)),
-    "location": np.sign(EDGES),
-    "skewness": np.sign(EDGES) * (abs(EDGES) >= 1),
-    "kurtosis": 1.0 * (abs(EDGES) >= 2),
-}
 #: The powers of Box and Cox's family that are easy to interpret.
 POWERS = {0: "take logarithms: np.log({})", 0.5: "take roots: np.sqrt({})", -1: "take reciprocals: I(1 / {})"}
 
@@ -207,24 +198,16 @@ class Diagnosis:
         )
 
     def shape(self) -> TableFinding:
-        """One finding for all statistics of the residuals' distribution, with the tail that departs most."""
-        kind, words = "shape", "are not distributed as the model says"
-        seen, expected = np.sum(self.r.z.T / EDGES > 1, axis=0), self.r.n * special.ndtr(-abs(EDGES))
-        roots = signed_root(seen, expected, self.r.n)
-        signs = np.sign(roots)
-        if moment := next((name for name in SHAPES if name in self.rejecting), None):
-            deviation = self.verdict.deviation(moment)
-            kind, words = SHAPES[moment][int(deviation > 0)]
-            signs = np.sign(deviation) * TAILS[moment]
-        evidence = abs(roots).max()
-        edge, seen, expected = np.c_[EDGES, seen, expected][np.argmax(signs * roots)]
-        where = f"too {'many' if seen > expected else 'few'} {'above' if edge > 0 else 'below'} {edge:g}"
-        text = f"the residuals {words}, with {where}: {seen_and_expected(seen, expected)}"
+        """One finding for all statistics of the residuals' distribution, described as a variable's is."""
+        standard_normal = as_model("norm", {"loc": 0, "scale": 1})
+        fitted = fit_variable(Variable(self.r.z[0]), standard_normal, None, None)
+        residuals = Ranges(fitted, self.verdict, "residuals")
+        moments = (explain_moment(name, residuals, np.nan) for name in MEANINGS if name in self.rejecting)
+        [found] = next(filter(None, moments), None) or [clearest_interval(residuals, np.nan)]
         step = "try another distribution, or a robust fit such as smf.rlm"
-        if self.r.family:
-            step = self.best_change(step)
-        low, high = sorted([edge, edge * np.inf])
-        return TableFinding(kind, low, high, seen, expected, np.nan, text, evidence, next_step=step)
+        evidence = abs(float(signed_root(found.observed, found.expected, self.r.n)))
+        found = replace(found, evidence=evidence, next_step=self.best_change(step) if self.r.family else step)
+        return TableFinding(**vars(found))
 
     def best_change(self, otherwise: str, x: Predictor | None = None, by: Predictor | None = None) -> str:
         """The change with the least BIC: a curve in `x`, `x` times `by`, or a power of the response.

@@ -6,8 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from gofkit.assessment.variable import scan
 from gofkit.assessment.variable.ranges import Range, Ranges
+from gofkit.assessment.variable.scan import clearest_interval
 from gofkit.assessment.variable.shape import LOCATION, OUTLIER, TAIL, outlying_ranks
 from gofkit.core.counts import seen_and_expected, signed_root
 from gofkit.core.findings import Finding, explain, first_few, own_digits, separation, strongest_first
@@ -90,8 +90,7 @@ class RejectedVariable(Ranges):
             tests = {LOCATION: pvalue}
         findings = explain(self, tests)
         if all(finding.pvalue > pvalue for finding in findings):  # A rejection always has a finding.
-            clearest = max(scan.strongest(self.residuals, sign, 1)[0] for sign in (1, -1))
-            findings.insert(0, scan.interval_finding(self, clearest, pvalue))
+            findings.insert(0, clearest_interval(self, pvalue))
         return [replace(self._cause(findings), pvalue=pvalue), *findings]
 
     def _cause(self, findings: list[Finding]) -> Finding:

@@ -47,8 +47,8 @@ def cell_around(grid: Grid | None, x: Any) -> tuple[np.ndarray, np.ndarray]:
 class Ranges:
     """A rejected fit of one variable, as its statistics' explanations see it."""
 
-    def __init__(self, fitted: FittedVariable, verdict: Verdict) -> None:
-        self.fitted, self.verdict = fitted, verdict
+    def __init__(self, fitted: FittedVariable, verdict: Verdict, noun: str = "values") -> None:
+        self.fitted, self.verdict, self.noun = fitted, verdict, noun
         self.sample, self.n = fitted.sample, fitted.sample.n
         self.distribution, self.grid = fitted.distribution, fitted.precision.grid
 
@@ -71,7 +71,7 @@ class Ranges:
                 step = f"try {option('dist', inflated)}"
         low, high, observed, expected, z, where = shown
         amount, local_kind = ("many", "hump") if z > 0 else ("few", "gap")
-        text = f"too {amount} values {where}: {seen_and_expected(observed, expected)}"
+        text = f"too {amount} {self.noun} {where}: {seen_and_expected(observed, expected)}"
         if lead:
             text = f"{lead}, with {text}"
         kind = kind or local_kind

@@ -108,6 +108,11 @@ def interval_finding(fit: Ranges, interval: Interval, pvalue: float) -> Finding:
     return fit.finding(shown, pvalue, strength)
 
 
+def clearest_interval(fit: Ranges, pvalue: float) -> Finding:
+    """The strongest hump or gap, for a rejection that has no other explanation."""
+    return interval_finding(fit, max(strongest(fit.residuals, sign, 1)[0] for sign in (1, -1)), pvalue)
+
+
 def _explain(name: str, sign: int, fit: Ranges, pvalue: float) -> list[Finding]:
     found = strongest(fit.residuals, sign, 3)
     pvalues = fit.verdict.further_pvalues(name, np.array([each.evidence for each in found]), pvalue)

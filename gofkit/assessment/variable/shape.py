@@ -32,11 +32,11 @@ class Meaning(NamedTuple):
 
 
 MEANINGS = {
-    "location": (Meaning("shift", "shifted down", -1, 1, 0.5), Meaning("shift", "shifted up", 1, 1, 0.5)),
     "spread": (
         Meaning("narrow", "less spread than the model", 0, -1, 0.5),
         Meaning("wide", "more spread than the model", 0, 1, 0.5),
     ),
+    "location": (Meaning("shift", "shifted down", -1, 1, 0.5), Meaning("shift", "shifted up", 1, 1, 0.5)),
     "skewness": (
         Meaning("skew", "skewed to the left of the model", -1, 1, TAIL),
         Meaning("skew", "skewed to the right of the model", 1, 1, TAIL),
@@ -48,7 +48,7 @@ MEANINGS = {
 }
 
 
-def _explain_moment(name: str, fit: Ranges, pvalue: float) -> list[Finding]:
+def explain_moment(name: str, fit: Ranges, pvalue: float) -> list[Finding]:
     """Nothing if no tail's count is a standard error off: far from the model, a moment says little."""
     deviation = fit.verdict.deviation(name)
     kind, words, side, sign, share = MEANINGS[name][int(deviation > 0)]
@@ -110,7 +110,7 @@ def _explain_density(fit: Ranges, pvalue: float) -> list[Finding]:
 
 
 def _moment(name: str, compute: Callable, **more: Any) -> Statistic:
-    return _broad(name, compute, two_sided=True, explain=partial(_explain_moment, name), **more)
+    return _broad(name, compute, two_sided=True, explain=partial(explain_moment, name), **more)
 
 
 def _log_kurtosis(r: Residuals) -> np.ndarray:

@@ -155,7 +155,7 @@ FAULTS = {
     "an outlier: row id7 ": lambda d, r: ols(d, d.a + d.e + 12 * (d.index == "id7")),
     "an outlier: row id5 ": lambda d, r: glm(d, r.poisson(3, N) + 40 * (d.index == "id5")),
     "skewed to the right": lambda d, r: ols(d, d.a + r.gamma(3, size=N)),
-    "light tails": lambda d, r: ols(d, d.a + r.random(N)),
+    "lighter tails": lambda d, r: ols(d, d.a + r.random(N)),
     "overdispersion": lambda d, r: glm(d, r.poisson(r.gamma(5, 4, N))),
     "underdispersion": lambda d, r: glm(d, r.binomial(12, 0.6, N)),
     "too many zeros": lambda d, r: glm(d, r.poisson(6, N) * (r.random(N) > 0.1)),
@@ -583,9 +583,12 @@ def test_the_counts_beside_a_shape_bear_it_out(d, seed):
         (rng.uniform(size=N), "light_tails", -1),
         (rng.standard_t(2, N), "heavy_tails", 1),
     ):
-        (found,) = check(ols(d, errors), tests=["kurtosis"]).findings.itertuples()
+        result = check(ols(d, errors), tests=["kurtosis"])
+        (found,) = result.findings.itertuples()
         assert found.kind == kind and np.sign(found.observed - found.expected) == sign
-        assert min(abs(found.low), abs(found.high)) >= 2
+        inner = min(abs(found.low), abs(found.high))
+        assert found.observed == result.residuals.between(found.low, found.high).sum() and inner > 1.5
+        assert found.expected == pytest.approx(N * stats.norm.sf(inner))
 
 
 def test_the_next_step_never_adds_a_square_that_the_model_has(d, rng):
