@@ -82,3 +82,9 @@ def format_values(values: np.ndarray, step: float = 0) -> list[str]:
     apart = np.diff(values)
     unit = step / 5 or apart[apart > 0].min(initial=np.abs(values).max() or 1) / 10
     return [format_value(value, unit) for value in values]
+
+
+def format_recorded(value: float, unit: float) -> str:
+    """As it was written down. A computed value, which has over seven digits, gets `format_value`."""
+    short = float(f"{value:.7g}")
+    return f"{short + 0.0:.15g}" if abs(short - value) <= 1e-13 * abs(value) else format_value(value, unit)

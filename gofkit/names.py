@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from difflib import get_close_matches
 from functools import partial
+from itertools import islice
 from typing import Any
 
 MAX_LISTED = 20
@@ -72,7 +73,7 @@ def _argument(value: Any) -> str:
     if isinstance(value, float):
         return f"{value:g}"
     if isinstance(value, list | tuple):
-        return f"[{', '.join(map(_argument, value[:MAX_SHOWN]))}{', …' * (len(value) > MAX_SHOWN)}]"
+        return f"[{first_few(map(_argument, value), MAX_SHOWN)}]"
     return label_of(value)
 
 
@@ -80,7 +81,7 @@ def unknown(kind: str, name: object, known: Collection[str]) -> ValueError:
     """An error that offers the nearest known name, or else lists them."""
     folded = {option.casefold(): option for option in known}
     nearest = get_close_matches(str(name).strip().casefold(), folded, 1)
-    listed = ", ".join(map(repr, list(known)[:MAX_LISTED])) + ", …" * (len(known) > MAX_LISTED)
+    listed = first_few(map(repr, known), MAX_LISTED)
     hint = f"did you mean {folded[nearest[0]]!r}?" if nearest else f"choose from {listed}"
     return ValueError(f"there is no {kind} {name!r}" + (f": {hint}" if folded else ""))
 
@@ -88,3 +89,9 @@ def unknown(kind: str, name: object, known: Collection[str]) -> ValueError:
 def listed(names: Sequence[str]) -> str:
     """As in a sentence: "a, b and c"."""
     return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+
+
+def first_few(items: Iterable[Any], most: int = 3) -> str:
+    """As in "a, b, c, …"."""
+    names = [*map(str, islice(items, most + 1))]
+    return ", ".join(names[:most]) + ", …" * (len(names) > most)

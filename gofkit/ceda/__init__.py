@@ -57,9 +57,7 @@ class CedaResult(Histograms):
 
     @property
     def row_order(self) -> RowOrder | None:
-        if self.sample is None or self.sample.in_order is None:
-            return None
-        return RowOrder.of(self.sample.in_order, self.name, self.sample.groups, self.dependence)
+        return RowOrder.of_variable(self.sample, self.dependence)
 
     def to_sentence(self) -> str:
         text = (

@@ -11,7 +11,7 @@ import pandas as pd
 from gofkit.assessment import Assessment
 from gofkit.bayes import RelativeBeliefResult
 from gofkit.core.calibration import LEVEL
-from gofkit.core.findings import first_few
+from gofkit.names import first_few
 
 
 @dataclass(eq=False)

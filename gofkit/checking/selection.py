@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gofkit.core.findings import first_few
-from gofkit.names import unknown
+from gofkit.names import first_few, unknown
 from gofkit.options import option
 from gofkit.samples import MAX_CENSORED, MIN_VALUES
 from gofkit.tables.cells import bounds, is_limit

@@ -56,7 +56,7 @@ def add_commands(commands: "argparse._SubParsersAction") -> None:
 @command_line()
 def run(args: argparse.Namespace) -> None:
     from gofkit.checking import check
-    from gofkit.core.findings import first_few
+    from gofkit.names import first_few
     from gofkit.tables import read_table
 
     if args.report and args.report.suffix.lower() not in (".html", ".htm"):

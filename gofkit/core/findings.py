@@ -1,6 +1,6 @@
 """Findings: what departs from a rejected model, in numbers and in words."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol, Self
 
@@ -100,13 +100,3 @@ def explain(fit: Any, statistics: dict[Statistic, float]) -> list[Finding]:
 
 def strongest_first(findings: Iterable[Finding]) -> list[Finding]:
     return sorted(findings, key=Finding.order)
-
-
-def first_few(names: Sequence[Any], most: int = 3) -> str:
-    return ", ".join(map(str, names[:most])) + ", …" * (len(names) > most)
-
-
-def own_digits(value: float) -> str:
-    """A value as it was written down, or nothing if it has over seven digits, as a computed one does."""
-    short = float(f"{value:.7g}")
-    return f"{short + 0.0:.15g}" if abs(short - value) <= 1e-13 * abs(value) else ""

@@ -157,7 +157,8 @@ class UserModel(DistributionModel):
     def adapted(self, sample: Variable) -> tuple[Self, Variable]:
         if sample.offset:
             raise ValueError(f"{sample.subject} is too large for floating point: subtract {sample.offset}")
-        x = _written_out(sample.values, sample.counts)
+        sample = _written_out(sample)
+        x = sample.values
         fit = self._own_fit(Observations(x[None], Ranks.every(len(x)))).single()
         if not fit.ok.all():
             raise ValueError(f"the fit to {sample.subject} failed, and gave {fit}")
@@ -220,12 +221,6 @@ class UserModel(DistributionModel):
         return super().estimate(y) if self.start else self.optimize(self.guesses(y), y, REFIT_TOLERANCE / 10)
 
     def _own_fit(self, y: Observations) -> UserDistribution:
-        if y.ranks and not y.ranks.complete:  # the data's frequency table
-            index = _written_out(np.arange(len(y.weights)), y.weights.astype(int))
-            seen = None
-            if y.intervals and y.intervals.cell_of is not None:
-                seen = replace(y.intervals, cell_of=y.intervals.cell_of[:, index])
-            y = replace(y, values=y.values[:, index], ranks=Ranks.every(len(index)), intervals=seen)
         with ONE_AT_A_TIME:
             fit = self.model.fit(y)
         if missing := [name for name in ("params", "simulate", "tails") if not hasattr(fit, name)]:
@@ -238,7 +233,7 @@ class CustomModel(UserModel):
 
     def adapted(self, sample: Variable) -> tuple[Self, Variable]:
         # An error in the user's fit shows here as it is. In a refit, it only counts as a failure.
-        form = self.model.estimate(_written_out(sample.values, sample.counts).copy())
+        form = self.model.estimate(_written_out(sample).values.copy())
         functions = replace(self.model, form=() if form is None else form)
         return UserModel.adapted(replace(self, model=functions), sample)
 
@@ -295,8 +290,10 @@ def _values(params: Any) -> np.ndarray:
     return values
 
 
-def _written_out(values: np.ndarray, counts: np.ndarray | None) -> np.ndarray:
-    """Each value as often as it was seen."""
-    if counts is not None and counts.sum() > MOST_WRITTEN_OUT:
+def _written_out(sample: Variable) -> Variable:
+    """Each value of a frequency table as often as it was seen."""
+    if sample.counts is None:
+        return sample
+    if sample.n > MOST_WRITTEN_OUT:
         raise ValueError(f"your own model needs every value, so counts may total {MOST_WRITTEN_OUT:,}")
-    return values if counts is None else values.repeat(counts)
+    return replace(sample, values=sample.values.repeat(sample.counts), counts=None)

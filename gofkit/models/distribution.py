@@ -1,6 +1,7 @@
 """A fitted distribution for one variable."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from functools import cached_property
 from threading import RLock
 from typing import Any
@@ -131,11 +132,7 @@ class Distribution(ABC):
         at = np.searchsorted(levels, u).clip(1, len(points) - 1)
         low, high = points[at - 1], points[at]
         if self.discrete:
-            while len(rows := np.flatnonzero(high - low > np.maximum(1.5, 1e-14 * np.abs(high)))):
-                middle = low[rows] + np.floor((high[rows] - low[rows]) / 2 + 0.25)
-                short = self.tails(middle)[0] < u[rows]
-                low[rows[short]], high[rows[~short]] = middle[short], middle[~short]
-            return high
+            return bisect_counts(lambda k, where: self.tails(k)[0] < u[where], low, high)
         from scipy.optimize.elementwise import find_root
 
         def error(x: np.ndarray, u: np.ndarray) -> np.ndarray:
@@ -144,6 +141,15 @@ class Distribution(ABC):
 
         x = find_root(error, (low, high), args=(u,), tolerances={"fatol": 1}, maxiter=200).x
         return np.where(np.isnan(x), high, x)  # Rounding error may leave no root inside the bracket.
+
+
+def bisect_counts(is_short: Callable, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """The least count above `low` that is not short. `is_short(k, where)` judges the entries under a mask."""
+    while (where := high - low > np.maximum(1.5, 1e-14 * np.abs(high))).any():
+        middle = low[where] + np.floor((high[where] - low[where]) / 2 + 0.25)
+        short = is_short(middle, where)
+        low[where], high[where] = np.where(short, middle, low[where]), np.where(short, high[where], middle)
+    return high
 
 
 def mass_between(low: Tails, high: Tails) -> np.ndarray:

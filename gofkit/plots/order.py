@@ -9,6 +9,7 @@ import pandas as pd
 
 from gofkit.plots import style
 from gofkit.plots.style import Axes
+from gofkit.samples import Variable
 from gofkit.sampling.dependence import RowDependence
 
 
@@ -36,6 +37,10 @@ class RowOrder:
         levels = pd.DataFrame(spans, columns=["start", "stop"])
         levels["median"] = [np.median(x[start:stop]) for start, stop in spans]
         return cls(name, pd.Series(x)[:: style.stride(n)], levels, rows, found)
+
+    @classmethod
+    def of_variable(cls, sample: Variable | None, found: RowDependence | None) -> Self | None:
+        return cls.of(sample.in_order, sample.name, sample.groups, found) if sample else None
 
 
 def draw_row_order(order: RowOrder | None, *, ax: Axes | None = None, label: str | None = None) -> Axes:

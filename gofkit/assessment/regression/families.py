@@ -9,6 +9,7 @@ from scipy import special
 
 from gofkit.core.observations import Tails
 from gofkit.models.builtin import FAMILIES
+from gofkit.models.distribution import bisect_counts
 from gofkit.models.family import FamilyDistribution
 from gofkit.models.newton import maximize
 
@@ -16,7 +17,7 @@ EDGE = 1e-12  # How near a count's mean may come to the end of its range. It kee
 
 
 @dataclass(frozen=True, eq=False)
-class Family:
+class Response:
     """Each has a `title`, a `variance`, `simulate` as a fit has, the `quantile` at a normal score, and by row
     the `log_likelihood`, without the terms that don't depend on the mean.
     """
@@ -44,7 +45,7 @@ class Family:
         return replace(self, dispersion=squares.sum(axis=1, keepdims=True) / df)
 
 
-class Normal(Family):
+class Normal(Response):
     title = "normal"
     limits = (-np.inf, np.inf)
     needs = "finite numbers (fit with missing='drop')"
@@ -67,7 +68,7 @@ class Normal(Family):
         return self.quantile(rng.standard_normal(shape))
 
 
-class Gamma(Family):
+class Gamma(Response):
     title = "gamma"
 
     @property
@@ -92,7 +93,7 @@ class Gamma(Family):
         return rng.gamma(self.shape, self.mean / self.shape, shape)
 
 
-class Poisson(Family):
+class Poisson(Response):
     """The other counts extend it. The variance of each is mean + alpha * mean²."""
 
     title, scipy_name = "Poisson", "poisson"
@@ -131,13 +132,9 @@ class Poisson(Family):
         """By bisection, between the bounds from Cantelli's inequality. SciPy's is many times slower."""
         u, *shapes = np.broadcast_arrays(special.ndtr(z), *self.shapes.values())
         sd, odds = np.sqrt(self.variance), np.sqrt(u / special.ndtr(-z))
-        low, high = np.ceil(self.mean - sd / odds).clip(0), np.floor(self.mean + sd * odds)
-        while (unsure := low < high).any():
-            middle = (low[unsure] + high[unsure]) // 2
-            short = FAMILIES[self.scipy_name].cdf(middle, *(shape[unsure] for shape in shapes)) < u[unsure]
-            low[unsure] = np.where(short, middle + 1, low[unsure])
-            high[unsure] = np.where(short, high[unsure], middle)
-        return low
+        low, high = np.ceil(self.mean - sd / odds).clip(0) - 1, np.floor(self.mean + sd * odds)
+        cdf = FAMILIES[self.scipy_name].cdf
+        return bisect_counts(lambda k, at: cdf(k, *(shape[at] for shape in shapes)) < u[at], low, high)
 
     def simulate(self, rng: np.random.Generator, shape: tuple[int, int]) -> np.ndarray:
         return rng.poisson(self.mean, shape).astype(float)

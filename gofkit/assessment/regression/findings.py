@@ -23,8 +23,9 @@ from gofkit.assessment.variable.shape import MEANINGS, explain_moment
 from gofkit.core.bootstrap import score
 from gofkit.core.calibration import LEVEL, Verdict
 from gofkit.core.counts import seen_and_expected, signed_root
-from gofkit.core.findings import MOST_OUTLIERS, Finding, TableFinding, first_few
+from gofkit.core.findings import MOST_OUTLIERS, Finding, TableFinding
 from gofkit.models.lookup import as_model
+from gofkit.names import first_few
 from gofkit.samples import Variable
 from gofkit.sampling.variable import fit_variable
 
@@ -36,7 +37,7 @@ CAUSES = ("curve", "interaction", "changing_spread", "dispersion", "zeros", "out
 POWERS = {0: "take logarithms: np.log({})", 0.5: "take roots: np.sqrt({})", -1: "take reciprocals: I(1 / {})"}
 
 
-def find_departures(r: RowResiduals, rows: pd.Index, response: str, verdict: Verdict) -> list[Finding]:
+def diagnose(r: RowResiduals, rows: pd.Index, response: str, verdict: Verdict) -> list[Finding]:
     """The causes in turn, and then what holds beside them."""
     model, suffix = Diagnosis(r, rows, response, verdict), ""
     found: list[TableFinding] = []
@@ -53,6 +54,11 @@ def find_departures(r: RowResiduals, rows: pd.Index, response: str, verdict: Ver
         found.append(cause)
         suffix = " (allowing for the above)"
     return [replace(f, pvalue=max(f.pvalue, verdict.pvalue)) for f in found]
+
+
+class ResidualRanges(Ranges):
+    noun = "residuals"
+    fewest_in_tail = 1  # Outliers have had their turn as a cause.
 
 
 @dataclass(frozen=True, eq=False)
@@ -201,7 +207,7 @@ class Diagnosis:
         """One finding for all statistics of the residuals' distribution, described as a variable's is."""
         standard_normal = as_model("norm", {"loc": 0, "scale": 1})
         fitted = fit_variable(Variable(self.r.z[0]), standard_normal, None, None)
-        residuals = Ranges(fitted, self.verdict, "residuals")
+        residuals = ResidualRanges(fitted, self.verdict)
         moments = (explain_moment(name, residuals, np.nan) for name in MEANINGS if name in self.rejecting)
         [found] = next(filter(None, moments), None) or [clearest_interval(residuals, np.nan)]
         step = "try another distribution, or a robust fit such as smf.rlm"

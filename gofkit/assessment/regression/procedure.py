@@ -11,7 +11,7 @@ from scipy import special
 from gofkit.assessment.regression import plots
 from gofkit.assessment.regression.dependence import find_correlation
 from gofkit.assessment.regression.families import Normal
-from gofkit.assessment.regression.findings import find_departures
+from gofkit.assessment.regression.findings import diagnose
 from gofkit.assessment.regression.reading import RegressionData, read_result
 from gofkit.assessment.regression.statistics import RowResiduals, battery
 from gofkit.assessment.regression.terms import MOST_VALUES, Candidates
@@ -147,7 +147,7 @@ def _assess(
         y = precision.observe(exact)
         fit = data.model.fit(y)
         residuals = partial(RowResiduals, candidates=candidates)
-        explain = partial(find_departures, residuals(fit, y), data.rows, data.response)
+        explain = partial(diagnose, residuals(fit, y), data.rows, data.response)
         # A batch holds at least four samples, since a product with the terms is limited by memory.
         cost = min(n, max(25_000, n // 4))
         rows = found or Independent(n)

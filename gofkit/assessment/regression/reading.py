@@ -12,8 +12,8 @@ from gofkit.assessment.regression import families
 from gofkit.assessment.regression.formula import named_in
 from gofkit.assessment.regression.model import Design, Regression, RegressionFit
 from gofkit.assessment.regression.terms import OFFSET, Predictor
-from gofkit.core.findings import first_few
 from gofkit.core.observations import Observations
+from gofkit.names import first_few
 from gofkit.samples import MAX_VALUES, group_labels, split_groups
 
 #: By model: its family, its link, and the keywords that it uses. statsmodels stores any other and ignores it.

@@ -16,7 +16,7 @@ from gofkit.assessment.table.recording import (
     unrounded,
 )
 from gofkit.assessment.table.result import TableAssessment
-from gofkit.assessment.table.rows import RowResiduals, residuals_of, whitened
+from gofkit.assessment.table.rows import TableResiduals, residuals_of, whitened
 from gofkit.assessment.table.statistics import BATTERY, STATISTICS
 from gofkit.core.bootstrap import Problem
 from gofkit.core.choice import choose
@@ -51,7 +51,7 @@ def table_problem(
         Multinormal().fit(y),
         found if found and not found.independent else Independent(n),
         RoundedColumns(tested, triangle, replayed) if any(each.grid for each in replayed) else Exact(),
-        partial(RowResiduals, to_data=to_data),
+        partial(TableResiduals, to_data=to_data),
         choose(tests, STATISTICS, BATTERY),
         allowances(read_as, found, resolution, precisions),
         lambda verdict: find_departures(RejectedTable(table, verdict)),

@@ -10,7 +10,7 @@ from functools import lru_cache
 import numpy as np
 from scipy import special
 
-from gofkit.assessment.table.rows import RowResiduals, distance_sum
+from gofkit.assessment.table.rows import TableResiduals, distance_sum
 
 ALL_PAIRS = 800  # Rows. All their pairs are the work that one simulation gets.
 MOST_ROWS = 20_000  # An estimate uses no more, and past it the value that is reported is an estimate too.
@@ -18,16 +18,16 @@ WAVES = 200_000  # Rows times frequencies: as much work as those pairs, at a sin
 FEWEST_FREQUENCIES, PRECISE_FREQUENCIES = 32, 1_024
 
 
-def henze_zirkler_bandwidth(rows: RowResiduals) -> float:
+def henze_zirkler_bandwidth(rows: TableResiduals) -> float:
     return ((2 * rows.dimension + 1) * rows.n / 4) ** (1 / (rows.dimension + 4)) / np.sqrt(2)
 
 
-def second_bandwidth(rows: RowResiduals) -> float:
+def second_bandwidth(rows: TableResiduals) -> float:
     """Finer than Henze-Zirkler's in few dimensions, for clusters; coarser in many, where rows are sparse."""
     return 2 * henze_zirkler_bandwidth(rows) if rows.dimension <= 4 else 2 / np.sqrt(rows.dimension)
 
 
-def varying_part(rows: RowResiduals, beta: float) -> np.ndarray:
+def varying_part(rows: TableResiduals, beta: float) -> np.ndarray:
     """The statistic less its constant terms, which in many dimensions would swallow it."""
     n, d, b = rows.n, rows.dimension, beta**2
     if n <= (MOST_ROWS if rows.precise else ALL_PAIRS):
@@ -43,11 +43,11 @@ def varying_part(rows: RowResiduals, beta: float) -> np.ndarray:
     return _from_frequencies(y, beta, frequencies) - constant_part(rows, beta)
 
 
-def constant_part(rows: RowResiduals, beta: float) -> float:
+def constant_part(rows: TableResiduals, beta: float) -> float:
     return 1 + rows.n * (1 + 2 * beta**2) ** (-rows.dimension / 2)
 
 
-def henze_zirkler_pvalue(statistic: float, rows: RowResiduals) -> float:
+def henze_zirkler_pvalue(statistic: float, rows: TableResiduals) -> float:
     """Henze and Zirkler's lognormal approximation."""
     if rows.n > MOST_ROWS:
         return np.nan
@@ -56,7 +56,7 @@ def henze_zirkler_pvalue(statistic: float, rows: RowResiduals) -> float:
     return special.ndtr((np.log(mean / statistic) - spread / 2) / np.sqrt(spread))
 
 
-def _from_pairs(rows: RowResiduals, beta: float, some: np.ndarray) -> np.ndarray:
+def _from_pairs(rows: TableResiduals, beta: float, some: np.ndarray) -> np.ndarray:
     """From the pairs among `some` of the rows."""
     n, m, b = rows.n, len(some), beta**2
     y = rows.y.take(some, axis=2).astype(rows.dtype, copy=False)

@@ -15,9 +15,10 @@ from gofkit.assessment.table.rows import residuals_of
 from gofkit.core.bootstrap import score
 from gofkit.core.calibration import LEVEL, Verdict
 from gofkit.core.counts import seen_and_expected, signed_root
-from gofkit.core.findings import Finding, TableFinding, explain, first_few, separation
+from gofkit.core.findings import Finding, TableFinding, explain, separation
 from gofkit.formats import format_value
 from gofkit.models.multinormal import radii_distribution, whiten
+from gofkit.names import first_few
 from gofkit.options import each_group, option
 from gofkit.samples import Table, as_table, column_name
 

@@ -18,7 +18,7 @@ def whitened(values: np.ndarray) -> tuple[Observations, np.ndarray, Callable[[np
     return Observations(np.ascontiguousarray(y.T)[None]), triangle, lambda rows: rows @ triangle + mean
 
 
-class RowResiduals:
+class TableResiduals:
     """A batch of tables, as (sample, column, row), each standardised by its own fit."""
 
     def __init__(
@@ -42,9 +42,9 @@ class RowResiduals:
         return np.einsum("bdn,bdn->bn", self.y, self.y).astype(float)
 
 
-def residuals_of(values: np.ndarray, *, precise: bool = False) -> RowResiduals:
+def residuals_of(values: np.ndarray, *, precise: bool = False) -> TableResiduals:
     y, _, to_data = whitened(values)
-    return RowResiduals(Multinormal().fit(y), y, to_data, precise=precise)
+    return TableResiduals(Multinormal().fit(y), y, to_data, precise=precise)
 
 
 def pair_sum(kernel: Callable[[np.ndarray], np.ndarray], left: np.ndarray, right: np.ndarray) -> np.ndarray:

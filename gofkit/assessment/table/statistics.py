@@ -8,11 +8,11 @@ from scipy import special
 
 from gofkit.assessment.table import bhep
 from gofkit.assessment.table.findings import RejectedTable
-from gofkit.assessment.table.rows import RowResiduals, distance_sum, pair_sum
+from gofkit.assessment.table.rows import TableResiduals, distance_sum, pair_sum
 from gofkit.core.protocols import Statistic
 
 
-def energy(rows: RowResiduals) -> np.ndarray:
+def energy(rows: TableResiduals) -> np.ndarray:
     """Székely and Rizzo's, with the covariance's divisor n - 1."""
     n, d = rows.n, rows.dimension
     if n > bhep.MOST_ROWS:
@@ -25,7 +25,7 @@ def energy(rows: RowResiduals) -> np.ndarray:
     return 2 * to_normal - n * np.sqrt(2) * length - pairs / n
 
 
-def mardia_skewness(rows: RowResiduals) -> np.ndarray:
+def mardia_skewness(rows: TableResiduals) -> np.ndarray:
     """b1: the sum of the squared third moments, or over pairs of rows where that is less work."""
     y: np.ndarray = rows.y.astype(rows.dtype, copy=False)
     if rows.dimension**2 > rows.n:
@@ -38,26 +38,26 @@ def mardia_skewness(rows: RowResiduals) -> np.ndarray:
     return total / rows.n**2
 
 
-def mardia_kurtosis(rows: RowResiduals) -> np.ndarray:
+def mardia_kurtosis(rows: TableResiduals) -> np.ndarray:
     return (rows.squares**2).mean(axis=1)
 
 
-def largest_radius(rows: RowResiduals) -> np.ndarray:
+def largest_radius(rows: TableResiduals) -> np.ndarray:
     return rows.squares.max(axis=1) / (rows.n - 1)
 
 
-def mardia_skewness_pvalue(b1: float, rows: RowResiduals) -> float:
+def mardia_skewness_pvalue(b1: float, rows: TableResiduals) -> float:
     """As R's psych has it, which divides the covariance by n - 1."""
     n, d = rows.n, rows.dimension
     return special.chdtrc(d * (d + 1) * (d + 2) / 6, n * b1 * (1 - 1 / n) ** 3 / 6)
 
 
-def mardia_kurtosis_pvalue(b2: float, rows: RowResiduals) -> float:
+def mardia_kurtosis_pvalue(b2: float, rows: TableResiduals) -> float:
     n, expected = rows.n, rows.dimension * (rows.dimension + 2)
     return 2 * special.ndtr(-abs(b2 * (1 - 1 / n) ** 2 - expected) / np.sqrt(8 * expected / n))
 
 
-def _bhep(name: str, bandwidth: Callable[[RowResiduals], float], **more: Any) -> Statistic:
+def _bhep(name: str, bandwidth: Callable[[TableResiduals], float], **more: Any) -> Statistic:
     return Statistic(
         name,
         lambda rows: bhep.varying_part(rows, bandwidth(rows)),

@@ -61,8 +61,7 @@ class VariableAssessment(VariableCurves):
 
     @property
     def row_order(self) -> RowOrder | None:
-        rows = self.sample.in_order
-        return None if rows is None else RowOrder.of(rows, self.name, self.sample.groups, self.dependence)
+        return RowOrder.of_variable(self.sample, self.dependence)
 
     def _layout(self) -> Layout:
         panels: list[Any] = [plots.histogram, plots.qq, plots.ecdf_difference]

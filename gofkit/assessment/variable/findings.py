@@ -10,10 +10,11 @@ from gofkit.assessment.variable.ranges import Range, Ranges
 from gofkit.assessment.variable.scan import clearest_interval
 from gofkit.assessment.variable.shape import LOCATION, OUTLIER, TAIL, outlying_ranks
 from gofkit.core.counts import seen_and_expected, signed_root
-from gofkit.core.findings import Finding, explain, first_few, own_digits, separation, strongest_first
+from gofkit.core.findings import Finding, explain, separation, strongest_first
 from gofkit.core.observations import Intervals
 from gofkit.core.seeds import stream
-from gofkit.formats import format_value
+from gofkit.formats import format_recorded
+from gofkit.names import first_few
 from gofkit.options import at_command_line, each_group, option
 from gofkit.sampling.draws import CLUSTER
 
@@ -62,7 +63,7 @@ class RejectedVariable(Ranges):
                 return []
             expected = self.n * rest.distribution.tails(end if side < 0 else start)[side > 0].item()
             written = self.grid.as_written(values) if self.grid else values
-            named = first_few([own_digits(x) or format_value(x, gap / 200) for x in written])
+            named = first_few([format_recorded(x, gap / 200) for x in written])
             what = "an outlier" if far.n == 1 else f"{far.n} outliers"
             text = f"{what} far {'below' if side < 0 else 'above'} the rest, at {named}: "
             text += seen_and_expected(far.n, expected)

@@ -11,10 +11,10 @@ import numpy as np
 
 from gofkit.core.calibration import Verdict
 from gofkit.core.counts import seen_and_expected, signed_root
-from gofkit.core.findings import Finding, own_digits
+from gofkit.core.findings import Finding
 from gofkit.core.ranks import Ranks
 from gofkit.core.residuals import Residuals
-from gofkit.formats import format_value
+from gofkit.formats import format_recorded
 from gofkit.options import option
 from gofkit.sampling.draws import finest_detail
 from gofkit.sampling.grids import Grid
@@ -47,8 +47,11 @@ def cell_around(grid: Grid | None, x: Any) -> tuple[np.ndarray, np.ndarray]:
 class Ranges:
     """A rejected fit of one variable, as its statistics' explanations see it."""
 
-    def __init__(self, fitted: FittedVariable, verdict: Verdict, noun: str = "values") -> None:
-        self.fitted, self.verdict, self.noun = fitted, verdict, noun
+    noun = "values"
+    fewest_in_tail = 3  # One or two far values are outliers, and show no shape.
+
+    def __init__(self, fitted: FittedVariable, verdict: Verdict) -> None:
+        self.fitted, self.verdict = fitted, verdict
         self.sample, self.n = fitted.sample, fitted.sample.n
         self.distribution, self.grid = fitted.distribution, fitted.precision.grid
 
@@ -82,7 +85,7 @@ class Ranges:
         ranks = self.residuals.ranks.ranks
         depth = ranks if side < 0 else self.n + 1 - ranks
         deepest = max(int(share * (self.n + 1)), 1)
-        fewest = min(3 if sign > 0 else 1, deepest)  # One or two far values are outliers, and show no shape.
+        fewest = min(self.fewest_in_tail if sign > 0 else 1, deepest)
         z = signed_root(depth - (sign < 0), self.n * self.residuals.tails[side > 0][0], self.n)
         best = np.where((fewest <= depth) & (depth <= deepest), sign * z, -np.inf).argmax()
         return self.beyond(ranks[best], side, sign)
@@ -134,7 +137,7 @@ class Ranges:
         if self.grid:
             width = self.grid.width(ends)
             points = self.grid.as_written(self.grid.snap(ends + [0.01, -0.01] * width))
-            a, b = (own_digits(x) or format_value(x, (width.min() or np.ptp(ends)) / 5) for x in points)
+            a, b = (format_recorded(x, (width.min() or np.ptp(ends)) / 5) for x in points)
             where = f"at {a}" if a == b and not side else WITH_ENDS[side].format(a, b)
         else:
             where = WITHOUT_ENDS[side].format(*self._short_ends(ends, sign, side, observed))
