@@ -17,7 +17,7 @@ from gofkit.assessment.regression.formula import in_formula
 from gofkit.assessment.regression.model import Design
 from gofkit.assessment.regression.statistics import RowResiduals
 from gofkit.assessment.regression.terms import FITTED, OFFSET, Predictor, told_apart
-from gofkit.assessment.variable.ranges import Ranges
+from gofkit.assessment.variable.ranges import SHOWS_SHAPE, Ranges
 from gofkit.assessment.variable.scan import clearest_interval
 from gofkit.assessment.variable.shape import MEANINGS, explain_moment
 from gofkit.core.bootstrap import score
@@ -54,11 +54,6 @@ def diagnose(r: RowResiduals, rows: pd.Index, response: str, verdict: Verdict) -
         found.append(cause)
         suffix = " (allowing for the above)"
     return [replace(f, pvalue=max(f.pvalue, verdict.pvalue)) for f in found]
-
-
-class ResidualRanges(Ranges):
-    noun = "residuals"
-    fewest_in_tail = 1  # Outliers have had their turn as a cause.
 
 
 @dataclass(frozen=True, eq=False)
@@ -207,8 +202,10 @@ class Diagnosis:
         """One finding for all statistics of the residuals' distribution, described as a variable's is."""
         standard_normal = as_model("norm", {"loc": 0, "scale": 1})
         fitted = fit_variable(Variable(self.r.z[0]), standard_normal, None, None)
-        residuals = ResidualRanges(fitted, self.verdict)
-        moments = (explain_moment(name, residuals, np.nan) for name in MEANINGS if name in self.rejecting)
+        residuals = Ranges(fitted, self.verdict, "residuals")
+        names = [name for name in MEANINGS if name in self.rejecting]
+        # Outliers have had their turn as a cause, so one residual may show a moment if no larger tail does.
+        moments = (explain_moment(name, residuals, np.nan, few) for few in (SHOWS_SHAPE, 1) for name in names)
         [found] = next(filter(None, moments), None) or [clearest_interval(residuals, np.nan)]
         step = "try another distribution, or a robust fit such as smf.rlm"
         evidence = abs(float(signed_root(found.observed, found.expected, self.r.n)))

@@ -21,6 +21,7 @@ from gofkit.sampling.grids import Grid
 from gofkit.sampling.variable import FittedVariable
 
 TO_STANDARD_ERRORS = 2  # Added to a maximum's excess over chance, to compare it with a single statistic's.
+SHOWS_SHAPE = 3  # values in a tail. One or two far values are outliers.
 # The words for a range, by its side.
 WITH_ENDS = {-1: "of {1} or less", 0: "from {0} to {1}", 1: "of {0} or more"}
 WITHOUT_ENDS = {-1: "below {1}", 0: "between {0} and {1}", 1: "above {0}"}
@@ -47,11 +48,8 @@ def cell_around(grid: Grid | None, x: Any) -> tuple[np.ndarray, np.ndarray]:
 class Ranges:
     """A rejected fit of one variable, as its statistics' explanations see it."""
 
-    noun = "values"
-    fewest_in_tail = 3  # One or two far values are outliers, and show no shape.
-
-    def __init__(self, fitted: FittedVariable, verdict: Verdict) -> None:
-        self.fitted, self.verdict = fitted, verdict
+    def __init__(self, fitted: FittedVariable, verdict: Verdict, noun: str = "values") -> None:
+        self.fitted, self.verdict, self.noun = fitted, verdict, noun
         self.sample, self.n = fitted.sample, fitted.sample.n
         self.distribution, self.grid = fitted.distribution, fitted.precision.grid
 
@@ -80,12 +78,12 @@ class Ranges:
         kind = kind or local_kind
         return Finding(kind, low, high, observed, expected, float(pvalue), text, evidence, next_step=step)
 
-    def best_tail(self, side: int, sign: int, share: float) -> Range:
-        """The clearest excess or shortage in a tail of at most this `share` of the values."""
+    def best_tail(self, side: int, sign: int, share: float, fewest: int = SHOWS_SHAPE) -> Range:
+        """The clearest excess, of `fewest` values or more, or shortage, in a tail of at most this `share`."""
         ranks = self.residuals.ranks.ranks
         depth = ranks if side < 0 else self.n + 1 - ranks
         deepest = max(int(share * (self.n + 1)), 1)
-        fewest = min(self.fewest_in_tail if sign > 0 else 1, deepest)
+        fewest = min(fewest if sign > 0 else 1, deepest)
         z = signed_root(depth - (sign < 0), self.n * self.residuals.tails[side > 0][0], self.n)
         best = np.where((fewest <= depth) & (depth <= deepest), sign * z, -np.inf).argmax()
         return self.beyond(ranks[best], side, sign)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import special
 
-from gofkit.assessment.variable.ranges import TO_STANDARD_ERRORS, Ranges, cell_around
+from gofkit.assessment.variable.ranges import SHOWS_SHAPE, TO_STANDARD_ERRORS, Ranges, cell_around
 from gofkit.core.calibration import LEVEL
 from gofkit.core.findings import Finding, strongest_first
 from gofkit.core.protocols import Statistic
@@ -48,11 +48,11 @@ MEANINGS = {
 }
 
 
-def explain_moment(name: str, fit: Ranges, pvalue: float) -> list[Finding]:
+def explain_moment(name: str, fit: Ranges, pvalue: float, fewest: int = SHOWS_SHAPE) -> list[Finding]:
     """Nothing if no tail's count is a standard error off: far from the model, a moment says little."""
     deviation = fit.verdict.deviation(name)
     kind, words, side, sign, share = MEANINGS[name][int(deviation > 0)]
-    tails = [(sign, fit.best_tail(each, sign, share)) for each in ([side] if side else [-1, 1])]
+    tails = [(sign, fit.best_tail(each, sign, share, fewest)) for each in ([side] if side else [-1, 1])]
     if kind == "skew" and tails[0][1].z < 2:  # It may show better as the other tail's shortness.
         tails.append((-1, fit.best_tail(-side, -1, share)))
     clear = [tail for sign, tail in tails if sign * tail.z > 1]
