@@ -217,9 +217,10 @@ class FamilyModel(DistributionModel):
 
 def _spike_gain(fit: FamilyDistribution, y: Observations) -> Any:
     """The log-likelihood that a fit owes to shrinking onto one value, as Johnson's can in a small sample."""
-    if "loc" not in fit.free or not fit.shapes or y.intervals or y.weights.sum() > 150:
+    if "loc" not in fit.free or not fit.shapes or y.grid or y.weights.sum() > 150:
         return 0.0
     gaps = np.diff(y.values, prepend=-np.inf, append=np.inf)
+    gaps = np.where(gaps > 0, gaps, np.diff(quartiles(y)) / y.weights.sum())  # a usual one, between ties
     # The density times the distance to the nearest value is about a probability, except at a spike.
     return np.fmax(fit.log_density(y.values) + np.log(np.minimum(gaps[:, :-1], gaps[:, 1:])), 0).sum(axis=1)
 

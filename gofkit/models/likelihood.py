@@ -31,7 +31,9 @@ class Likelihood:
     def __init__(self, y: Observations, discrete: bool, limits: Limits | None = None) -> None:
         self.limits, self.n = limits, y.weights.sum()
         self.constant = np.zeros(len(y))  # the logarithms of the widths of cells that count as points
-        self.terms = [("log_density", y.weights, [y.values])]  # a method, counts, and its arguments
+        self.terms: list[tuple] = [
+            (_at_point, y.weights, [y.values])
+        ]  # a function, counts, and its arguments
         if y.intervals:
             low, high, counts = y.intervals.low, y.intervals.high, y.intervals.counts
             if y.intervals.cell_of is None:  # Limits and inspections repeat, so merge each run of them.
@@ -49,21 +51,20 @@ class Likelihood:
                 self.constant = np.sum(counts * np.log(np.where(point & (width > 0), width, 1)), axis=1)
             right = np.isinf(high)
             kinds = (
-                ("log_density", point, [middle]),
-                ("sf", right, [low]),
-                ("mass", ~point & ~right, [low, high]),
+                (_at_point, point, [middle, -np.log(width)]),
+                (_beyond, right, [low]),
+                (_within, ~point & ~right, [low, high]),
             )
             self.terms = [
-                (name, *_packed(counts * rows, at)) for name, rows, at in kinds if counts[rows].any()
+                (term, *_packed(counts * rows, at)) for term, rows, at in kinds if counts[rows].any()
             ]
         self.width = sum(counts.shape[-1] for _, counts, _ in self.terms)
 
     def __call__(self, distribution: Probabilities, rows: np.ndarray) -> np.ndarray:
         """The log-likelihood of the samples `rows`, under a distribution with parameters for each."""
         total = self.constant[rows]
-        for method, counts, at in self.terms:
-            terms = getattr(distribution, method)(*(a[rows] for a in at))
-            terms = terms if method == "log_density" else np.log(np.maximum(terms, TINY))
+        for term, counts, at in self.terms:
+            terms = term(distribution, *(a[rows] for a in at))
             if counts.ndim == 1:
                 total += terms @ counts
             else:
@@ -72,6 +73,19 @@ class Likelihood:
             seen = distribution.mass(*(np.full((len(rows), 1), limit) for limit in self.limits))[:, 0]
             total -= self.n * np.log(np.where(seen > np.sqrt(TINY), seen, np.nan))
         return total
+
+
+def _at_point(distribution: Probabilities, x: np.ndarray, most: np.ndarray | None = None) -> np.ndarray:
+    """A cell's probability is at most 1. Without that bound, a fit would gain by shrinking onto the cell."""
+    return distribution.log_density(x) if most is None else np.minimum(distribution.log_density(x), most)
+
+
+def _beyond(distribution: Probabilities, low: np.ndarray) -> np.ndarray:
+    return np.log(np.maximum(distribution.sf(low), TINY))
+
+
+def _within(distribution: Probabilities, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    return np.log(np.maximum(distribution.mass(low, high), TINY))
 
 
 def _packed(counts: np.ndarray, arrays: list[np.ndarray]) -> tuple[np.ndarray, list[np.ndarray]]:

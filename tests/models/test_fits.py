@@ -316,3 +316,17 @@ def test_a_truncated_pareto_starts_at_its_threshold():
 def test_a_count_model_refuses_a_coarser_resolution():
     with pytest.raises(ValueError, match="resolution"):
         fit(5 * draw(stats.poisson(4), 50), "poisson", resolution=5)
+
+
+@pytest.mark.parametrize("recorded", ["rounded", "tied", "censored"])
+def test_no_distribution_shrinks_onto_one_rounded_tied_or_censored_samples_value(recorded):
+    rng = np.random.default_rng(0)
+    for _ in range(12):
+        x = rng.lognormal(3, 1, 20)
+        data = {
+            "rounded": x.round(2),
+            "tied": np.r_[x, x.min()],
+            "censored": stats.CensoredData(x[1:], right=x[:1]),
+        }[recorded]
+        fit = gk.assess(data, dist="johnsonsu", simulations=0).distribution
+        assert 0.3 < np.ptp(fit.ppf([0.25, 0.75])) / stats.iqr(x) < 3
