@@ -115,6 +115,13 @@ def weibull(y: Observations, known: Params) -> Params:
     return {"c": c, "scale": top * average(np.exp(c * logs), weights) ** (1 / c)}
 
 
+def inverse_gaussian(y: Observations, known: Params) -> Params:
+    """SciPy's `mu` is the squared coefficient of variation. Given that, the scale solves a quadratic."""
+    centre, inverse = mean(y), average(1 / y.values, y.weights)
+    mu = known.get("mu", average((y.values - centre) ** 2 / y.values, y.weights) / centre)
+    return {"mu": mu, "scale": (1 + np.sqrt(1 + 4 * inverse * centre / mu**2)) / (2 * inverse)}
+
+
 def laplace(y: Observations, known: Params) -> Params:
     middle = [np.searchsorted(y.weights.cumsum(), y.weights.sum() / 2, side) for side in ("left", "right")]
     loc = 0.0 if "loc" in known else y.values[:, middle].mean(axis=1, keepdims=True)

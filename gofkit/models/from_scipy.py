@@ -14,7 +14,7 @@ import numpy as np
 from numpy.polynomial import legendre
 from scipy import special as sp
 
-from gofkit.models.builtin import von_mises
+from gofkit.models.builtin import inverse_gaussian, von_mises
 from gofkit.models.coordinates import constrain
 from gofkit.models.distribution import ONE_AT_A_TIME
 from gofkit.models.family import Family, Function
@@ -266,6 +266,8 @@ FORMULAS: dict[str, dict[str, Function]] = {
 _NONCENTRAL = {"quick_ppf": False, "ceilings": dict.fromkeys(("nc", "df", "dfn", "dfd"), 1e3)}
 TRAITS: dict[str, dict[str, Any]] = dict.fromkeys(("ncf", "nct", "ncx2"), _NONCENTRAL) | {
     "beta": {"straighten": (sp.logit, sp.expit)},
+    # SciPy searches for each quantile, slowly and with warnings where the shape is extreme.
+    "invgauss": {"estimate": inverse_gaussian, "ppf": None, "isf": None, "quick_ppf": False},
     "irwinhall": {"ceilings": {"n": 32}},  # By then it is normal, and each value costs n² steps.
     "skewnorm": {"quick_ppf": False},
     "vonmises": {"circular": True, "estimate": von_mises},

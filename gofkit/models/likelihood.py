@@ -31,9 +31,8 @@ class Likelihood:
     def __init__(self, y: Observations, discrete: bool, limits: Limits | None = None) -> None:
         self.limits, self.n = limits, y.weights.sum()
         self.constant = np.zeros(len(y))  # the logarithms of the widths of cells that count as points
-        self.terms: list[tuple] = [
-            (_at_point, y.weights, [y.values])
-        ]  # a function, counts, and its arguments
+        # Each term has a function, the counts, and the function's arguments.
+        self.terms: list[tuple] = [(_at_point, y.weights, [y.values])]
         if y.intervals:
             low, high, counts = y.intervals.low, y.intervals.high, y.intervals.counts
             if y.intervals.cell_of is None:  # Limits and inspections repeat, so merge each run of them.

@@ -330,3 +330,16 @@ def test_no_distribution_shrinks_onto_one_rounded_tied_or_censored_samples_value
         }[recorded]
         fit = gk.assess(data, dist="johnsonsu", simulations=0).distribution
         assert 0.3 < np.ptp(fit.ppf([0.25, 0.75])) / stats.iqr(x) < 3
+
+
+@pytest.mark.parametrize("mu", [1e-6, 1e-3, 0.5, 30])
+@pytest.mark.parametrize("fixed", [False, True])
+@pytest.mark.filterwarnings("error")
+def test_the_inverse_gaussian_is_at_its_maximum_at_any_shape(mu, fixed):
+    x = np.random.default_rng(0).wald(3, 3 / mu, 100)
+    result = gk.assess(x, dist="invgauss", known={"mu": mu} if fixed else None, simulations=39, rng=0)
+    params = result.model.params
+    for shape, scale in [(1, 1.0001), (1, 0.9999), *([] if fixed else [(1.01, 1 / 1.01), (1 / 1.01, 1.01)])]:
+        nearby = stats.invgauss.logpdf(x, shape * params["mu"], scale=scale * params["scale"]).sum()
+        assert nearby < result.log_likelihood
+    assert result.model.ppf(np.array([0.5])) == approx(result.distribution.median())
