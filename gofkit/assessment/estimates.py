@@ -192,7 +192,7 @@ def _standard_error(refits: Any, domain: tuple[float, float]) -> float:
     and those 68% don't even agree on its order of magnitude.
     """
     sd, (low, high) = np.std(refits, ddof=1), _percentiles(refits, 1.0)
-    return sd if sd <= high - low and not (domain == (0, np.inf) and high > 10 * low) else np.nan
+    return sd if sd < high - low and not (domain == (0, np.inf) and high > 10 * low) else np.nan
 
 
 def _percentiles(values: Any, z: float, shift: float = 0.0) -> np.ndarray:

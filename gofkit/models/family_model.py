@@ -27,6 +27,7 @@ CLEAR_GAIN = 2  # In log-likelihood: two standard errors.
 # Where the likelihood is highest with an end of the support on the outermost value, that value would be an
 # outlier. So the end stays back by this many expected values, which costs as much in log-likelihood.
 MARGIN = 0.05
+NO_EXTRA_ZEROS = 0.01  # So few expected extra zeros add at most as much to the log-likelihood.
 
 
 @dataclass
@@ -83,6 +84,8 @@ class FamilyModel(DistributionModel):
             params = self._by_formula(y)
             if (self.by_intervals and y.intervals) or self.family.estimate_is_start:
                 params = self.optimize(params, y, TOLERANCE)
+        if "inflation" in self.free:  # Newton's method only approaches a maximum at 0.
+            params["inflation"] *= y.weights.sum() * params["inflation"] > NO_EXTRA_ZEROS
         varied = (y.values[:, :1] < y.values[:, -1:]) | censored  # A constant can't be fitted.
         return {name: np.where(varied, column, np.nan) for name, column in params.items()}
 
@@ -211,7 +214,8 @@ class FamilyModel(DistributionModel):
             ]
             one, other = (np.array(family.support(*shapes), dtype=float) for shapes in trials)
         fixed = (one == other) & ((one == 0) | ("scale" not in self.free))
-        start, end = np.where(fixed, known["loc"] + known.get("scale", 1) * one, [-np.inf, np.inf])
+        otherwise = known["loc"] if family.positive else -np.inf, np.inf
+        start, end = np.where(fixed, known["loc"] + known.get("scale", 1) * one, otherwise)
         return max(start, low), min(end, high)
 
 

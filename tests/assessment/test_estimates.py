@@ -132,3 +132,11 @@ def test_refits_leave_the_poisson_limit_of_a_zero_inflated_negative_binomial():
     k = np.random.default_rng(0).poisson(30, 50)
     p = gk.assess(k, dist="zinb", dependence=None, simulations=99, rng=0).estimates.loc["p"]
     assert p.estimate > 0.99 and p.low < 0.9
+
+
+@pytest.mark.parametrize("dist", ["zero_inflated_poisson", "zero_inflated_nbinom"])
+@pytest.mark.filterwarnings("error")
+def test_counts_far_from_zero_have_no_inflation_and_no_interval_for_it(dist):
+    result = gk.assess(np.random.default_rng(0).poisson(48, 40), dist=dist, simulations=99, rng=0)
+    assert result.estimates.loc["inflation"].tolist() == approx([0, np.nan, np.nan, np.nan], nan_ok=True)
+    assert "inflation" in result.notes[0] and result.quantiles(0.5).estimate.between(46, 50).all()

@@ -267,3 +267,18 @@ def test_numpys_labels_are_named_as_plain_values():
     flags = np.arange(100) % 5 == 0
     result = gk.assess(flags, dist=dict.fromkeys(np.unique(flags), 0.5), dependence=None, rng=1)
     assert "too few of True:" in repr(result) and "np." not in repr(result)
+
+
+@pytest.mark.parametrize("dist", ["lognorm", "gamma", "weibull", "nbinom", "zero_inflated_nbinom"])
+def test_the_next_step_is_never_the_rejected_model_or_one_inside_it(dist):
+    x = np.random.default_rng(0).standard_t(2, 600).clip(-9, 30) * 8 + 100
+    options = {} if "nbinom" in dist else {"truncated": (20, None)}
+    result = gk.assess(x.round(), dist=dist, simulations=99, rng=0, **options)
+    assert result.next_step and repr(dist) not in result.next_step and "nbinom" not in result.next_step
+
+
+def test_a_broad_hump_that_reaches_the_largest_value_counts_it():
+    rng = np.random.default_rng(0)
+    x = rng.choice(rng.uniform(0.5, 1.8, 70), 120)  # with ties on no grid
+    first = gk.assess(x, dist="expon", tests=["density"], simulations=99, rng=0).findings.iloc[0]
+    assert first.kind == "hump" and first.high >= x.max() and first.observed == np.sum(x >= first.low)

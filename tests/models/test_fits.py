@@ -290,7 +290,7 @@ def test_no_component_of_a_mixture_shrinks_onto_an_outlier():
 
 def test_a_shape_that_is_stopped_short_of_the_maximum_gives_no_verdict():
     with pytest.raises(ValueError, match="did not converge"):
-        fit(1e8 + draw(stats.norm(), 50), "invgauss")
+        fit(1e8 + draw(stats.norm(), 50), "invgamma")
 
 
 @pytest.mark.slow
@@ -343,3 +343,8 @@ def test_the_inverse_gaussian_is_at_its_maximum_at_any_shape(mu, fixed):
         nearby = stats.invgauss.logpdf(x, shape * params["mu"], scale=scale * params["scale"]).sum()
         assert nearby < result.log_likelihood
     assert result.model.ppf(np.array([0.5])) == approx(result.distribution.median())
+
+
+def test_a_value_below_a_known_location_is_outside_the_support_even_if_its_start_moves():
+    with pytest.raises(ValueError, match="outside the support"):
+        gk.assess(np.random.default_rng(0).normal(size=50), dist="pareto")

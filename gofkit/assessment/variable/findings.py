@@ -201,7 +201,7 @@ class RejectedVariable(Ranges):
         return float(grid.as_written(point)) if abs(grid.snap(point) - point) < grid.step / 100 else edge
 
     def _next_step(self, findings: list[Finding]) -> str:
-        title = self.distribution.title
+        title = self.distribution.untruncated.title
         if not self.distribution.free:
             return f"let the parameters be fitted: give {option('dist')} a family's name alone"
         if self.distribution.discrete:
@@ -210,11 +210,16 @@ class RejectedVariable(Ranges):
                 return f"try {option('dist', 'betabinom')}, with the same {option('known')}"
             if title == "Poisson" and not wider:
                 return f"try {option('dist', 'binom')}, with the largest possible n in {option('known')}"
-            others = ["zero_inflated_nbinom" if title == "negative binomial" else "nbinom"]
+            if not title.endswith("negative binomial"):
+                others = ["nbinom"]
+            elif title == "negative binomial" and self.sample.values[0] == 0:
+                others = ["zero_inflated_nbinom"]
+            else:  # No other model of counts here is more flexible.
+                return f"assess {each_group()}, or try a continuous family with {option('dist')}"
         elif not self.sample.bounds and self._suggests_groups(findings):
             return _groups_step()
         else:
-            others = self._other_families()
+            others = self._other_families(title)
         step = "try " + " or ".join(option("dist", name) for name in others)
         return step if at_command_line() else f"{step}; gk.compare(x) ranks the usual families"
 
@@ -224,9 +229,9 @@ class RejectedVariable(Ranges):
         flat = kurtosis < -2 * abs(skewness)
         return any(map(self._is_valley, findings)) or (flat and findings[0].kind == "gap")
 
-    def _other_families(self) -> list[str]:
+    def _other_families(self, title: str) -> list[str]:
         """Continuous families that differ from the model in the direction of the data."""
-        title, censored, positive = self.distribution.title, self.sample.bounds, self.sample.values[0] > 0
+        censored, positive = self.sample.bounds, self.sample.values[0] > 0
         skewness, kurtosis = self._shape
         skewed = abs(skewness) > abs(kurtosis) / 2  # Skewness adds more to Jarque and Bera's statistic.
         if title in BY_SKEW and not censored:

@@ -103,7 +103,9 @@ def _explain_density(fit: Ranges, pvalue: float) -> list[Finding]:
     for sign in (1, -1):
         scores = DENSITY_AT[np.argmax(sign * error)] + np.array([-BANDWIDTH, BANDWIDTH])
         ends = fit.distribution.ppf(special.ndtr(scores))
-        below, above = cell_around(fit.grid, ends.clip(*fit.sample.values[[0, -1]]) if sign > 0 else ends)
+        if sign > 0:  # A range holds its lower end, and not its upper.
+            ends = ends.clip(fit.sample.values[0], np.nextafter(fit.sample.values[-1], np.inf))
+        below, above = cell_around(fit.grid, ends)
         shown = fit.counted(np.array([below[0], above[1]]), sign)
         findings.append(fit.finding(shown, pvalue, sign * shown.z))
     return strongest_first(findings)[:1]
