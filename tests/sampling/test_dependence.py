@@ -259,3 +259,9 @@ def test_the_stated_share_between_groups_is_anovas_even_if_neighbouring_rows_exp
     f = stats.f_oneway(*(speeds for _, speeds in light.groupby("Expt").Speed)).statistic
     text = find_dependence(light.Speed.to_numpy(), "auto", light.Expt).text
     assert int(text.partition("%")[0]) / 100 == approx((f - 1) / (f + 19), abs=0.005)
+
+
+def test_an_autoregression_with_many_roots_near_1_still_has_correlations():
+    process = Autoregression(500, np.ones(12), aic=0.0, drifts=False).process()
+    assert process.correlations[0] == 1 and (abs(process.correlations) <= 1 + 1e-9).all()
+    assert np.isfinite(process.normals(np.random.default_rng(0), 3)).all()

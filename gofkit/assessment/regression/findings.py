@@ -96,7 +96,9 @@ class Diagnosis:
         r, kind, old = self.r, finding.kind, self.r.fit.model.design
         added, weights = np.empty((r.n, 0)), old.weights
         if kind in ("curve", "interaction"):
-            added = r.strongest(kind).alike[:, : max(1, old.df // 2)] / r.fit.root_weights.T
+            roots = r.fit.root_weights.T  # A row that is fitted exactly has no weight, and gets no term.
+            roots = np.where(abs(roots) > 1e-10 * abs(roots).max(), roots, np.inf)
+            added = r.strongest(kind).alike[:, : max(1, old.df // 2)] / roots
         elif kind == "changing_spread" and not r.family.discrete:  # Harvey's regression of the log squares
             logs = np.log(r.sample[0] ** 2 + 0.01)
             weights = weights * np.exp(Design.of(r.strongest(kind).alike).residuals(logs) - logs)

@@ -63,7 +63,7 @@ def fit_formula(frame: pd.DataFrame, formula: str, family: str = "gaussian") -> 
         One of gaussian, poisson, binomial, probit, negative_binomial and gamma (with the log link).
     """
     import patsy
-    import statsmodels.api  # noqa: F401  Its first import turns its warnings on, so it precedes the filter.
+    import statsmodels.api as sm  # Its first import turns its warnings on, so it precedes the filter.
 
     family = re.sub("[- ]", "_", family.strip().lower())
     if family not in FAMILIES:
@@ -83,7 +83,11 @@ def fit_formula(frame: pd.DataFrame, formula: str, family: str = "gaussian") -> 
             model = _model(data[complete].copy(), plain, family)
             model.written_formula = formula
             model.data.frame, model.data.missing_row_idx = data, np.flatnonzero(~complete).tolist()
-            return model.fit(disp=0) if family == "negative_binomial" else model.fit()
+            if family != "negative_binomial":
+                return model.fit()
+            # Its own start overflows on a large predictor, such as a year. Poisson's estimates are close.
+            poisson = sm.GLM(model.endog, model.exog, sm.families.Poisson(), getattr(model, "offset", None))
+            return model.fit([*poisson.fit().params, 0.1], disp=0)
         except (patsy.PatsyError, SyntaxError, np.linalg.LinAlgError) as error:
             raise ValueError(f"the formula can't be fitted: {str(error).splitlines()[0]}") from None
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from gofkit.assessment.regression import families
 from gofkit.assessment.regression.formula import named_in
-from gofkit.assessment.regression.model import Design, Regression, RegressionFit
+from gofkit.assessment.regression.model import SEPARATED, Design, Regression, RegressionFit
 from gofkit.assessment.regression.terms import OFFSET, Predictor
 from gofkit.core.observations import Observations
 from gofkit.names import first_few
@@ -243,7 +243,10 @@ def _maximum(model: Regression, y: np.ndarray, converged: bool) -> RegressionFit
 def _separated(fit: RegressionFit) -> np.ndarray:
     """Which coefficients have no finite estimate: those that change along a direction with no information."""
     design = fit.model.design
-    sizes, directions = np.linalg.eigh(design.information(fit.root_weights**2)[0])
+    # Such a direction moves only rows that are fitted exactly. The others get a large weight, or else the
+    # slope of a predictor with a few far values would seem to have no information either.
+    weights = np.where(fit.distribution.variance > SEPARATED, 1e6, fit.root_weights**2)
+    sizes, directions = np.linalg.eigh(design.information(weights)[0])
     flat = (sizes < NO_INFORMATION * min(1, sizes[-1])) & fit.model.family.discrete
     changes = np.nan_to_num(abs(design.coefficients(directions.T[flat])))
     changes[:, design.kept] *= np.linalg.norm(design.triangle, axis=0)  # so that units don't matter

@@ -115,3 +115,20 @@ def test_far_residuals_are_drawn_where_they_are():
     result = check(strikes, "duration ~ iprod", "poisson")
     assert np.allclose(result.bands[None][0].value.tail(7), np.sort(result.residuals)[-7:])
     assert result.residuals.max() > 15
+
+
+def test_far_values_of_a_predictor_are_not_separation_and_their_rows_take_no_term():
+    rows = table("ggplot2::midwest").rename(columns={"popamerindian": "a", "percamerindan": "b"})
+    rows["white"] = 1 * (rows.percwhite > rows.percwhite.median())
+    fit = fit_formula(rows, "white ~ a * b", "probit")
+    result = gk.assess(fit, simulations=99, rng=1)
+    assert "Separation" not in repr(result) and result.findings.kind[0] in ("curve", "interaction")
+    assert result.estimates.estimate.to_numpy() == pytest.approx(fit.params.to_numpy(), rel=1e-2)
+
+
+def test_a_negative_binomial_formula_takes_a_large_predictor():
+    rows = table("HistData::Breslau")
+    rows["k"] = np.round(3 * rows.age.rank(pct=True) ** 2)
+    rows["z"] = (rows.year1690 - rows.year1690.mean()) / rows.year1690.std()
+    raw, scaled = (check(rows, f"k ~ {x} + I({x}**2)", "negative_binomial") for x in ("year1690", "z"))
+    assert raw.residuals.to_numpy() == pytest.approx(scaled.residuals.to_numpy(), abs=0.01)
