@@ -99,6 +99,7 @@ def find_table(
     numeric, values, texts = _count_cells(cells, later=below[len(below) // 2 :])
     # `first` is surely data, though rows with missing values may come before it.
     full = [i for i in below if 2 * values[i] > len(numeric) and not _COMMENT.fullmatch(rows[i][0])]
+    full = [i for i in full if not _TITLE.match(lines[i]) or _TITLE.match(lines[full[-1]])]  # "Yields, 2020"
     widest = max(below, key=lambda i: sum(map(bool, rows[i])))  # holds the names, if there are no numbers
     sure = full or [i for i in below if (values[i] if numeric else i > widest)]
     if not sure:

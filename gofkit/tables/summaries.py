@@ -144,7 +144,8 @@ def _agrees(row: pd.Series, others: pd.DataFrame, statistics: list[str], strictl
         # In a series that doubles, as doses do, each value is nearly the sum of those before it.
         doubles = np.isclose(row, 2 * others.iloc[-1]) & np.isclose(row, 4 * others.tail(2).iloc[0])
         many_digits = own_step < np.maximum(step, others.std() / 1000)
-        near &= ~doubles & (many_digits | (abs(row) > abs(others).max()))
+        as_large_as_a_total = abs(row) > np.maximum(abs(others).max(), abs(others.sum()) / 2)
+        near &= ~doubles & (many_digits | as_large_as_a_total)
     if len(others) == 1:  # Equal cells may then be labels that repeat.
         return near.sum() == row.count()
     share = near.sum() / max(row.count(), 1)

@@ -598,3 +598,21 @@ def test_a_missing_file_says_where_it_was_looked_for(tmp_path, monkeypatch):
         gk.read_table("weight.csv")
     with pytest.raises(FileNotFoundError, match=re.escape(f"in {tmp_path / 'data'} there is no file")):
         gk.read_table("data/weights.csv")
+
+
+@pytest.mark.parametrize("title", ["Results of the study, 2020\n\n", "Yields, 1998, 2\n", "Run: A,7\n"])
+def test_a_title_may_have_a_number_where_the_table_has_numbers(read, title):
+    rows = "batch,yield\nA,1545\nA,1440\nB,1520\nB,1580\nC,1490\n"
+    assert read(title + rows).equals(read(rows))
+
+
+@pytest.mark.parametrize("names", ["name,score\n", ""])
+def test_a_first_row_of_data_may_read_like_a_title(read, names):
+    table = read(names + '"Smith, John",15\nLee,14\nKim,11\nDas,19\nOde,12\n')
+    assert table.iloc[:, 1].tolist() == [15, 14, 11, 19, 12]
+
+
+def test_a_coarse_value_beyond_the_others_is_no_mean(read):
+    lengths = [4.2, 11.5, 7.3, 5.8, 6.4, 10, 11.2, 11.2, 5.2, 7, 16.5, 16.5]
+    rows = pd.DataFrame({"length": lengths, "dose": [0.5] * 10 + [1.0] * 2})
+    assert read(rows.to_csv(index=False)).equals(rows)
