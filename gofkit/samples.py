@@ -259,7 +259,7 @@ def _require_variety(values: np.ndarray, subject: str, n: int) -> None:
 
 
 def _require_independence(values: np.ndarray, names: pd.Index) -> None:
-    # One wild row would dwarf the others and look like a dependence, so each row gets at most unit length.
+    # One far row would dominate the others and look like a dependence, so each row gets at most unit length.
     centre = values[np.abs(values - np.median(values, axis=0)).sum(axis=1).argmin()]
     centred = values - centre
     typical = np.median(np.abs(centred), axis=0)

@@ -26,7 +26,7 @@ __all__ = ["Check", "Entry", "check"]
 
 SIMULATIONS = 999  # as in `assess`
 SIMULATIONS_PER_ASSESSMENT = 50  # so that the smallest adjusted p-value is 0.02, however many there are
-WORTH_REFINING = 0.005  # a p-value near the smallest that SIMULATIONS can give
+NEAR_BOUND = 0.005  # a p-value near the smallest that SIMULATIONS can give
 
 #: The options that each one rules out.
 CLASHES = {
@@ -122,6 +122,7 @@ def check(
     table = table.rename(columns=str)
     table.attrs = {}  # or pandas would copy them at every step
 
+    # The columns that describe the rows.
     keys = find_columns(by, table)
     labels = [selection.text_labels(table[key], merged, notes) for key in keys]
     about = {}  # each row's group, frequency or event
@@ -131,6 +132,7 @@ def check(
         about["counts"] = as_counts(table[name], table[name])
     for name in find_columns(event, table):
         about["event"] = selection.events_seen(table[name], mark, notes)
+    # The columns to assess, and the rows of each group.
     rest = table.drop(columns=keys + find_columns(filter(None, [groups, counts, event]), table))
 
     chosen = find_columns(columns if bounds is None else bounds, table)
@@ -154,6 +156,7 @@ def check(
         )
     if columns is None and not (counts or event or bounds or formula):
         selection.point_out_frequencies(rest.iloc[parts[0][1]], limited, notes)
+    # One assessment for each subject in each group.
     thorough = SIMULATIONS_PER_ASSESSMENT * count - 1 if simulations is None else 0
     sampling: dict[str, Any] = {"resolution": resolution, "dependence": dependence, "rng": seed}
 
@@ -174,7 +177,7 @@ def check(
             about = {}
         run = partial(assess, data, dist=dist, known=known, truncated=truncated, **about, **sampling)
         result = run(simulations=first_try)
-        if thorough > first_try and (result.pvalue or 1) <= WORTH_REFINING:
+        if thorough > first_try and (result.pvalue or 1) <= NEAR_BOUND:
             result = run(simulations=thorough)
         return replace(result, n_missing=result.n_missing + n_missing)
 
@@ -191,18 +194,21 @@ def check(
             entry.error = str(error)
         entries.append(entry)
 
-    made = [entry for entry in entries if entry.result]
-    pvalues = [entry.result.pvalue for entry in entries if entry.result]
-    for entry, adjusted in zip(made, holm(pvalues), strict=True):
-        entry.adjusted_pvalue = adjusted
-        # By default the simulations grow with the adjustment, wherever they could change a verdict.
-        entry.can_reject = simulations is None or (simulations + 1) * LEVEL >= len(made)
-    if table.index.name == "row" and any(entry.outlier_rows for entry in made):
+    _adjust([entry for entry in entries if entry.result], simulations)
+    if table.index.name == "row" and any(entry.outlier_rows for entry in entries):
         notes.append("Rows are numbered as in the file, where the names and any titles count too.")
     model = "the normal model" if dist == "norm" else f"the {label_of(dist)} model"
     if joint or formula:
         model = f"the multivariate normal in {len(chosen)} columns" if joint else "the regression"
     return Check(entries, model, skipped, notes, seed)
+
+
+def _adjust(entries: list[Entry], simulations: int | None) -> None:
+    pvalues = [entry.result.pvalue for entry in entries if entry.result]
+    for entry, adjusted in zip(entries, holm(pvalues), strict=True):
+        entry.adjusted_pvalue = adjusted
+        # By default the simulations grow with the adjustment, wherever they could change a verdict.
+        entry.can_reject = simulations is None or (simulations + 1) * LEVEL >= len(entries)
 
 
 def holm(pvalues: Any) -> list[float]:

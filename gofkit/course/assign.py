@@ -119,7 +119,7 @@ def _class_data(course: Course, exercise: Exercise) -> dict:
             f"the draw_data cell of {exercise.name} has changed since the students' data was drawn. "
             f"Undo the change or, if nothing has been handed out, delete {path} and assign again"
         )
-    # Note which version came from outside, so that it never overwrites a test mended in the course.
+    # Note which version came from outside, so that it never overwrites a test corrected in the course.
     kept = course.root / f"source/{exercise.name}.ipynb"
     if exercise.path.resolve() != kept.resolve():
         new = digest(exercise.path.read_bytes())

@@ -10,7 +10,7 @@ import numpy as np
 DELTAS = np.array([1e-3, 3e-2, 2e-5])
 TOLERANCE = 1e-6  # in log-likelihood: about a thousandth of a standard error
 MAX_STEP = 2.0  # Parameters are of order one, so the quadratic model says nothing further away.
-STEP_LENGTHS = 0.25 ** np.arange(11)  # The line search takes the first that goes uphill.
+STEP_LENGTHS = 0.25 ** np.arange(11)  # The line search takes the first that loses no likelihood.
 MAX_ITERATIONS = 100
 RIDGE_GAIN = 3e-3  # A last gain below this is progress along a ridge, where the distribution hardly changes.
 
@@ -49,10 +49,10 @@ def maximize(
         for length in STEP_LENGTHS:
             trial = np.clip(theta[moving] + length * step, lower[moving], upper[moving])
             reached = objective(trial, moving)
-            uphill = reached >= value[moving] - tolerance / 100
-            theta[moving[uphill]] = trial[uphill]
-            value[moving[uphill]] = reached[uphill]
-            moving, step = moving[~uphill], step[~uphill]
+            accepted = reached >= value[moving] - tolerance / 100
+            theta[moving[accepted]] = trial[accepted]
+            value[moving[accepted]] = reached[accepted]
+            moving, step = moving[~accepted], step[~accepted]
             if not len(moving):
                 break
         noise = 1e-14 * np.abs(before)  # Rounding error, which matters with billions of observations.
@@ -61,7 +61,7 @@ def maximize(
         converged = (gain < 10 * np.sqrt(tolerance)) & (np.abs(gain - predicted) < 10 * tolerance + 2 * noise)
         stalls[rows] += gain <= tolerance
         rows = rows[~converged & (stalls[rows] < len(DELTAS))]
-    theta[rows[gains[rows] > RIDGE_GAIN]] = np.nan  # still climbing
+    theta[rows[gains[rows] > RIDGE_GAIN]] = np.nan  # not converged
     theta[~np.isfinite(value)] = np.nan
     return theta
 
@@ -83,7 +83,7 @@ def derivatives(
 def _newton_step(
     gradient: np.ndarray, hessian: np.ndarray, free: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """A step in the `free` coordinates that goes uphill even from a saddle, and its predicted gain."""
+    """A step in the `free` coordinates that gains even from a saddle point, and its predicted gain."""
     free &= np.isfinite(gradient)
     hessian = np.where(free[:, :, None] & free[:, None, :] & np.isfinite(hessian), hessian, 0)
     curvature, axes = np.linalg.eigh(hessian)

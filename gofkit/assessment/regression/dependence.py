@@ -90,14 +90,19 @@ def find_correlation(r: RowResiduals, dependence: str | None, labels: Any) -> Co
     elif missed and not clear and (r.n > SHORT or isinstance(best, Grouped)):
         return None  # The term explains the correlation.
     chances = special.softmax(gains - costs * (1 if clear else 3))
-    if isinstance(best, Grouped):
-        kind, parts = ("groups", "groups") if grouped else ("runs", "runs of rows that share a predictor")
-        text = f"{best.share:.0%} of the residuals' variance lies between {best.between.n:,} {parts}"
-    else:
-        lag = 1 + int(np.argmax(abs(np.r_[best.correlations[1:], 0])))
-        pairs = "neighbouring residuals" if lag == 1 else f"residuals that are {lag} rows apart"
-        kind, text = "serial", f"{pairs} correlate at {autocorrelations(fit.pearson[0], lag)[lag]:.2f}"
+    kind, text = _in_words(best, fit.pearson[0], grouped)
     return CorrelatedRows(kind, text, [best], candidates=candidates, chances=chances, clear=clear)
+
+
+def _in_words(process: Stationary | Grouped, residuals: np.ndarray, labelled: bool) -> tuple[str, str]:
+    """The kind of dependence, and what the residuals show of it."""
+    if isinstance(process, Grouped):
+        kind, parts = ("groups", "groups") if labelled else ("runs", "runs of rows that share a predictor")
+        share, count = process.share, process.between.n
+        return kind, f"{share:.0%} of the residuals' variance lies between {count:,} {parts}"
+    lag = 1 + int(np.argmax(abs(np.r_[process.correlations[1:], 0])))
+    pairs = "neighbouring residuals" if lag == 1 else f"residuals that are {lag} rows apart"
+    return "serial", f"{pairs} correlate at {autocorrelations(residuals, lag)[lag]:.2f}"
 
 
 def _runs(r: RowResiduals) -> np.ndarray:
