@@ -35,10 +35,13 @@ class Anchors(Coordinates):
     with the parameters. There the anchor is the outermost value, so that no step can leave a value outside.
     """
 
-    def __init__(self, family: Family, free: list[str], start: Params, y: Observations, bound: float) -> None:
-        """`bound` is on the size of the shapes' coordinates."""
+    def __init__(
+        self, family: Family, free: list[str], start: Params, y: Observations, bound: float, seen: Any
+    ) -> None:
+        """`bound` is on the size of the shapes' coordinates. `seen` is the share that truncation leaves."""
         free_shapes = [name for name in free if name in family.shapes]
         count, n = len(free) - len(free_shapes), y.weights.sum()  # of anchors, and of values
+        self.n = n / seen  #: Before truncation. Times a tail's probability, it is the tail's expected count.
 
         def ends(params: Params) -> np.ndarray:
             support = family.support(*family.shape_values(params))
@@ -46,8 +49,8 @@ class Anchors(Coordinates):
 
         nudged = start | {name: 0.999 * start[name] for name in free}
         moving = np.isfinite(ends(start)) & ((ends(start) != ends(nudged)) | ("loc" in free))
-        outermost, seen = y.values[:, [0, -1]], y.intervals  # The support must reach into every interval.
-        needed = np.column_stack([seen.high.min(axis=1), seen.low.max(axis=1)]) if seen else outermost
+        outermost, cells = y.values[:, [0, -1]], y.intervals  # The support must reach into every interval.
+        needed = np.column_stack([cells.high.min(axis=1), cells.low.max(axis=1)]) if cells else outermost
         anchors = np.where(moving, needed, quartiles(y))
         anchors = np.where(np.diff(anchors) > 0, anchors, outermost)
         # A lone anchor is at the moving end, or else the further from `loc`, which shows the scale best.
@@ -87,7 +90,7 @@ class Anchors(Coordinates):
             log_odds = np.log(family.cdf(z, *shapes)) - np.log(family.sf(z, *shapes))
         else:
             log_odds = unconstrain(z, *family.support(*shapes))
-        furthest = np.log(n / FEWEST_AT_START)
+        furthest = np.log(self.n / FEWEST_AT_START)
         log_odds = np.where(sides * log_odds > furthest, sides * furthest, log_odds)
         sizes = [min(bound, np.log(family.ceilings.get(name, np.inf))) for name in free_shapes]
         reach = np.r_[sizes, [np.log(n / FEWEST_BEYOND)] * count]

@@ -72,7 +72,8 @@ class FamilyModel(DistributionModel):
         return FamilyDistribution(self.family, params, self.free)
 
     def coordinates(self, start: Params, y: Observations) -> Anchors:
-        return Anchors(self.family, self.continuous, start, y, self.bound)
+        seen = np.fmax(self.at(start).mass(*self.limits), 1e-8) if self.limits else 1
+        return Anchors(self.family, self.continuous, start, y, self.bound, seen)
 
     def estimate(self, y: Observations) -> Params:
         censored = bool(y.intervals and y.intervals.cell_of is None)
@@ -147,11 +148,11 @@ class FamilyModel(DistributionModel):
             fits = objective(moderate, rows) > objective(origin, rows) - CLEAR_GAIN
             origin = np.where(fits[:, None], moderate, origin)
         # An end with 1e-4 expected values before the outermost one has run into it.
-        end = np.log(y.weights.sum() / 1e-4)
+        end = np.log(space.n / 1e-4)
         bounds = np.where(sides < 0, -end, -space.reach), np.where(sides > 0, end, space.reach)
         theta = maximize(objective, origin, *bounds, tolerance)
         # An end beside the outermost value steps back to the margin, unless the likelihood falls steeply.
-        margin = np.log(y.weights.sum() / MARGIN)
+        margin = np.log(space.n / MARGIN)
         if (near := sides * theta > margin + 1).any():
             stepped_back = np.where(near, sides * margin, theta)
             cheap = objective(theta, rows) - objective(stepped_back, rows) < 3 * MARGIN * near.sum(axis=1)

@@ -348,3 +348,13 @@ def test_the_inverse_gaussian_is_at_its_maximum_at_any_shape(mu, fixed):
 def test_a_value_below_a_known_location_is_outside_the_support_even_if_its_start_moves():
     with pytest.raises(ValueError, match="outside the support"):
         gk.assess(np.random.default_rng(0).normal(size=50), dist="pareto")
+
+
+def test_a_truncated_sample_is_refitted_where_most_of_its_distribution_is_unseen():
+    truth, seen = stats.genextreme(-0.1, 100, 20), []
+    for seed in range(20):
+        x = truth.rvs(200, seed)
+        result = gk.assess(x[x >= 91][:40], dist="gev", truncated=(91, None), simulations=19, rng=0)
+        seen.append(result.distribution.sf(91))
+        assert result.failed <= 2
+    assert min(seen) < 0.01
