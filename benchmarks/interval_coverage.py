@@ -109,6 +109,12 @@ CASES = {
     ),
     ("censored", "lognormal, two detection limits"): (LOGNORMAL, below_detection, (25, 300)),
     ("truncated", "normal, from one SD below the mean"): (NORMAL, truncated(46), (50, 500)),
+    ("truncated", "Gumbel, from its median"): (stats.gumbel_r(loc=30, scale=6), truncated(32.2), (50, 500)),
+    ("truncated", "GEV, from its first quartile"): (
+        stats.genextreme(c=-0.1, loc=100, scale=20),
+        truncated(93.6),
+        (50, 500),
+    ),
     ("truncated", "Poisson, without zeros"): (stats.poisson(mu=2), truncated(1), (20, 500)),
     ("frequency table", "Poisson"): (stats.poisson(mu=4), frequency_table(np.arange(40), 0), (25, 10**11)),
     ("frequency table", "normal"): (NORMAL, frequency_table(np.arange(15, 86), 0.5), (50, 10**9)),

@@ -26,6 +26,8 @@ class FittedAssessment(Assessment):
     model: Distribution  #: The fitted model, whose `params` has its parameters by their SciPy names.
     log_likelihood: float  #: Of the fit. A rounded value counts by the mean density over its cell.
     refits: pd.DataFrame  #: Each simulation's estimates.
+    #: Under truncation, points of the 95% likelihood region. Refits miss its ridges, so intervals hold both.
+    region: pd.DataFrame
     offset: int = 0  # taken off huge integers, and so off `model` and `refits`
     effective_n: float | None = None  # if the rows are dependent
     directions: Sequence[tuple[float, Distribution]] = ()  # log-likelihood and fit, by rounding direction
@@ -87,6 +89,7 @@ class FittedAssessment(Assessment):
             gathered = np.mean(np.abs(refits - estimate) < 0.02 * refits.std()) > 0.15
             bias = 2 * special.ndtri(below) if balanced and not gathered else 0
             ends = _percentiles(refits, _critical_value(self.effective_n or self.n), bias)
+        ends = _holding(ends, self.region[name])
         others = [fit.params[name] for _, fit in self.directions]
         domain = self.model.untruncated.domain(name)
         se = np.hypot(_standard_error(refits, domain), self._over_directions(others)[1])
@@ -99,13 +102,14 @@ class FittedAssessment(Assessment):
         """
         from scipy.optimize.elementwise import bracket_root, find_root
 
-        fit, rows = self.model.untruncated, np.arange(len(self.refits))
+        fit, size = self.model.untruncated, len(self.refits)
         x, *around = fit.ppf(np.array([u, u / 2, (1 + u) / 2]))
         if not fit.free:
             return x, x, x
-        if not fit.movable or len(rows) < FEWEST_REFITS:
+        if not fit.movable or size < FEWEST_REFITS:
             return x, np.nan, np.nan
-        table = pd.DataFrame({**fit.params, **self.refits}, rows)
+        rows = np.arange(size + len(self.region))
+        table = pd.DataFrame({**fit.params, **pd.concat([self.refits, self.region], ignore_index=True)}, rows)
 
         def refits(rows: np.ndarray) -> Distribution:
             return fit.at({name: column.to_numpy()[rows, None] for name, column in table.items()})
@@ -117,10 +121,11 @@ class FittedAssessment(Assessment):
         bracket = bracket_root(excess, low, high, args=(rows,)).bracket
         precision = 0.2 if fit.discrete else 1e-9 * (high - low)
         refitted = find_root(excess, bracket, args=(rows,), tolerances={"xatol": precision}).x[:, None]
+        refitted, in_region = np.split(refitted, [size])
         z = _critical_value(self.effective_n)
         if fit.discrete:
             low, high = x + np.rint(_percentiles(refitted, z) - x)
-            return x, min(low, x), max(high, x)
+            return x, *_holding((low, high), np.r_[x, x + np.rint(in_region[:, 0] - x)])
         start, end = _fixed_support(fit)
 
         def on_axis(fit: Distribution, at: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -131,11 +136,11 @@ class FittedAssessment(Assessment):
             return unconstrain(at, start, end), density / (1 / (at - start) + 1 / (end - at))
 
         place, density = on_axis(fit, np.array([x]))
-        places, densities = on_axis(refits(rows), refitted)
+        places, densities = on_axis(refits(rows[:size]), refitted)
         ends = place - _percentiles((places - place) * densities, z)[::-1] / density
         others = [other.untruncated.ppf(np.array([u])).item() for _, other in self.directions]
         ends = ends if np.isinf(start) else constrain(ends, start, end)
-        return x, *self._widened(x, ends, others, (start, end))
+        return x, *self._widened(x, _holding(ends, in_region), others, (start, end))
 
     def _over_directions(self, others: Any) -> tuple[float, float]:
         """The mean and the SD of the rounding directions' estimates, weighted by their likelihoods."""
@@ -163,6 +168,11 @@ def fit_fields(fitted: FittedVariable, refits: Mapping[str, Any], notes: list[st
         with np.errstate(all="ignore"):
             refits = model.asymptotic_draws(y, size)  # NaN if the likelihood has no curvature to measure
     columns = {name: np.ravel(refits.get(name, [])) for name in distribution.free}
+    region = {}
+    if size and model.limits and distribution.free and not model.circular:
+        thinned = fitted.ranks([]) if fitted.sample.counts is None else None
+        with np.errstate(all="ignore"):
+            region = model.likelihood_region(fitted.observe(thinned))
     domain = distribution.untruncated.domain
     vague = [k for k in columns if size >= FEWEST_REFITS and np.isnan(_standard_error(columns[k], domain(k)))]
     if vague:
@@ -172,12 +182,18 @@ def fit_fields(fitted: FittedVariable, refits: Mapping[str, Any], notes: list[st
         "model_text": f"{offset} + {distribution}" if offset else str(distribution),
         "log_likelihood": distribution.log_likelihood(y).item(),
         "refits": pd.DataFrame(columns),
+        "region": pd.DataFrame({name: np.ravel(region.get(name, [])) for name in distribution.free}),
         "offset": offset,
         "effective_n": fitted.copula and fitted.copula.effective_n,
         # Only values near the start of the support can show the direction. Elsewhere the nearest is assumed.
         "directions": fitted.directions if y.values.min() - model.lowest < 3 * y.step else (),
         "notes": tuple(notes),
     }
+
+
+def _holding(ends: Any, values: Any) -> np.ndarray:
+    """The interval, widened to hold these values."""
+    return np.array([np.fmin.reduce(np.append(values, ends[0])), np.fmax.reduce(np.append(values, ends[1]))])
 
 
 def _critical_value(n: float | None) -> float:

@@ -23,6 +23,7 @@ REFIT_TOLERANCE = 1e-4  # about a hundredth of a standard error
 SUBSAMPLE = 400  # Values that stand for a larger sample during the search. Newton's method ends on them all.
 PROBES = 200  # Points tried around a maximum. Likelihoods with kinks, such as the triangular, need them.
 CUT_EVIDENCE = 1.5  # The gain in log-likelihood that overrules the usual place of a truncation's cut.
+WALKERS, WALK_STEPS = 60, 60  # They cost a fifth as much as 999 refits.
 IN_CACHE = 16_000  # So many values at a time stay in the processor's cache.
 
 
@@ -142,6 +143,24 @@ class DistributionModel(ABC):
         curvature, axes = np.linalg.eigh(hessian[0])
         normals = np.random.default_rng(0).standard_normal((size, len(axes)))
         return space.moved(normals / np.sqrt(np.abs(curvature)) @ axes.T)
+
+    def likelihood_region(self, y: Observations) -> Params:
+        """Points all over the data's 95% likelihood region. Their ranges are the profile intervals.
+
+        Many points walk inside it. Each moves along the difference of two others, and so follows a ridge.
+        """
+        space, rows = self.coordinates(params_at(self.start or {}, [0]), y), np.zeros(WALKERS, int)
+        objective, rng = self.objective(space, y), np.random.default_rng(0)
+        lowest = objective(space.origin, rows[:1]) - 1.92  # half of χ²(1)'s 95% point
+        moves = np.zeros((WALKERS, space.origin.size))
+        visited = [moves[:1].copy()]
+        for _ in range(WALK_STEPS):
+            steps = rng.normal(size=(WALKERS, 1)) * (rng.permutation(moves) - rng.permutation(moves))
+            trial = moves + steps + rng.normal(0, 0.1 / np.sqrt(y.weights.sum()), moves.shape)
+            inside = objective((space.origin + trial).clip(-space.reach, space.reach), rows) > lowest
+            moves[inside] = trial[inside]
+            visited.append(trial[inside])
+        return space.moved(np.vstack(visited))
 
     def objective(self, space: Coordinates, y: Observations) -> Objective:
         likelihood = Likelihood(y, self.discrete, self.limits)

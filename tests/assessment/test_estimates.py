@@ -140,3 +140,17 @@ def test_counts_far_from_zero_have_no_inflation_and_no_interval_for_it(dist):
     result = gk.assess(np.random.default_rng(0).poisson(48, 40), dist=dist, simulations=99, rng=0)
     assert result.estimates.loc["inflation"].tolist() == approx([0, np.nan, np.nan, np.nan], nan_ok=True)
     assert "inflation" in result.notes[0] and result.quantiles(0.5).estimate.between(46, 50).all()
+
+
+def test_intervals_under_truncation_hold_the_profile_likelihoods():
+    x = stats.gumbel_r(30, 6).rvs(300, random_state=3)
+    x = x[x >= 34][:60]
+    loc, scale = np.meshgrid(np.linspace(-20, 50, 700), np.linspace(2, 14, 300))
+    grid = stats.gumbel_r(loc[..., None], scale[..., None])
+    likelihood = (grid.logpdf(x) - grid.logsf(34)).sum(axis=-1)
+    inside = likelihood > likelihood.max() - 1.7  # a little within the region, whose edge is at 1.92
+    result = gk.assess(x, dist="gumbel", truncated=(34, None), simulations=99, rng=0)
+    medians = grid.median()[..., 0]
+    rows = [result.estimates.loc["loc"], result.estimates.loc["scale"], result.quantiles(0.5).iloc[0]]
+    for row, values in zip(rows, (loc, scale, medians), strict=True):
+        assert row.low <= values[inside].min() and values[inside].max() <= row.high

@@ -88,6 +88,8 @@ def qq(result: Any, *, ax: Axes | None = None) -> Axes:
         if not finding.columns:  # It marks the point that is farthest from the line, in the finding's tail.
             side = -1 if finding.kind == "zeros" else 0 if finding.rows else finding.low + finding.high
             worst = abs(y - x).mask(side * x < 0).idxmax()
+            if finding.kind in ("hump", "gap"):  # These lie in no tail.
+                worst = abs(y - (finding.low + finding.high) / 2).idxmin()
             style.number(ax, x[worst], y[worst], number, offset=(13 - 13 * number, 11))
     ax.set(xlabel="normal quantile", ylabel="quantile residual")
     return ax
