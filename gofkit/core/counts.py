@@ -24,6 +24,7 @@ def likelihood_ratio(observed: np.ndarray, expected: np.ndarray) -> np.ndarray:
 
 def signed_root(observed: Any, expected: Any, n: float) -> np.ndarray:
     """The signed root of the binomial likelihood ratio: about standard normal, and positive for an excess."""
+    observed = np.clip(observed, 0, n)  # Rounding error can take a count outside these bounds.
     expected = np.clip(expected, 1e-12, n * (1 - 1e-12))
     ratio = special.rel_entr(observed, expected) + special.rel_entr(n - observed, n - expected)
     return np.sign(observed - expected) * np.sqrt(2 * np.maximum(ratio, 0))

@@ -141,6 +141,19 @@ def test_signed_root_is_the_root_of_the_likelihood_ratio():
     assert signed_root(np.array(2), np.array(14.0), 100) == approx(-np.sqrt(g))
 
 
+def test_signed_root_of_all_or_none_is_unmoved_by_rounding_error():
+    assert signed_root(10 + 1e-14, 9.7, 10) == approx(np.sqrt(20 * np.log(10 / 9.7)))
+    assert signed_root(-1e-14, 0.3, 10) == approx(-np.sqrt(20 * np.log(10 / 9.7)))
+
+
+@pytest.mark.parametrize("n", [10, 20])
+def test_a_hump_is_found_beside_a_category_that_often_holds_every_count(n):
+    shares = {"a": 0.97, "b": 0.02, "c": 0.01}
+    result = gk.assess(list(shares), counts=[n - 3, 0, 3], dist=shares, tests=["hump"], rng=1)
+    assert np.isfinite(result.null.hump).all()
+    assert result.pvalue <= 0.01
+
+
 def test_comparison_ranks_by_aic_and_keeps_a_model_that_cannot_be_fitted():
     x = np.random.default_rng(0).laplace(size=500)
     table = gk.compare(x, ["norm", "laplace", "gamma"], simulations=199, rng=0).table
