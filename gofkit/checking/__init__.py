@@ -194,7 +194,7 @@ def check(
             entry.error = str(error)
         entries.append(entry)
 
-    _adjust([entry for entry in entries if entry.result], simulations)
+    _adjust(entries, simulations)
     if table.index.name == "row" and any(entry.outlier_rows for entry in entries):
         notes.append("Rows are numbered as in the file, where the names and any titles count too.")
     model = "the normal model" if dist == "norm" else f"the {label_of(dist)} model"
@@ -204,11 +204,11 @@ def check(
 
 
 def _adjust(entries: list[Entry], simulations: int | None) -> None:
-    pvalues = [entry.result.pvalue for entry in entries if entry.result]
-    for entry, adjusted in zip(entries, holm(pvalues), strict=True):
+    made = [(entry, entry.result.pvalue) for entry in entries if entry.result]
+    for (entry, _), adjusted in zip(made, holm([pvalue for _, pvalue in made]), strict=True):
         entry.adjusted_pvalue = adjusted
         # By default the simulations grow with the adjustment, wherever they could change a verdict.
-        entry.can_reject = simulations is None or (simulations + 1) * LEVEL >= len(entries)
+        entry.can_reject = simulations is None or (simulations + 1) * LEVEL >= len(made)
 
 
 def holm(pvalues: Any) -> list[float]:

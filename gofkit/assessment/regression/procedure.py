@@ -129,13 +129,12 @@ def _assess(
     family = data.model.family if data.fit else data.model
     discrete = getattr(family, "discrete", False)
 
-    def precision_for(found: Any, resolution: Resolution) -> Precision:
+    def problem_for(found: Any, resolution: Resolution) -> tuple[Problem, str]:
+        """With the words for how the response was recorded."""
         distinct = found.distinct(data.y) if found else data.y
-        return Precision(Grid(1.0)) if discrete else find_precision(np.sort(distinct), resolution)
-
-    def problem_for(found: Any, resolution: Resolution) -> Problem:
-        precision = precision_for(found, resolution)
-        allowed = allowances(problem_for, found, resolution, [precision])
+        precision = Precision(Grid(1.0)) if discrete else find_precision(np.sort(distinct), resolution)
+        recording = "" if discrete else str(precision)
+        allowed = allowances(lambda *reading: problem_for(*reading)[0], found, resolution, [precision])
         candidates = given
         if found:
             samples = np.clip(MOST_VALUES // n, 10, 200)
@@ -151,18 +150,19 @@ def _assess(
         # A batch holds at least four samples, since a product with the terms is limited by memory.
         cost = min(n, max(25_000, n // 4))
         rows = found or Independent(n)
-        return Problem(
+        problem = Problem(
             y, data.model, fit, rows, precision, residuals, statistics, allowed, explain, cost=cost
         )
+        return problem, recording
 
     used = found if found and found.clear else None
-    problem = problem_for(used, resolution)
+    problem, recording = problem_for(used, resolution)
     outcome = run(problem, simulations, seed)
     if found and not found.clear and outcome.findings:  # A weak correlation may overturn the rejection.
-        dependent = problem_for(found, resolution)
+        dependent, its_recording = problem_for(found, resolution)
         other = run(dependent, simulations, seed)
         if other.other_reading:
-            used, problem, outcome = found, dependent, other
+            used, problem, recording, outcome = found, dependent, its_recording, other
     r = problem.residuals(problem.fit, problem.data)
     fields = assessed(problem, outcome, n=data.n, scored=r, finding_type=TableFinding)
     findings = fields["findings"]
@@ -177,7 +177,7 @@ def _assess(
         n_missing=data.n_missing,
         seed=seed,
         model_text=data.title,
-        recording="" if discrete else str(precision_for(used, resolution)),
+        recording=recording,
         dependence=used,
         groups=data.groups,
         notes=tuple(data.notes),
