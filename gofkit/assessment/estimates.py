@@ -124,8 +124,8 @@ class FittedAssessment(Assessment):
         refitted, in_region = np.split(refitted, [size])
         z = _critical_value(self.effective_n)
         if fit.discrete:
-            low, high = x + np.rint(_percentiles(refitted, z) - x)
-            return x, *_holding((low, high), np.r_[x, x + np.rint(in_region[:, 0] - x)])
+            low, high = x + np.rint(_holding(_percentiles(refitted, z), in_region) - x)
+            return x, min(low, x), max(high, x)
         start, end = _fixed_support(fit)
 
         def on_axis(fit: Distribution, at: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -169,7 +169,7 @@ def fit_fields(fitted: FittedVariable, refits: Mapping[str, Any], notes: list[st
             refits = model.asymptotic_draws(y, size)  # NaN if the likelihood has no curvature to measure
     columns = {name: np.ravel(refits.get(name, [])) for name in distribution.free}
     region = {}
-    if size and model.limits and distribution.free and not model.circular:
+    if size >= FEWEST_REFITS and model.limits and distribution.free and not model.circular:
         thinned = fitted.ranks([]) if fitted.sample.counts is None else None
         with np.errstate(all="ignore"):
             region = model.likelihood_region(fitted.observe(thinned))
