@@ -90,7 +90,8 @@ def qq(result: Any, *, ax: Axes | None = None) -> Axes:
             worst = abs(y - x).mask(side * x < 0).idxmax()
             if finding.kind in ("hump", "gap"):  # These lie in no tail.
                 worst = abs(y - (finding.low + finding.high) / 2).idxmin()
-            style.number(ax, x[worst], y[worst], number, offset=(13 - 13 * number, 11))
+            inward = -np.sign(x[worst]) * 13 * (number - 1)  # so that two numbers on one point don't overlap
+            style.number(ax, x[worst], y[worst], number, offset=(inward, 11))
     ax.set(xlabel="normal quantile", ylabel="quantile residual")
     return ax
 
