@@ -7,6 +7,7 @@ import sys
 import warnings
 from pathlib import Path
 
+from gofkit.names import first_few
 from gofkit.options import command_line
 
 READING = ("sheet", "header", "sep", "decimal", "encoding", "missing", "totals")
@@ -56,7 +57,6 @@ def add_commands(commands: "argparse._SubParsersAction") -> None:
 @command_line()
 def run(args: argparse.Namespace) -> None:
     from gofkit.checking import check
-    from gofkit.names import first_few
     from gofkit.tables import read_table
 
     if args.report and args.report.suffix.lower() not in (".html", ".htm"):

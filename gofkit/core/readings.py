@@ -39,8 +39,8 @@ def other_readings(problem: P, rejects: bool) -> Iterator[tuple[Allowance[P], P]
         yield allowance, other
         if not allowance.for_recording:
             independent.append((allowance, other))
-    for first, problem in independent:
-        for second, other in other_readings(problem, rejects):
+    for first, without_first in independent:
+        for second, other in other_readings(without_first, rejects):
             subject = f"{first.subject} and {second.subject}"
             otherwise = f"{first.otherwise} and {second.otherwise}"
             advice = f"{first.advice} and {second.advice}"

@@ -225,7 +225,7 @@ def _spike_gain(fit: FamilyDistribution, y: Observations) -> Any:
     if "loc" not in fit.free or not fit.shapes or y.grid or y.weights.sum() > 150:
         return 0.0
     gaps = np.diff(y.values, prepend=-np.inf, append=np.inf)
-    gaps = np.where(gaps > 0, gaps, np.diff(quartiles(y)) / y.weights.sum())  # a usual one, between ties
+    gaps = np.where(gaps > 0, gaps, np.diff(quartiles(y)) / y.weights.sum())  # Ties get a typical gap.
     # The density times the distance to the nearest value is about a probability, except at a spike.
     return np.fmax(fit.log_density(y.values) + np.log(np.minimum(gaps[:, :-1], gaps[:, 1:])), 0).sum(axis=1)
 

@@ -23,7 +23,7 @@ REFIT_TOLERANCE = 1e-4  # about a hundredth of a standard error
 SUBSAMPLE = 400  # Values that stand for a larger sample during the search. Newton's method ends on them all.
 PROBES = 200  # Points tried around a maximum. Likelihoods with kinks, such as the triangular, need them.
 CUT_EVIDENCE = 1.5  # The gain in log-likelihood that overrules the usual place of a truncation's cut.
-WALKERS, WALK_STEPS = 60, 60  # They cost a fifth as much as 999 refits.
+WALKERS, WALK_STEPS = 60, 60  # The walk then takes under a fifth of a default call's time.
 IN_CACHE = 16_000  # So many values at a time stay in the processor's cache.
 
 

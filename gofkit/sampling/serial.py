@@ -147,8 +147,8 @@ class Autoregression:
         for partial in partials.clip(-1 + 1 / n, 1 - 1 / n):  # Levinson's recursion
             polynomial = np.r_[polynomial, 0] - partial * np.r_[0, polynomial[::-1]]
         length = fft.next_fast_len(min(16 * n, max(4 * n, 2**16)), real=True)  # so that little wraps around
-        gain = np.abs(fft.rfft(polynomial, length)).clip(1e-12)  # Roots near 1 can round it to 0.
-        covariances = fft.irfft(1 / gain**2, length)[:n]
+        modulus = np.abs(fft.rfft(polynomial, length)).clip(1e-12)  # Roots near 1 can round it to 0.
+        covariances = fft.irfft(1 / modulus**2, length)[:n]
         return Stationary(n, trimmed(covariances / covariances[0]), DRIFT_MEMORY if self.drifts else 1)
 
 

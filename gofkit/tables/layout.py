@@ -99,7 +99,8 @@ def find_table(
     numeric, values, texts = _count_cells(cells, later=below[len(below) // 2 :])
     # `first` is surely data, though rows with missing values may come before it.
     full = [i for i in below if 2 * values[i] > len(numeric) and not _COMMENT.fullmatch(rows[i][0])]
-    full = [i for i in full if not _TITLE.match(lines[i]) or _TITLE.match(lines[full[-1]])]  # "Yields, 2020"
+    # A line written as a title, such as "Yields, 2020", is data only if the last row is written so too.
+    full = [i for i in full if not _TITLE.match(lines[i]) or _TITLE.match(lines[full[-1]])]
     widest = max(below, key=lambda i: sum(map(bool, rows[i])))  # holds the names, if there are no numbers
     sure = full or [i for i in below if (values[i] if numeric else i > widest)]
     if not sure:

@@ -206,7 +206,7 @@ class Diagnosis:
         fitted = fit_variable(Variable(self.r.z[0]), standard_normal, None, None)
         residuals = Ranges(fitted, self.verdict, "residuals")
         names = [name for name in MEANINGS if name in self.rejecting]
-        # Outliers have had their turn as a cause, so one residual may show a moment if no larger tail does.
+        # Outliers were tested for earlier, so a tail of one residual will do if no larger tail is found.
         moments = (explain_moment(name, residuals, np.nan, few) for few in (SHOWS_SHAPE, 1) for name in names)
         [found] = next(filter(None, moments), None) or [clearest_interval(residuals, np.nan)]
         step = "try another distribution, or a robust fit such as smf.rlm"
